@@ -1,0 +1,78 @@
+"""Rolling-origin benchmarks of market forecasts against the random walk.
+
+These names are the public API. Plugins import nothing else from this package.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bench.contract import Ahead, Floats, Forecast, History, Kind, Model, Rows, Task
+from bench.data.columns import MARKET_COLUMNS, column_name
+from bench.errors import Decline, InputError
+from bench.hookspecs import hookimpl
+from bench.models.member import Member
+from bench.models.parameters import Count, Positive, Share
+from bench.specs import DatasetSpec, Layout, MetricSpec, ModelSpec, Outcome, Preset, SourceSpec
+from bench.toolkit.changes import Changes, windows
+from bench.toolkit.learners import Batched, Learner, require_rows
+from bench.toolkit.rolling import predict, roll, step_errors
+from bench.toolkit.training import EarlyStopping, Net
+
+if TYPE_CHECKING:
+    from bench.api import load, report, run
+    from bench.runs.run import Run
+
+# These need pandas, which would take most of the time of `bench --help`.
+_LAZY = {"load": "bench.api", "report": "bench.api", "run": "bench.api", "Run": "bench.runs.run"}
+
+__all__ = [
+    "MARKET_COLUMNS",
+    "Ahead",
+    "Batched",
+    "Changes",
+    "Count",
+    "DatasetSpec",
+    "Decline",
+    "EarlyStopping",
+    "Floats",
+    "Forecast",
+    "History",
+    "InputError",
+    "Kind",
+    "Layout",
+    "Learner",
+    "Member",
+    "MetricSpec",
+    "Model",
+    "ModelSpec",
+    "Net",
+    "Outcome",
+    "Positive",
+    "Preset",
+    "Rows",
+    "Run",
+    "Share",
+    "SourceSpec",
+    "Task",
+    "column_name",
+    "hookimpl",
+    "load",
+    "predict",
+    "report",
+    "require_rows",
+    "roll",
+    "run",
+    "step_errors",
+    "windows",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'bench' has no attribute {name!r}")
+        return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,169 @@
+"""Chooses the cutoffs and cuts them into blocks. The plan is the same for every model."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bench.contract import Ahead, Floats, History, Kind, Rows, date_text
+from bench.data.adjustment import rebased
+from bench.data.dataset import Dataset, Series
+from bench.data.frequency import Frequency, infer_frequency
+from bench.errors import InputError
+from bench.settings import Settings
+from bench.wording import counted, listed
+
+DEFAULT_MAX_ORIGINS = 1000
+MIN_TRAINING_ROWS = 2
+ROWS_TO_JOIN = 250
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """The rows of one block: one fit from scratch and the origins up to the next."""
+
+    history: History  # the whole series, as models see it
+    start: int  # the first row that the fit sees
+    ends: Rows  # how many of the series' rows are known at each origin
+
+    @property
+    def training_rows(self) -> int:
+        return int(self.ends[0]) - self.start
+
+    def cutoff(self, origin: int = 0) -> pd.Timestamp:
+        return self.history.dates[self.ends[origin] - 1]
+
+
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """A series that has origins."""
+
+    series: Series
+    factor: float  # models see the target multiplied by this
+    spans: tuple[Span, ...]
+
+    @property
+    def history(self) -> History:
+        return self.spans[0].history
+
+    @property
+    def ends(self) -> Rows:
+        return np.concatenate([span.ends for span in self.spans])
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    frequency: Frequency
+    horizon: int
+    origins: int
+    refit: int | None  # None is never
+    season: int
+    tested: tuple[Tested, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def spans(self) -> list[Span]:
+        return [span for tested in self.tested for span in tested.spans]
+
+
+def make_plan(dataset: Dataset, settings: Settings) -> Plan:
+    calendar = np.unique(np.concatenate([series.dates.values for series in dataset.series]))
+    longest = max(dataset.series, key=lambda series: len(series.y))
+    if len(longest.y) < MIN_TRAINING_ROWS + settings.horizon:
+        raise InputError(
+            f"{dataset.name} has {counted(len(longest.y), 'row')}; horizon {settings.horizon} "
+            f"needs at least {MIN_TRAINING_ROWS + settings.horizon}."
+        )
+    cutoffs = calendar[_cutoff_rows(calendar, settings)]
+    frequency = infer_frequency(longest.dates)
+    yearly = max(1, round(frequency.rows_per_year / settings.step))
+    refit = None if settings.refit == "never" else settings.refit or yearly
+
+    # A series joins at the first refit where it has a year of history, or half of the longest's.
+    known = [int(series.dates.searchsorted(cutoffs[0], "right")) for series in dataset.series]
+    needed = max(MIN_TRAINING_ROWS, min(ROWS_TO_JOIN, max(known) // 2))
+    tested, left_out = [], []
+    for series in dataset.series:
+        blocks = _ends_by_block(series, cutoffs, refit or len(cutoffs), needed, settings.horizon)
+        if blocks:
+            tested.append(_tested(series, blocks, dataset, settings.window))
+        else:
+            left_out.append(series.name)
+    if not tested:
+        raise InputError(
+            f"No series of {dataset.name} has both {needed} rows before a cutoff and "
+            f"{settings.horizon} after it. Choose another test period."
+        )
+    notes = []
+    if left_out:
+        notes.append(
+            f"Left out {counted(len(left_out), 'series', 'series')} with no origin in the test "
+            f"period, or under {needed} rows at every refit: {listed(left_out)}."
+        )
+    season = settings.season or frequency.season
+    return Plan(
+        frequency, settings.horizon, len(cutoffs), refit, season, tuple(tested), tuple(notes)
+    )
+
+
+def _cutoff_rows(calendar: np.ndarray, settings: Settings) -> Rows:
+    """Positions in the calendar. Every origin has its whole horizon after it."""
+    earliest, latest = MIN_TRAINING_ROWS - 1, len(calendar) - 1 - settings.horizon
+    step = settings.step
+    if settings.test_start:
+        first = int(np.searchsorted(calendar, np.datetime64(settings.test_start, "ns"))) - 1
+        if not earliest <= first <= latest:
+            lowest, highest = (
+                date_text(pd.Timestamp(calendar[row + 1])) for row in (earliest, latest)
+            )
+            raise InputError(
+                f"--test-start must be from {lowest} to {highest} for this data, to leave rows "
+                "before it to fit on and a whole horizon after it."
+            )
+        return np.arange(first, latest + 1, step)
+    possible = (latest - earliest) // step + 1
+    last_fifth = math.ceil(max(1, len(calendar) // 5) / step)
+    count = settings.origins or min(last_fifth, DEFAULT_MAX_ORIGINS, possible)
+    if count > possible:
+        raise InputError(
+            f"--origins {count} is too many: {len(calendar):,} dates allow at most {possible:,} "
+            f"at horizon {settings.horizon} and step {step}."
+        )
+    return np.arange(latest - (count - 1) * step, latest + 1, step)
+
+
+def _ends_by_block(
+    series: Series, cutoffs: np.ndarray, refit: int, needed: int, horizon: int
+) -> list[Rows]:
+    dates = series.dates.values
+    ends = np.searchsorted(dates, cutoffs, "right")
+    refit_of = np.arange(len(cutoffs)) // refit
+    has_joined = ends[refit_of * refit] >= needed
+    usable = has_joined & (dates[ends - 1] == cutoffs) & (ends + horizon <= len(dates))
+    if not usable.any():
+        return []
+    return np.split(ends[usable], np.flatnonzero(np.diff(refit_of[usable])) + 1)
+
+
+def _tested(series: Series, blocks: list[Rows], dataset: Dataset, window: int | None) -> Tested:
+    y, covariates, factor = rebased(series, dataset.target)
+    history = History(
+        name=series.name,
+        group=series.group,
+        kind=dataset.kind or _kind_of(y[: blocks[0][0]]),
+        y=y,
+        dates=series.dates,
+        covariates=covariates,
+        ahead=Ahead(series.dates[:0]),
+    )
+    starts = [max(0, int(ends[0]) - window) if window else 0 for ends in blocks]
+    spans = (Span(history, start, ends) for start, ends in zip(starts, blocks, strict=True))
+    return Tested(series, factor, tuple(spans))
+
+
+def _kind_of(training: Floats) -> Kind:
+    """Stationary if the mean beats the last value, which is so below an autocorrelation of 1/2."""
+    if len(training) < 50:  # a short walk can look like noise
+        return "level"
+    return "stationary" if training.var() < np.mean(np.diff(training) ** 2) else "level"

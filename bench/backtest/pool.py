@@ -1,0 +1,131 @@
+"""Worker processes that can be ended one by one, with everything they have started."""
+
+import os
+import signal
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from loky.backend import get_context
+from pebble import ProcessExpired, ProcessPool
+
+from bench.backtest.block import BlockResult, Problem, Status
+from bench.backtest.worker import LOADING, Beacon, Bundle, BundleResult, run_bundle, start_worker
+from bench.errors import one_line
+
+# Importing torch on a busy machine is no fault of a model, so loading gets this much more time.
+LOADING_ALLOWANCE_S = 120.0
+_REPORT_WAIT_S = 0.5
+
+
+class Worker:
+    """One warm process. Each has its own pool, so that a crash can break no other's."""
+
+    def __init__(self, beacon_file: Path, timeout_s: float, verbose: bool) -> None:
+        self._beacon = Beacon(beacon_file)
+        self._timeout_s = timeout_s
+        self._verbose = verbose
+        self._pool: ProcessPool | None = None
+
+    def start(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+        self._block, self._block_started = LOADING, time.monotonic()
+        if self._pool and not self._pool.active:
+            self.stop()
+        self._beacon.set_runner(0)
+        self._beacon.start_block(LOADING)
+        # The child inherits the mask, so an early Ctrl-C cannot make it print a traceback.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            self._pool = self._pool or ProcessPool(
+                max_workers=1,
+                initializer=start_worker,
+                initargs=(self._beacon.file, os.getpid(), self._verbose),
+                # Spawn would rerun the caller's script, and fork hangs once torch has threads.
+                context=get_context("loky"),
+            )
+            self.future: Future[BundleResult] = self._pool.schedule(
+                run_bundle, args=(bundle, self._beacon.file)
+            )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def origins_done(self) -> int:
+        block, origin = self._beacon.position
+        return sum(len(span.ends) for span in self._bundle.spans[: max(block, 0)]) + origin
+
+    def poll(self) -> BundleResult | None:
+        """The bundle's result, once there is one. A block that dies or overruns is a result too."""
+        if self.future.done() or not _is_alive(self._beacon.runner):
+            try:
+                return self.future.result(timeout=_REPORT_WAIT_S)
+            except TimeoutError:  # Pebble takes exit status 0 for a worker's planned end
+                return self._abort("failed", f"its process died ({_exit_text(0)})")
+            except ProcessExpired as error:
+                return self._abort("failed", f"its process died ({_exit_text(error.exitcode)})")
+            except Exception as error:
+                return self._abort("failed", f"its worker broke down: {one_line(error)}")
+        block, now = self._beacon.position[0], time.monotonic()
+        if block != self._block:
+            self._block, self._block_started = block, now
+        allowed = self._timeout_s + (LOADING_ALLOWANCE_S if block == LOADING else 0)
+        if now - self._block_started > allowed:
+            doing = "loading" if block == LOADING else "running"
+            return self._abort("timeout", f"still {doing} after {allowed:g} s; see --timeout")
+        return None
+
+    def stop(self) -> None:
+        """Ends the process now. The next `start` makes a new one."""
+        self.kill()
+        if self._pool:
+            self._pool.join()
+            self._pool = None
+        self.kill()  # in case it was still starting
+        self._beacon.set_leader(0)
+        self._beacon.set_runner(0)
+
+    def kill(self) -> None:
+        if self._pool:
+            self._pool.stop()
+        for group in {self._beacon.leader, self._beacon.runner} - {0}:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, signal.SIGKILL)
+
+    def _abort(self, status: Status, reason: str) -> BundleResult:
+        self.stop()
+        block, origin = self._beacon.position
+        block = max(block, 0)
+        problem = Problem.at(self._bundle.spans[block], origin, status, reason)
+        seconds = time.monotonic() - self._block_started
+        return BundleResult([BlockResult(problem, seconds)], first=block)
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid or os.getpid(), 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+def _exit_text(code: int) -> str:
+    if code == -signal.SIGKILL:
+        return "killed, perhaps for lack of memory"
+    return f"exit status {code}" if code >= 0 else f"signal {-code}: {signal.strsignal(-code)}"
+
+
+@contextmanager
+def workers(count: int, timeout_s: float, verbose: bool) -> Iterator[list[Worker]]:
+    """Processes start on first use, and none outlives the `with` block."""
+    with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
+        crew = [Worker(Path(scratch, str(number)), timeout_s, verbose) for number in range(count)]
+        try:
+            yield crew
+        finally:
+            for worker in crew:  # all at once, as joining takes a moment each
+                worker.kill()
+            for worker in crew:
+                worker.stop()

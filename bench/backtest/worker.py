@@ -1,0 +1,145 @@
+"""What runs inside a worker process."""
+
+import os
+import pickle
+import shutil
+import signal
+import threading
+import time
+import traceback
+import warnings
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bench.backtest.block import BlockResult, Problem, block_seed, run_block
+from bench.backtest.plan import Span
+from bench.contract import Task
+from bench.errors import one_line
+from bench.models.member import Member
+from bench.registry import import_file
+
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+)
+
+LOADING = -1
+
+
+class Beacon:
+    """Where a worker is, in memory shared with the harness: it outlasts a crash or a hang."""
+
+    _LEADER, _RUNNER, _BLOCK, _ORIGIN = range(4)
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self._cells = np.memmap(file, np.int64, "r+" if file.exists() else "w+", shape=(4,))
+
+    @property
+    def leader(self) -> int:
+        """The newest process, once it leads a process group; else 0."""
+        return int(self._cells[self._LEADER])
+
+    @property
+    def runner(self) -> int:
+        """The process that took the bundle, or 0. If it died, the pool has a new leader."""
+        return int(self._cells[self._RUNNER])
+
+    @property
+    def position(self) -> tuple[int, int]:
+        """The block within the bundle, or `LOADING`, and the origin within the block."""
+        return int(self._cells[self._BLOCK]), int(self._cells[self._ORIGIN])
+
+    def set_leader(self, pid: int) -> None:
+        self._cells[self._LEADER] = pid
+
+    def set_runner(self, pid: int) -> None:
+        self._cells[self._RUNNER] = pid
+
+    def start_block(self, block: int) -> None:
+        self.reach_origin(0)
+        self._cells[self._BLOCK] = block
+
+    def reach_origin(self, origin: int) -> None:
+        self._cells[self._ORIGIN] = origin
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """Consecutive blocks of one model, sent together so that tiny ones are worth the trip."""
+
+    member: bytes  # by cloudpickle, which carries classes defined in a script or a notebook
+    plugin_files: tuple[Path, ...]
+    spans: tuple[Span, ...]
+    task: Task  # with the run's seed
+
+
+@dataclass(frozen=True, eq=False)
+class BundleResult:
+    """The results of a bundle's blocks from `first` on. Only the last can be a problem."""
+
+    blocks: list[BlockResult]
+    identity: str | None = None
+    first: int = 0
+
+
+def start_worker(beacon_file: Path, parent: int, verbose: bool) -> None:
+    # A session of its own keeps Ctrl-C away, and lets one signal end all that a model has started.
+    os.setsid()
+    Beacon(beacon_file).set_leader(os.getpid())
+    threading.Thread(target=_die_with, args=(parent, beacon_file.parent), daemon=True).start()
+    # One thread, whatever --jobs is: more would change the order of sums, and so the results.
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    threadpool_limits(1)
+    if not verbose:
+        warnings.simplefilter("ignore")
+        silence = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(silence, 1)
+        os.dup2(silence, 2)
+
+
+def _die_with(parent: int, scratch: Path) -> None:
+    """A harness that is killed cannot stop its workers, so they watch it."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os.killpg(0, signal.SIGKILL)
+
+
+def run_bundle(bundle: Bundle, beacon_file: Path) -> BundleResult:
+    beacon = Beacon(beacon_file)
+    beacon.set_runner(os.getpid())
+    try:
+        member = _load(bundle)
+        identity = member.identity()
+    except BaseException as error:
+        reason = f"cannot be loaded: {one_line(error)}"
+        problem = Problem.at(bundle.spans[0], 0, "failed", reason, traceback.format_exc())
+        return BundleResult([BlockResult(problem)])
+    results = []
+    for block, span in enumerate(bundle.spans):
+        beacon.start_block(block)
+        task = replace(bundle.task, seed=block_seed(bundle.task.seed, identity, span))
+        results.append(run_block(member, span, task, beacon.reach_origin))
+        if isinstance(results[-1].outcome, Problem):
+            break
+    return BundleResult(results, identity)
+
+
+def _load(bundle: Bundle) -> Member:
+    for file in bundle.plugin_files:
+        import_file(file)
+    member: Member = pickle.loads(bundle.member)
+    for relative in member.family():
+        for module in relative.spec.requires:
+            import_module(module)
+    return member

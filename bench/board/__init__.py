@@ -1,0 +1,1 @@
+"""One description of a leaderboard, and its renderings."""

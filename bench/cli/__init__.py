@@ -1,0 +1,56 @@
+"""The `bench` command. Nothing here imports pandas or a model library until it has work to do."""
+
+import sys
+import warnings
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import typer
+
+from bench.cli.listing import list_command
+from bench.cli.report import report_command
+from bench.cli.run import run_command
+from bench.errors import InputError
+from bench.wording import printable
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="rich",
+)
+app.command("run")(run_command)
+app.command("list")(list_command)
+app.command("report")(report_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bench {version('market-bench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Does this model forecast this market better than a random walk, on data it has not seen?
+
+    Start with: bench run --models all --dataset sp500
+    """
+
+
+def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
+    return f"Warning: {printable(str(message))}\n"
+
+
+def main() -> None:
+    """Exits with 0 if all went well, 1 if a model failed, 2 on bad input and 130 on Ctrl-C."""
+    warnings.formatwarning = _format_warning
+    try:
+        app(prog_name="bench")
+    except InputError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,42 @@
+"""Checked series, ready for a backtest."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bench.contract import Floats, Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One series as its source gave it: dates ascending and unique, no missing target."""
+
+    name: str
+    group: str | None
+    dates: pd.DatetimeIndex
+    y: Floats
+    covariates: Mapping[str, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One or more series of one target. `notes` tell the reader what was left out."""
+
+    name: str
+    target: str
+    kind: Kind | None  # None leaves it to each series' training data
+    series: tuple[Series, ...]
+    notes: tuple[str, ...] = ()
+
+    def fingerprint(self) -> str:
+        """A hash of every name, date and number that a model could be shown."""
+        digest = hashlib.sha256()
+        for series in self.series:
+            names = sorted(series.covariates)
+            digest.update(repr((series.name, series.group, len(series.y), names)).encode())
+            for values in (series.dates.asi8, series.y, *map(series.covariates.get, names)):
+                digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()

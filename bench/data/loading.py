@@ -1,0 +1,68 @@
+"""Finds the plugin that can load what the user named."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from bench.contract import Kind
+from bench.data.checks import build_dataset
+from bench.data.dataset import Dataset
+from bench.errors import InputError, one_line, suggestion
+from bench.registry import Registry
+from bench.settings import Settings
+from bench.specs import Layout
+
+
+def load_dataset(settings: Settings, frame: pd.DataFrame | None, registry: Registry) -> Dataset:
+    """The dataset that the settings name, or the caller's `frame` if there is one."""
+    name, load, kind = _locate(settings, frame, registry)
+    try:
+        loaded = load()
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except Exception as error:
+        raise InputError(f"The dataset {name} failed to load. {one_line(error)}") from error
+    if not isinstance(loaded, pd.DataFrame):
+        raise InputError(f"No plugin gave a DataFrame for {name}. See `bench list plugins`.")
+    return build_dataset(name, loaded, kind, settings)
+
+
+def dataset_file(dataset: str, registry: Registry) -> Path | None:
+    """The path that `dataset` stands for. Registered names and prefixes come before paths."""
+    prefix, colon, _ = dataset.partition(":")
+    if dataset in registry.datasets or (colon and prefix in registry.sources):
+        return None
+    return Path(dataset).expanduser()
+
+
+def _locate(
+    settings: Settings, frame: pd.DataFrame | None, registry: Registry
+) -> tuple[str, Callable[[], object], Kind | None]:
+    layout = Layout(**settings.model_dump(include=set(Layout.__dataclass_fields__)))
+    read = partial(registry.hook.bench_read, layout=layout)
+    if frame is not None:
+        return "data", partial(read, table=frame), None
+    name = settings.dataset
+    if not name:
+        raise InputError("Name a dataset with --dataset: a file, or one of `bench list datasets`.")
+    if name in registry.datasets:
+        spec = registry.datasets[name]
+        return name, spec.load, spec.kind
+    path = dataset_file(name, registry)
+    if path is None:
+        prefix, _, symbol = name.partition(":")
+        source = registry.sources[prefix]
+        return name, partial(source.load, symbol), source.kind
+    if not path.exists():
+        hint = suggestion(name, (spec.name for spec in registry.datasets))
+        problems = "".join(f" {problem}" for problem in registry.problems())
+        raise InputError(
+            f"{name!r} is neither a file nor a dataset.{hint} See `bench list datasets`.{problems}"
+        )
+    return (
+        path.name.removesuffix(".gz").rsplit(".", 1)[0] or path.name,
+        partial(read, table=path),
+        None,
+    )

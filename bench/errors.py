@@ -1,0 +1,28 @@
+"""The errors that have a meaning of their own, and how they are worded."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message gives the cause and the remedy; the CLI exits with status 2."""
+
+
+class Decline(Exception):
+    """Raised by a model that does not apply to a task. Its status is then `skipped`."""
+
+
+class PluginWarning(UserWarning):
+    """A plugin is broken, or two claim one name. Everything else works."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing if none is near."""
+    nearest = get_close_matches(name.lower(), list(known), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def one_line(error: BaseException, limit: int = 400) -> str:
+    """The type and message of somebody else's exception, short enough for a table cell."""
+    text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+    return text if len(text) <= limit else text[: limit - 3] + "..."

@@ -1,0 +1,39 @@
+"""The hooks that a plugin may implement."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pluggy
+
+from bench.specs import DatasetSpec, Layout, MetricSpec, ModelSpec, SourceSpec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GROUP = "bench"
+
+hookspec = pluggy.HookspecMarker(GROUP)
+hookimpl = pluggy.HookimplMarker(GROUP)
+
+
+@hookspec
+def bench_models() -> Iterable[ModelSpec] | None:
+    """The plugin's models."""
+
+
+@hookspec
+def bench_datasets() -> Iterable[DatasetSpec | SourceSpec] | None:
+    """The plugin's datasets, and the prefixes it claims."""
+
+
+@hookspec
+def bench_metrics() -> Iterable[MetricSpec] | None:
+    """The plugin's metrics."""
+
+
+@hookspec(firstresult=True)
+def bench_read(table: Path | pd.DataFrame, layout: Layout) -> pd.DataFrame | None:
+    """A user's table in the form that `DatasetSpec.load` gives, or `None` to leave it to others."""

@@ -1,0 +1,88 @@
+"""Decides which models a run holds, and under which labels."""
+
+import re
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from bench.errors import InputError
+from bench.models.calls import read_call, split_calls
+from bench.models.member import Member
+from bench.models.parameters import REQUIRED, describe
+from bench.registry import Catalogue
+from bench.specs import ModelSpec
+
+BASELINE = "naive"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of the board. Without a `member`, `absence` says why the model cannot run."""
+
+    label: str
+    member: Member | None
+    absence: str = ""
+
+
+def gather(models: Any) -> tuple[list[str], list[ModelSpec]]:
+    """The calls in what `bench.run` was given, and specs for the caller's classes and objects."""
+    calls: list[str] = []
+    specs: list[ModelSpec] = []
+    for model in models if isinstance(models, list | tuple) else [models]:
+        if isinstance(model, str):
+            calls += split_calls(model)
+        else:
+            specs.append(_spec_for(model))
+            calls.append(specs[-1].name)
+    return calls, specs
+
+
+def line_up(calls: Iterable[str], models: Catalogue[ModelSpec]) -> list[Entry]:
+    """One entry per distinct call, with `all` expanded and the random walk first."""
+    entries: dict[str, Entry] = {}
+    for call in (BASELINE, *calls):
+        found = _everything(models) if call == "all" else [_entry(call, models)]
+        for entry in found:
+            entries.setdefault(entry.label, entry)
+    return list(entries.values())
+
+
+def is_in_all(spec: ModelSpec) -> bool:
+    parameters = describe(spec.factory) if callable(spec.factory) else []
+    return spec.in_all and not any(p.default is REQUIRED and not p.variadic for p in parameters)
+
+
+def _entry(call: str, models: Catalogue[ModelSpec]) -> Entry:
+    member = read_call(call, models)
+    if missing := member.missing_libraries():
+        raise InputError(f"{call} needs {' and '.join(missing)}, which is not installed.")
+    return Entry(call, member)
+
+
+def _everything(models: Catalogue[ModelSpec]) -> list[Entry]:
+    """Nobody asked for these by name, so one that cannot run is skipped and not an error."""
+    entries = [Entry(name, None, clash) for name, clash in models.clashes().items()]
+    for spec in filter(is_in_all, models):
+        try:
+            entries.append(_entry(spec.name, models))
+        except InputError as error:
+            entries.append(Entry(spec.name, None, str(error)))
+    return entries
+
+
+def _spec_for(model: Any) -> ModelSpec:
+    if isinstance(model, ModelSpec):
+        return model
+    if isinstance(model, type) or (callable(model) and not hasattr(model, "fit")):
+        return ModelSpec(_label(getattr(model, "__name__", "model")), model)
+    if hasattr(model, "fit") and hasattr(model, "predict"):
+        return ModelSpec(_label(type(model).__name__), lambda: deepcopy(model))
+    raise InputError(
+        f"{model!r} is no model. Give a name, a call, a ModelSpec, "
+        "or a class or object with `fit` and `predict`."
+    )
+
+
+def _label(name: str) -> str:
+    return re.sub(r"\W", "_", name)

@@ -1,0 +1,85 @@
+"""A model's parameters, read from its factory's signature."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from annotated_types import Ge, Gt, Lt
+
+from bench.errors import InputError, suggestion
+
+Count = Annotated[int, Ge(1)]
+Positive = Annotated[float, Gt(0)]
+Share = Annotated[float, Ge(0), Lt(1)]
+
+REQUIRED = inspect.Parameter.empty
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter. Its `doc` is the text in its `Annotated` type, if there is any."""
+
+    name: str
+    default: Any
+    doc: str
+    variadic: bool
+
+
+def describe(factory: Callable[..., Any]) -> list[Parameter]:
+    described = []
+    for name, parameter in _signature(factory).parameters.items():
+        notes = getattr(parameter.annotation, "__metadata__", ())
+        doc = " ".join(note for note in notes if isinstance(note, str))
+        described.append(Parameter(name, parameter.default, doc, parameter.kind in _VARIADIC))
+    return described
+
+
+def bind(
+    model: str, factory: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
+) -> inspect.BoundArguments:
+    """Checks the arguments against the signature and its types, without calling the factory."""
+    signature = _signature(factory)
+    known = signature.parameters
+    if not any(p.kind is p.VAR_KEYWORD for p in known.values()):
+        for name in kwargs:
+            if name not in known:
+                raise InputError(
+                    f"{model} has no parameter {name!r}.{suggestion(name, known)} "
+                    f"It takes: {', '.join(known) or 'nothing'}."
+                )
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise InputError(f"{model}({', '.join(known)}): {error}.") from None
+    for name, value in bound.arguments.items():
+        if known[name].kind not in _VARIADIC and value is not known[name].default:
+            bound.arguments[name] = _validated(model, known[name], value)
+    return bound
+
+
+def _signature(factory: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(factory, eval_str=True)
+    except NameError:  # a type imported only for type checkers
+        return inspect.signature(factory)
+
+
+def _validated(model: str, parameter: inspect.Parameter, value: Any) -> Any:
+    from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+
+    if parameter.annotation is REQUIRED or isinstance(parameter.annotation, str):
+        return value
+    config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+    try:
+        # The tuple lets one config serve types that bring their own.
+        adapter: TypeAdapter[Any] = TypeAdapter(tuple[parameter.annotation], config=config)  # type: ignore[name-defined]
+    except PydanticUserError:  # a type that pydantic cannot check
+        return value
+    try:
+        return adapter.validate_python((value,))[0]
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = "It has too few items" if first["type"] == "missing" else first["msg"]
+        raise InputError(f"{model}: {parameter.name}={value!r} is not valid. {reason}.") from None

@@ -1,0 +1,188 @@
+"""Finds plugins and catalogues what they offer. A broken plugin is listed and never fatal."""
+
+import hashlib
+import importlib.util
+import keyword
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Generic, TypeVar
+
+import pluggy
+
+from bench import hookspecs
+from bench.errors import InputError, one_line, suggestion
+from bench.specs import DatasetSpec, MetricSpec, ModelSpec, SourceSpec
+
+Spec = TypeVar("Spec", ModelSpec, DatasetSpec, SourceSpec, MetricSpec)
+
+_HOOKS: dict[str, tuple[type, ...]] = {
+    "bench_models": (ModelSpec,),
+    "bench_datasets": (DatasetSpec, SourceSpec),
+    "bench_metrics": (MetricSpec,),
+}
+
+
+@dataclass
+class Plugin:
+    """A plugin as it was found: what it offers, or why it is broken."""
+
+    name: str
+    distribution: str | None = None
+    file: Path | None = None
+    offers: list[Any] = field(default_factory=list)
+    error: str | None = None
+
+
+class Catalogue(Generic[Spec]):
+    """The specs of one type, by name."""
+
+    def __init__(self, noun: str, spec_type: type[Spec], plugins: list[Plugin]) -> None:
+        self._noun = noun
+        self._broken = [plugin for plugin in plugins if plugin.error]
+        self._claims: dict[str, list[tuple[str, Spec]]] = {}
+        for plugin in plugins:
+            for spec in plugin.offers:
+                if isinstance(spec, spec_type):
+                    self._claims.setdefault(spec.name, []).append((plugin.name, spec))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._claims
+
+    def __iter__(self) -> Iterator[Spec]:
+        """The specs whose name has one claimant."""
+        return (claims[0][1] for claims in self._claims.values() if len(claims) == 1)
+
+    def __getitem__(self, name: str) -> Spec:
+        if name not in self._claims:
+            broken = "".join(
+                f" Plugin {plugin.name} failed to load: {plugin.error}." for plugin in self._broken
+            )
+            raise InputError(
+                f"There is no {self._noun} called {name!r}.{suggestion(name, self._claims)}"
+                f" See `bench list {self._noun}s`.{broken}"
+            )
+        if len(self._claims[name]) > 1:
+            raise InputError(self.clashes()[name])
+        return self._claims[name][0][1]
+
+    def plugin_of(self, name: str) -> str:
+        return self._claims[name][0][0]
+
+    def clashes(self) -> dict[str, str]:
+        """A message for each contested name. Picking a claimant could score the wrong one."""
+        return {
+            name: f"The {self._noun} name {name!r} is claimed by "
+            f"{' and '.join(plugin for plugin, _ in claims)}. Rename or remove one."
+            for name, claims in self._claims.items()
+            if len(claims) > 1
+        }
+
+
+class Registry:
+    """The installed plugins, plus `extras`: loose files, modules or bare specs."""
+
+    def __init__(self, extras: Iterable[object] = ()) -> None:
+        self._manager = pluggy.PluginManager(hookspecs.GROUP)
+        self._manager.add_hookspecs(hookspecs)
+        self.hook = self._manager.hook
+        self.plugins: list[Plugin] = []
+        # pluggy's own loader would stop at the first entry point that raises.
+        for point in sorted(entry_points(group=hookspecs.GROUP), key=lambda point: point.name):
+            self._add(Plugin(point.name, point.dist.name if point.dist else None), point.load)
+        for extra in extras:
+            self._add_extra(extra)
+        self.models = Catalogue("model", ModelSpec, self.plugins)
+        self.datasets = Catalogue("dataset", DatasetSpec, self.plugins)
+        self.sources = Catalogue("dataset", SourceSpec, self.plugins)
+        self.metrics = Catalogue("metric", MetricSpec, self.plugins)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The loose files that loaded, which workers must load too."""
+        return tuple(plugin.file for plugin in self.plugins if plugin.file and not plugin.error)
+
+    def problems(self) -> list[str]:
+        """A sentence for each broken plugin and each contested name."""
+        found = [f"Plugin {p.name} failed to load: {p.error}" for p in self.plugins if p.error]
+        for catalogue in (self.models, self.datasets, self.sources, self.metrics):
+            found += catalogue.clashes().values()
+        return found
+
+    def _add_extra(self, extra: object) -> None:
+        if isinstance(extra, str | Path):
+            file = Path(extra).expanduser().resolve()
+            if not file.is_file() or file.suffix != ".py":
+                raise InputError(f"The plugin {str(extra)!r} is not an existing .py file.")
+            if all(plugin.file != file for plugin in self.plugins):
+                self._add(Plugin(file.name, file=file), partial(import_file, file))
+        elif isinstance(extra, ModelSpec | DatasetSpec | SourceSpec | MetricSpec):
+            _check_name(extra)
+            self.plugins.append(Plugin("the caller", offers=[extra]))
+        else:
+            self._add(Plugin(getattr(extra, "__name__", type(extra).__name__)), lambda: extra)
+
+    def _add(self, plugin: Plugin, load: Callable[[], object]) -> None:
+        self.plugins.append(plugin)
+        key = f"{len(self.plugins)}:{plugin.name}"
+        try:
+            loaded = load()
+            if not self._manager.is_registered(loaded):
+                self._manager.register(loaded, name=key)
+                self._manager.check_pending()
+                plugin.offers = self._offers(loaded)
+        except (Exception, SystemExit) as error:
+            plugin.error = one_line(error)
+            if self._manager.has_plugin(key):
+                self._manager.unregister(name=key)
+
+    def _offers(self, loaded: object) -> list[Any]:
+        if not self._manager.get_hookcallers(loaded):
+            raise ValueError("it implements no hook; is @bench.hookimpl missing?")
+        others = self._manager.get_plugins() - {loaded}
+        offers = []
+        for hook, types in _HOOKS.items():
+            for specs in self._manager.subset_hook_caller(hook, others)():
+                for spec in specs:
+                    if not isinstance(spec, types):
+                        raise TypeError(f"{hook} must return a list of {types[0].__name__}")
+                    _check_name(spec)
+                    offers.append(spec)
+        return offers
+
+
+def _check_name(spec: Any) -> None:
+    """Models are written as Python calls, and metrics become lower-case columns."""
+    name = spec.name
+    if not isinstance(name, str) or not name:
+        raise InputError(f"A name must be text, not {name!r}.")
+    if isinstance(spec, ModelSpec) and (
+        not name.isidentifier() or keyword.iskeyword(name) or name == "all"
+    ):
+        raise InputError(f"The model name {name!r} must be a Python identifier other than 'all'.")
+    if isinstance(spec, MetricSpec) and not (name.isidentifier() and name == name.lower()):
+        raise InputError(f"The metric name {name!r} must be a lower-case Python identifier.")
+
+
+def import_file(file: Path) -> ModuleType:
+    """Imports a loose file under a name that is the same in every process and shadows nothing."""
+    source = file.read_bytes()
+    name = "bench_plugin_" + hashlib.sha256(bytes(file) + source).hexdigest()[:16]
+    if name not in sys.modules:
+        if str(file.parent) not in sys.path:
+            sys.path.append(str(file.parent))  # so that it can import its neighbours
+        module = ModuleType(name)
+        module.__file__ = str(file)
+        module.__spec__ = importlib.util.spec_from_file_location(name, file)
+        sys.modules[name] = module
+        try:
+            # Compiled here: cached bytecode misses an edit made within the same second.
+            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

@@ -1,0 +1,169 @@
+"""Writes and reads a run's folder. It appears whole or not at all, and replaces only a run."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+
+from bench.board.figures import FIGURE, draw_figure
+from bench.board.markdown import page
+from bench.errors import InputError, one_line
+from bench.runs.record import FORMAT_VERSION, Record
+from bench.runs.run import Run
+from bench.runs.study import read_study, study_text
+from bench.settings import make_settings
+
+BOARD = "leaderboard.md"
+_FILES = {
+    BOARD,
+    FIGURE,
+    "errors.json",
+    "forecasts.parquet",
+    "origins.parquet",
+    "run.json",
+    "scores.csv",
+    "study.toml",
+}
+_SCORE_TYPES = {"model": str, "status": str, "detail": str, "verdict": object, "rank": "Int64"}
+
+
+def new_folder(parent: Path, dataset: str) -> Path:
+    """An unused path under `parent`, named after the time and the dataset."""
+    slug = re.sub(r"[^A-Za-z0-9]+", "-", dataset).strip("-")[:40] or "data"
+    name = f"{datetime.now():%Y%m%d-%H%M%S}-{slug}"
+    candidates = (parent / (f"{name}-{n}" if n > 1 else name) for n in count(1))
+    return next(folder for folder in candidates if not folder.exists())
+
+
+def require_writable(folder: Path) -> None:
+    """Refuses a folder that cannot be written or holds anything but an earlier run."""
+    target = folder.expanduser().resolve()
+    if target.exists():
+        _require_replaceable(target, folder)
+    with _reported(folder), tempfile.TemporaryDirectory(dir=_nearest_existing(target.parent)):
+        pass
+
+
+def _nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.parents) if path.exists())
+
+
+def _require_replaceable(target: Path, shown: Path) -> None:
+    remedy = "Give --out a new folder."
+    if not target.is_dir():
+        raise InputError(f"{shown} is a file. {remedy}")
+    if Path.cwd().is_relative_to(target):
+        raise InputError(f"{shown} is the working directory, which cannot be replaced. {remedy}")
+    files = (path for path in target.rglob("*") if path.is_symlink() or not path.is_dir())
+    names = (path.relative_to(target).as_posix() for path in files)
+    ours = _FILES if _is_run(target) else set()
+    if stranger := next((name for name in names if name not in ours), None):
+        raise InputError(f"{shown} holds {stranger}, which is no part of a run. {remedy}")
+
+
+def _is_run(folder: Path) -> bool:
+    try:
+        return bool(json.loads((folder / "run.json").read_bytes())["format"] == "bench-run")
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+@contextmanager
+def _reported(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {folder}: {error.strerror or error}.") from error
+
+
+def save(run: Run, folder: Path) -> Run:
+    target = folder.expanduser().resolve()
+    with _reported(folder):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=".bench-", dir=target.parent))
+        new, old = scratch / "new", scratch / "old"
+        try:
+            new.mkdir()
+            _write(run, new, target)
+            if target.exists():
+                _require_replaceable(target, folder)
+                target.rename(old)
+            new.rename(target)
+        finally:
+            if old.exists() and not target.exists():
+                old.rename(target)
+            shutil.rmtree(scratch, ignore_errors=True)
+    return replace(run, folder=folder)
+
+
+def rewrite_board(run: Run, folder: Path) -> None:
+    """Renews the page and its figure in a saved run, and touches nothing else."""
+    with _reported(folder), tempfile.TemporaryDirectory(prefix=".bench-", dir=folder) as scratch:
+        for name in _write_board(run, Path(scratch)):
+            (folder / name).parent.mkdir(exist_ok=True)
+            Path(scratch, name).replace(folder / name)
+
+
+def _write(run: Run, folder: Path, final: Path) -> None:
+    run.forecasts.to_parquet(folder / "forecasts.parquet", index=False)
+    run.origins.to_parquet(folder / "origins.parquet", index=False)
+    # Each text cell starts with a model's name, an identifier, so none reads as a formula.
+    run.scores.to_csv(folder / "scores.csv", index=False)
+    (folder / "study.toml").write_text(study_text(run.settings, final), encoding="utf-8")
+    (folder / "run.json").write_text(run.record.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    if run.errors:
+        traces = {model: trace.splitlines() for model, trace in run.errors.items()}
+        (folder / "errors.json").write_text(json.dumps(traces, indent=2) + "\n", encoding="utf-8")
+    _write_board(run, folder)
+
+
+def _write_board(run: Run, folder: Path) -> list[str]:
+    (folder / FIGURE).parent.mkdir()
+    has_figure = draw_figure(run, folder / FIGURE)
+    (folder / BOARD).write_text(page(run, FIGURE if has_figure else None), encoding="utf-8")
+    return [FIGURE, BOARD] if has_figure else [BOARD]
+
+
+def load(folder: Path) -> Run:
+    if not _is_run(folder):
+        raise InputError(f"{folder} is not a run's folder: it has no run.json written by bench.")
+    try:
+        stored = json.loads((folder / "run.json").read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a later version of bench. Upgrade it.")
+        errors = folder / "errors.json"
+        traces = json.loads(errors.read_bytes()) if errors.exists() else {}
+        return Run(
+            forecasts=pd.read_parquet(folder / "forecasts.parquet"),
+            origins=pd.read_parquet(folder / "origins.parquet"),
+            scores=_read_scores(folder / "scores.csv"),
+            settings=make_settings(read_study(folder / "study.toml")),
+            record=Record.model_validate(stored),
+            errors={model: "\n".join(lines) + "\n" for model, lines in traces.items()},
+            folder=folder,
+        )
+    except InputError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError(
+            f"{folder} lacks {Path(error.filename).name}. "
+            f"Make it again with: bench run --study {folder / 'study.toml'}"
+        ) from None
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"The run in {folder} is damaged. {one_line(error)}") from error
+
+
+def _read_scores(file: Path) -> pd.DataFrame:
+    # A model may be called `null` or `NA`, so only an empty cell is missing.
+    scores = pd.read_csv(
+        file, dtype=_SCORE_TYPES, keep_default_na=False, na_values="", float_precision="round_trip"
+    )
+    return scores.fillna({"detail": ""})

@@ -1,0 +1,1 @@
+"""From the forecast table to scores, ranks and verdicts."""

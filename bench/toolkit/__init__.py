@@ -1,0 +1,1 @@
+"""Pieces that models share, so that each exists once."""
