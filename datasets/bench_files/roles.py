@@ -1,0 +1,114 @@
+"""Decides which column holds the dates, which the series' names and which numbers."""
+
+import pandas as pd
+
+import bench
+from bench_files.cells import TEXT, Cells
+from bench_files.dates import DATE_HEADERS, looks_like_date, read_dates
+from bench_files.numbers import holds_numbers, read_numbers
+
+_SURE_SERIES_HEADERS = ("unique_id", "ticker", "symbol")
+# These may mean something else, so they count only where dates repeat.
+_LIKELY_SERIES_HEADERS = ("name", "series", "id", "item_id", "stock", "code", "ts_code", "asset")
+_VITAL = (*bench.MARKET_COLUMNS, "y", "price", "last")
+
+
+def interpret(cells: Cells, layout: bench.Layout) -> pd.DataFrame:
+    """The table as `ds`, `unique_id` and `group` if it has them, and numeric columns."""
+    frame = _named(cells.frame)
+    date_column = _date_column(frame, layout.date_column)
+    frame = _data_rows(frame, date_column)
+    if frame.empty:
+        raise bench.InputError("it has a header but no rows of data.")
+    stamps = frame.pop(date_column)
+    if date_column != "time" and "time" in frame and _is_time_of_day(frame["time"]):
+        stamps = stamps.astype(TEXT) + " " + frame.pop("time")
+    keys = {"ds": read_dates(stamps, layout.date_format, cells.unit)}
+
+    if series_column := _series_column(frame, layout.series_column, keys["ds"]):
+        names = frame.pop(series_column).astype(TEXT).fillna("")
+        if (unnamed := names == "").any():
+            raise bench.InputError(f"{cells.unit} {unnamed.idxmax():,} has no {series_column}.")
+        keys["unique_id"] = names.astype(object)
+    if "group" in frame:
+        keys["group"] = frame.pop("group").astype(TEXT).replace("", None).astype(object)
+
+    # A column without a name is a saved index.
+    frame = frame[[name for name in frame if name and not name.startswith(("unnamed_", "index_"))]]
+    vital = {*_VITAL, bench.column_name(layout.target or "y")}
+    numeric = [name for name in frame if name in vital or holds_numbers(frame[name])]
+    strict = set(numeric) if len(numeric) == 1 else vital
+    return read_numbers(frame[numeric], strict, layout.decimal, cells).assign(**keys)
+
+
+def _named(frame: pd.DataFrame) -> pd.DataFrame:
+    headers: dict[str, str] = {}
+    for number, header in enumerate(frame.columns):
+        name = bench.column_name(header) or f"unnamed_{number}"
+        if name in headers and (name in _VITAL or name in DATE_HEADERS or header == headers[name]):
+            raise bench.InputError(
+                f"the columns {headers[name]!r} and {header!r} have the same name. "
+                "Keep one of them, and one row of headers."
+            )
+        headers[f"{name}_{number}" if name in headers else name] = header  # "Change" and "Change %"
+    return frame.set_axis(list(headers), axis="columns")
+
+
+def _chosen(frame: pd.DataFrame, header: str, option: str) -> str:
+    if bench.column_name(header) not in frame:
+        raise bench.InputError(f"{option} {header!r} is none of its columns: {_listing(frame)}.")
+    return bench.column_name(header)
+
+
+def _listing(frame: pd.DataFrame) -> str:
+    return ", ".join(frame.columns[:30])
+
+
+def _date_column(frame: pd.DataFrame, chosen: str | None) -> str:
+    if chosen:
+        return _chosen(frame, chosen, "--date-column")
+    if named := [name for name in DATE_HEADERS if name in frame]:
+        return named[0]
+    dated = [name for name in frame if _holds_dates(frame[name])]
+    if len(dated) != 1:
+        found = f"{' and '.join(dated)} all hold dates" if dated else "no column of dates was found"
+        raise bench.InputError(f"{found}. Name one with --date-column: {_listing(frame)}.")
+    return dated[0]
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    if column.dtype != TEXT:
+        return bool(pd.api.types.is_datetime64_any_dtype(column))
+    sample = column[column != ""].head(50)
+    return len(sample) > 0 and bool(sample.map(looks_like_date).mean() > 0.8)
+
+
+def _is_time_of_day(column: pd.Series) -> bool:
+    return column.dtype == TEXT and bool(column.str.match(r"\d{1,2}:\d\d").all())
+
+
+def _data_rows(frame: pd.DataFrame, date_column: str) -> pd.DataFrame:
+    """Without empty rows, notes and repeated headers: rows with neither a date nor a number."""
+    stamps = frame[date_column]
+    undated = stamps.isna()
+    if stamps.dtype == TEXT:
+        # A date has at most two words besides its time zone; a note has more, or no digit.
+        undated = ~stamps.str.contains(r"\d") | stamps.str.contains(
+            r"^#|\pL{2,}\PL+\pL{2,}\PL+\pL{2,}.*\pL{4}|\pL:"
+        )
+    others = frame[undated].drop(columns=date_column).astype(TEXT).fillna("")
+    has_number = others.apply(lambda column: column.str.fullmatch(r"\W*\d[\d\W]*")).any(
+        axis="columns"
+    )
+    return frame.drop(index=others.index[~has_number.to_numpy(bool)])
+
+
+def _series_column(frame: pd.DataFrame, chosen: str | None, dates: pd.Series) -> str | None:
+    if chosen:
+        return _chosen(frame, chosen, "--series-column")
+    likely = _LIKELY_SERIES_HEADERS if dates.duplicated().any() else ()
+    for name in (*_SURE_SERIES_HEADERS, *likely):
+        # A row number is no series name.
+        if name in frame and (name in _SURE_SERIES_HEADERS or frame[name].duplicated().any()):
+            return name
+    return None

@@ -1,0 +1,83 @@
+"""Exponential smoothing and the Theta method."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+import bench
+
+# ETS estimates a start value for each position in the season, which stops being feasible here.
+MAX_ETS_SEASON = 24
+_MIN_ROWS = 10
+
+
+@dataclass
+class AutoEts:
+    """Exponential smoothing with error, trend and season chosen at each fit by AICc."""
+
+    season: Annotated[
+        bench.Count | None, "Seasonal period. None takes the run's, or 1 if that is above 24."
+    ] = None
+
+    def fit(self, history: bench.History, task: bench.Task) -> None:
+        from statsforecast.models import AutoETS
+
+        bench.require_rows(history, _MIN_ROWS)
+        season = self.season or (task.season if task.season <= MAX_ETS_SEASON else 1)
+        self._fitted = AutoETS(season_length=season).fit(history.y.copy())
+
+    def predict(self, history: bench.History, task: bench.Task) -> bench.Forecast:
+        return bench.Forecast(point=self._fitted.forward(history.y.copy(), task.horizon)["mean"])
+
+    def predict_many(
+        self, history: bench.History, ends: bench.Rows, task: bench.Task
+    ) -> bench.Forecast:
+        """Smooths once. Row `i` of the states has seen the first `i` observations."""
+        from statsforecast.ets import forecast_ets, forward_ets
+
+        smoothed = forward_ets(self._fitted.model_, history.y.copy())
+        at_ends = (smoothed | {"states": smoothed["states"][: end + 1]} for end in ends)
+        return bench.Forecast(
+            point=np.array([forecast_ets(state, task.horizon)["mean"] for state in at_ends])
+        )
+
+
+@dataclass
+class Theta(bench.Batched):
+    """The standard Theta method: exponential smoothing plus half of the linear trend."""
+
+    season: Annotated[bench.Count | None, "Seasonal period. None takes the run's."] = None
+
+    def fit(self, history: bench.History, task: bench.Task) -> None:
+        from statsforecast.models import Theta
+
+        bench.require_rows(history, _MIN_ROWS)
+        fitted = Theta(season_length=self.season or task.season).fit(history.y.copy()).model_
+        self._alpha = fitted["par"]["alpha"]
+        self._initial_level = fitted["par"]["initial_smoothed"]
+        self._intercept, self._slope = fitted["states"][-1, 2:4]
+        self._multiplies = fitted.get("decomposition_type") == "multiplicative"
+        next_season = fitted["seas_forecast"]["mean"] if fitted.get("decompose") else np.zeros(1)
+        self._indices = np.roll(next_season, len(history.y))  # so that item 0 is row 0's
+
+    def predict_many(
+        self, history: bench.History, ends: bench.Rows, task: bench.Task
+    ) -> bench.Forecast:
+        """The closed form of Fiorucci et al. (2016), with every estimate left as it was fitted.
+
+        The library's `forward` estimates the trend and the season again from all that it is given.
+        """
+        from scipy.signal import lfilter
+
+        alpha, rows, steps = self._alpha, len(history.y), np.arange(task.horizon)
+        seasonal = np.resize(self._indices, rows + task.horizon)
+        adjusted = history.y / seasonal[:rows] if self._multiplies else history.y - seasonal[:rows]
+        levels, _ = lfilter(
+            [alpha], [1, alpha - 1], adjusted, zi=[(1 - alpha) * self._initial_level]
+        )
+        decay = (1 - alpha) ** ends[:, None]
+        trend = self._intercept * decay + self._slope * (steps + (1 - (1 - alpha) * decay) / alpha)
+        point = levels[ends - 1, None] + trend / 2
+        ahead = seasonal[ends[:, None] + steps]
+        return bench.Forecast(point=point * ahead if self._multiplies else point + ahead)
