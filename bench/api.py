@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from bench.backtest.schedule import ModelResult, run_blocks
 from bench.backtest.table import forecast_table, origin_table, require_manageable
 from bench.board.progress import watch_progress
 from bench.data.loading import dataset_file, load_dataset
-from bench.errors import InputError, PluginWarning
+from bench.errors import PluginWarning
 from bench.models.lineup import Entry, gather, line_up
 from bench.registry import Registry
 from bench.runs import folder as run_folder
@@ -138,7 +138,7 @@ def _resolved(
     return settings.model_copy(
         update={
             "models": tuple(entry.label for entry in entries if entry.member),
-            "plugins": registry.files,
+            "plugins": tuple(file.path for file in registry.files),
             "dataset": str(file.parent.resolve() / file.name) if file else dataset,
             "origins": None if settings.test_start else plan.origins,
             "refit": plan.refit or "never",

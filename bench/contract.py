@@ -18,6 +18,7 @@ Kind = Literal["price", "level", "stationary"]
 
 # One grid for all models; it holds the 80% and 95% bands.
 QUANTILES = (0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975)
+QUANTILE_COLUMNS = {f"q{level:g}": level for level in QUANTILES}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,17 @@
 """Finds plugins and catalogues what they offer. A broken plugin is listed and never fatal."""
 
-import hashlib
-import importlib.util
 import keyword
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Generic, TypeVar
 
 import pluggy
 
 from bench import hookspecs
 from bench.errors import InputError, one_line, suggestion
+from bench.plugin_file import PluginFile
 from bench.specs import DatasetSpec, MetricSpec, ModelSpec, SourceSpec
 
 Spec = TypeVar("Spec", ModelSpec, DatasetSpec, SourceSpec, MetricSpec)
@@ -33,7 +29,7 @@ class Plugin:
 
     name: str
     distribution: str | None = None
-    file: Path | None = None
+    file: PluginFile | None = None
     offers: list[Any] = field(default_factory=list)
     error: str | None = None
 
@@ -102,7 +98,7 @@ class Registry:
         self.metrics = Catalogue("metric", MetricSpec, self.plugins)
 
     @property
-    def files(self) -> tuple[Path, ...]:
+    def files(self) -> tuple[PluginFile, ...]:
         """The loose files that loaded, which workers must load too."""
         return tuple(plugin.file for plugin in self.plugins if plugin.file and not plugin.error)
 
@@ -115,11 +111,9 @@ class Registry:
 
     def _add_extra(self, extra: object) -> None:
         if isinstance(extra, str | Path):
-            file = Path(extra).expanduser().resolve()
-            if not file.is_file() or file.suffix != ".py":
-                raise InputError(f"The plugin {str(extra)!r} is not an existing .py file.")
+            file = PluginFile.read(Path(extra))
             if all(plugin.file != file for plugin in self.plugins):
-                self._add(Plugin(file.name, file=file), partial(import_file, file))
+                self._add(Plugin(file.path.name, file=file), file.load)
         elif isinstance(extra, ModelSpec | DatasetSpec | SourceSpec | MetricSpec):
             _check_name(extra)
             self.plugins.append(Plugin("the caller", offers=[extra]))
@@ -166,23 +160,3 @@ def _check_name(spec: Any) -> None:
         raise InputError(f"The model name {name!r} must be a Python identifier other than 'all'.")
     if isinstance(spec, MetricSpec) and not (name.isidentifier() and name == name.lower()):
         raise InputError(f"The metric name {name!r} must be a lower-case Python identifier.")
-
-
-def import_file(file: Path) -> ModuleType:
-    """Imports a loose file under a name that is the same in every process and shadows nothing."""
-    source = file.read_bytes()
-    name = "bench_plugin_" + hashlib.sha256(bytes(file) + source).hexdigest()[:16]
-    if name not in sys.modules:
-        if str(file.parent) not in sys.path:
-            sys.path.append(str(file.parent))  # so that it can import its neighbours
-        module = ModuleType(name)
-        module.__file__ = str(file)
-        module.__spec__ = importlib.util.spec_from_file_location(name, file)
-        sys.modules[name] = module
-        try:
-            # Compiled here: cached bytecode misses an edit made within the same second.
-            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]

@@ -58,7 +58,7 @@ RowCount = Annotated[int, Field(ge=1, le=_MAX_ROWS)]
 
 
 def _setting(default: Any, description: str, section: str, metavar: str, **limits: Any) -> Any:
-    extra = {"section": section, "metavar": metavar}
+    extra: dict[str, Any] = {"section": section, "metavar": metavar}
     return Field(default, description=description, json_schema_extra=extra, **limits)
 
 

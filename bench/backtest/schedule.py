@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import cloudpickle
 from loky import cpu_count
@@ -17,6 +16,7 @@ from bench.backtest.worker import Bundle, BundleResult
 from bench.contract import Forecast, Task
 from bench.errors import one_line
 from bench.models.lineup import Entry
+from bench.plugin_file import PluginFile
 from bench.settings import Settings
 
 _POLL_S = 0.05
@@ -67,7 +67,7 @@ def run_blocks(
     entries: Sequence[Entry],
     plan: Plan,
     settings: Settings,
-    plugin_files: tuple[Path, ...],
+    plugin_files: tuple[PluginFile, ...],
     watch: Watcher,
     verbose: bool,
 ) -> list[ModelResult]:
@@ -101,7 +101,7 @@ def _jobs(
     result: ModelResult,
     spans: list[Span],
     task: Task,
-    plugin_files: tuple[Path, ...],
+    plugin_files: tuple[PluginFile, ...],
     crew_size: int,
 ) -> list[_Job]:
     """The model's bundles, or none and a problem if it is plain already that it cannot run."""

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from bench.backtest.plan import Plan, Tested
 from bench.backtest.schedule import ModelResult
-from bench.contract import QUANTILES, Floats
+from bench.contract import QUANTILE_COLUMNS, QUANTILES, Floats
 from bench.errors import InputError
 
 MAX_FORECASTS = 100_000_000
-QUANTILE_COLUMNS = {f"q{level:g}": level for level in QUANTILES}
 
 
 def require_manageable(plan: Plan, models: int) -> None:

@@ -20,7 +20,7 @@ from bench.backtest.plan import Span
 from bench.contract import Task
 from bench.errors import one_line
 from bench.models.member import Member
-from bench.registry import import_file
+from bench.plugin_file import PluginFile
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -78,7 +78,7 @@ class Bundle:
     """Consecutive blocks of one model, sent together so that tiny ones are worth the trip."""
 
     member: bytes  # by cloudpickle, which carries classes defined in a script or a notebook
-    plugin_files: tuple[Path, ...]
+    plugin_files: tuple[PluginFile, ...]
     spans: tuple[Span, ...]
     task: Task  # with the run's seed
 
@@ -137,7 +137,7 @@ def run_bundle(bundle: Bundle, beacon_file: Path) -> BundleResult:
 
 def _load(bundle: Bundle) -> Member:
     for file in bundle.plugin_files:
-        import_file(file)
+        file.load()
     member: Member = pickle.loads(bundle.member)
     for relative in member.family():
         for module in relative.spec.requires:

@@ -1,5 +1,6 @@
 """The `bench` command. Nothing here imports pandas or a model library until it has work to do."""
 
+import io
 import sys
 import warnings
 from importlib.metadata import version
@@ -49,6 +50,10 @@ def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
 def main() -> None:
     """Exits with 0 if all went well, 1 if a model failed, 2 on bad input and 130 on Ctrl-C."""
     warnings.formatwarning = _format_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="replace"
+        )  # a name that the locale lacks must not cost a board
     try:
         app(prog_name="bench")
     except InputError as error:

@@ -73,7 +73,8 @@ def _pick_target(name: str, frame: pd.DataFrame, wanted: str | None) -> str:
     target = column_name(wanted) if wanted else _default_target(frame)
     if target is not None and target in columns:
         return target
-    listing = f"Its numeric columns are: {', '.join(columns[:30]) or 'none'}."
+    filled = [column for column in columns if frame[column].notna().any()]
+    listing = f"Its columns with numbers are: {', '.join(filled[:30]) or 'none'}."
     if wanted:
         raise InputError(
             f"{name} has no numeric column {wanted!r}.{suggestion(wanted, columns)} {listing}"

@@ -15,7 +15,7 @@ from bench.specs import ModelSpec, Preset
 
 
 class Member:
-    """A factory: each call builds a new, unfitted model. Composite models get these as arguments."""
+    """A factory: each call builds a new, unfitted model. Composites get these as arguments."""
 
     def __init__(
         self, spec: ModelSpec, args: tuple[Any, ...] = (), kwargs: Mapping[str, Any] | None = None

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bench.backtest.table import QUANTILE_COLUMNS
-from bench.contract import Floats
+from bench.contract import QUANTILE_COLUMNS, Floats
 from bench.specs import Outcome
 
 

@@ -2,12 +2,13 @@
 
 import csv
 from dataclasses import dataclass
-from io import StringIO
-from itertools import islice
 from pathlib import Path
+from statistics import mode
 
 import pandas as pd
-from charset_normalizer import from_bytes
+import pyarrow as pa
+import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
 import bench
 from bench_files.dates import DATE_HEADERS, looks_like_date
@@ -16,7 +17,9 @@ MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 1_000
 TEXT = "string[pyarrow]"
 _SEPARATORS = (",", ";", "\t", "|", " ")
+_PADDING = ' \t"\u00a0\u200b\ufeff'
 _SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 2_000_000
 _OTHER_FORMATS = {".gz", ".zip", ".xls", ".xlsx", ".ods", ".parquet", ".feather", ".json"}
 
 
@@ -31,37 +34,63 @@ class Cells:
 
 def cells_of_file(path: Path, layout: bench.Layout) -> Cells:
     text = _text_of(path)
-    lines = list(islice(StringIO(text, newline=None), _SAMPLE_LINES))
-    samples = {separator: _split(lines, separator) for separator in _SEPARATORS}
+    lines = text[:_SAMPLE_CHARACTERS].split("\n")[:_SAMPLE_LINES]
+    samples = {mark: [_split(line, mark) for line in lines] for mark in _SEPARATORS}
     wanted = {bench.column_name(layout.date_column)} if layout.date_column else set(DATE_HEADERS)
     separator = max(samples, key=lambda candidate: _merit(samples[candidate], wanted, candidate))
     rows = samples[separator]
     top = _header_row(rows, wanted)
-    width = max(map(len, rows[top:]))
-    if width > MAX_COLUMNS:
-        raise bench.InputError(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
-    stream = StringIO(text, newline=None)
-    for _ in range(top + 1):
-        stream.readline()
-    try:
-        frame = pd.read_csv(
-            stream,
-            sep=separator,
-            header=None,
-            names=range(width),
-            dtype=str,
-            na_filter=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,  # to keep line numbers true
-        )
-    except pd.errors.ParserError as error:
-        reason = str(error).rpartition("error: ")[2].strip()
-        raise bench.InputError(f"its rows are uneven; counted from the header: {reason}.") from None
-    frame.index += top + 2
-    frame = frame.astype(TEXT).apply(lambda column: column.str.strip())
-    headers = rows[top] + [""] * (width - len(rows[top]))
+    usual_width = mode(len(row) for row in rows[top:] if _filled(row))
+    _require_narrow(usual_width)
+    body = text.split("\n", top)[-1]
+    frame = _read_rows(body, separator, usual_width, first_line=top + 1).iloc[1:]
+    headers = (rows[top] + [""] * frame.shape[1])[: frame.shape[1]]
     _refuse_overflow(frame, headers)
     return Cells(frame.set_axis(headers, axis="columns"), "line", separator)
+
+
+def _read_rows(text: str, separator: str, width: int, first_line: int) -> pd.DataFrame:
+    """Every line as a row of text, indexed by its number. Short rows are padded."""
+    uneven: dict[int, str] = {}
+
+    def set_aside(row: pa.csv.InvalidRow) -> str:
+        uneven[first_line + row.number - 1] = row.text
+        return "skip"
+
+    names = [str(number) for number in range(width)]
+    table = pa.csv.read_csv(
+        pa.py_buffer(text.encode(errors="replace")),
+        # With threads, an uneven row would not know its number.
+        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+        pa.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    lines = pd.RangeIndex(first_line, first_line + len(table) + len(uneven))
+    frame = table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
+    frame = frame.set_axis(lines.difference(list(uneven))).set_axis(range(width), axis="columns")
+    if len(lines) < text.count("\n") + (not text.endswith("\n")):
+        spanning = frame.apply(lambda column: column.str.contains("\n")).any(axis="columns")
+        starts = [*frame.index[spanning], *(n for n, row in uneven.items() if "\n" in row)]
+        raise bench.InputError(
+            f"line {min(starts, default=lines[-1]):,} opens a quote and does not close it, "
+            "which would swallow the lines after it."
+        )
+    if uneven:
+        rows = [_split(row, separator) for row in uneven.values()]
+        _require_narrow(max(map(len, rows)))
+        padded = pd.DataFrame(rows, index=list(uneven), dtype=TEXT)
+        frame = pd.concat([frame, padded]).sort_index().astype(TEXT).fillna("")
+    return frame.apply(lambda column: column.str.strip(_PADDING))
+
+
+def _require_narrow(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise bench.InputError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
 
 
 def cells_of_frame(frame: pd.DataFrame) -> Cells:
@@ -94,19 +123,19 @@ def _text_of(path: Path) -> str:
         raise bench.InputError("only a CSV file can be read. Save the table as one.")
     if path.stat().st_size > MAX_BYTES:
         raise bench.InputError(f"the file is larger than the limit of {MAX_BYTES // 10**9} GB.")
-    decoded = from_bytes(path.read_bytes()).best()
-    if decoded is None:
+    # A byte-order mark, else UTF-8, else what Excel writes. Guessing by statistics garbles names.
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise bench.InputError("the file is not text. Save the table as CSV.")
-    return str(decoded)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _split(lines: list[str], separator: str) -> list[list[str]]:
-    """Line by line, so that a stray quote in a title cannot swallow the header."""
-    limit = csv.field_size_limit()
-    rows = (
-        csv.reader([line[:limit]], delimiter=separator, skipinitialspace=True) for line in lines
+def _split(line: str, separator: str) -> list[str]:
+    """One line at a time, so that a stray quote in a title cannot swallow the header."""
+    reader = csv.reader(
+        [line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True
     )
-    return [[cell.strip() for cell in next(row, [])] for row in rows]
+    return [cell.strip(_PADDING) for cell in next(reader, [])]
 
 
 def _filled(row: list[str]) -> int:

@@ -163,7 +163,7 @@ def _read_days(days: list[str]) -> np.ndarray:
     # If no order fits every row, the best one's misfits are reported.
     fewest = min(np.isnat(reading).sum() for reading in readings.values())
     readings = {name: each for name, each in readings.items() if np.isnat(each).sum() == fewest}
-    # 17/10/22 could put its year first. That rare reading goes if the rows are more in order without.
+    # 17/10/22 could put its year first. That rare reading goes if another is more orderly.
     if (year_first := readings.get("%y/%m/%d")) is not None and any(
         _reversals(reading) < _reversals(year_first) for reading in readings.values()
     ):

@@ -1,6 +1,7 @@
 """Reads columns of numbers. The decimal mark is decided for the whole file."""
 
 import pandas as pd
+import pyarrow as pa
 
 import bench
 from bench_files.cells import TEXT, Cells
@@ -37,7 +38,7 @@ def _pattern(mark: str) -> str:
 def holds_numbers(column: pd.Series) -> bool:
     if column.dtype != TEXT:
         return bool(pd.api.types.is_numeric_dtype(column))
-    sample = _bare(column[column != ""].head(200)).dropna()
+    sample = _bare(column[column != ""].head(200))[0].dropna()
     return len(sample) > 0 and bool((_fits(sample, ".") | _fits(sample, ",")).mean() > 0.5)
 
 
@@ -46,31 +47,39 @@ def read_numbers(
 ) -> pd.DataFrame:
     """A cell that is no number stops a `strict` column, and is missing in any other."""
     texts = {name: _bare(column) for name, column in frame.items() if column.dtype == TEXT}
-    mark = decimal or _decimal_mark(texts, strict, cells)
+    mark = decimal or _decimal_mark(
+        {name: bare for name, (bare, _) in texts.items()}, strict, cells
+    )
     numbers = {}
     for name, column in frame.items():
         if name not in texts:
             numbers[name] = pd.to_numeric(column).astype("float64")
             continue
-        fits = _fits(texts[name], mark)
-        if name in strict and (misfits := texts[name].notna() & ~fits).any():
-            place = misfits.idxmax()
-            raise bench.InputError(
-                f"{cells.unit} {place:,} has {column[place][:60]!r} as its {name}, which is no "
-                f"number with {mark!r} as the decimal mark. Mend it, or see --decimal."
-            )
-        numbers[name] = _convert(texts[name].where(fits), mark)
+        bare, is_plain = texts[name]
+        if mark != "." or not is_plain:
+            fits = _fits(bare, mark)
+            if name in strict and (misfits := bare.notna() & ~fits).any():
+                place = misfits.idxmax()
+                raise bench.InputError(
+                    f"{cells.unit} {place:,} has {column[place][:60]!r} as its {name}, which is no "
+                    f"number with {mark!r} as the decimal mark. Mend it, or see --decimal."
+                )
+            bare = _made_plain(bare.where(fits), mark)
+        numbers[name] = pa.array(bare).cast(pa.float64()).to_numpy(zero_copy_only=False)
     return pd.DataFrame(numbers, index=frame.index)
 
 
-def _bare(column: pd.Series) -> pd.Series:
-    """Without currency signs, spaces and percent signs, and with NA for each mark of a gap."""
+def _bare(column: pd.Series) -> tuple[pd.Series, bool]:
+    """The cells without currency signs, spaces and percent signs, and with NA for a gap.
+
+    Also whether all were plain numbers or gaps already, which spares a large file further passes.
+    """
     odd = ~column.str.fullmatch(_PLAIN)
-    if not odd.any():
-        return column
     texts = column[odd].mask(column[odd].str.lower().isin(_NULLS))
+    is_plain = bool(texts.isna().all())
     texts = texts.str.replace(_DECORATION, "", regex=True).str.replace("\u2212", "-")
-    return column.mask(odd, texts.str.replace(r"^\((.*)\)$", r"-\1", regex=True))
+    texts = texts.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    return column.mask(odd, texts) if odd.any() else column, is_plain
 
 
 def _fits(texts: pd.Series, mark: str) -> pd.Series:
@@ -93,15 +102,15 @@ def _decimal_mark(texts: dict[str, pd.Series], strict: set[str], cells: Cells) -
             place = marked.idxmax()
             raise bench.InputError(
                 f"{cells.unit} {place:,} has {column[place]!r} as its {name}, and no cell shows "
-                "whether that mark stands for decimals or thousands. Give --decimal . or --decimal ,"
+                "whether that mark is for decimals or thousands. Give --decimal . or --decimal ,"
             )
     return "."
 
 
-def _convert(texts: pd.Series, mark: str) -> pd.Series:
+def _made_plain(texts: pd.Series, mark: str) -> pd.Series:
     digits = texts.str.replace(_OTHER_MARK[mark], "", regex=False).str.replace(
         mark, ".", regex=False
     )
     for suffix, exponent in _EXPONENTS.items():
         digits = digits.str.replace(suffix, exponent, regex=False)
-    return digits.str.lstrip("+").astype("float64[pyarrow]").astype("float64")
+    return digits

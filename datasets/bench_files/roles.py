@@ -10,6 +10,7 @@ from bench_files.numbers import holds_numbers, read_numbers
 _SURE_SERIES_HEADERS = ("unique_id", "ticker", "symbol")
 # These may mean something else, so they count only where dates repeat.
 _LIKELY_SERIES_HEADERS = ("name", "series", "id", "item_id", "stock", "code", "ts_code", "asset")
+_HAS_NUMBER = r"\D{0,5}\d[\d\W]*([eE][-+]?\d+)?\D{0,4}"
 _VITAL = (*bench.MARKET_COLUMNS, "y", "price", "last")
 
 
@@ -17,7 +18,9 @@ def interpret(cells: Cells, layout: bench.Layout) -> pd.DataFrame:
     """The table as `ds`, `unique_id` and `group` if it has them, and numeric columns."""
     frame = _named(cells.frame)
     date_column = _date_column(frame, layout.date_column)
-    frame = _data_rows(frame, date_column)
+    # A column without a name is a saved index.
+    unnamed = frame.columns.str.match(r"(unnamed|index)_\d") & (frame.columns != date_column)
+    frame = _data_rows(frame.loc[:, ~unnamed], date_column)
     if frame.empty:
         raise bench.InputError("it has a header but no rows of data.")
     stamps = frame.pop(date_column)
@@ -33,8 +36,6 @@ def interpret(cells: Cells, layout: bench.Layout) -> pd.DataFrame:
     if "group" in frame:
         keys["group"] = frame.pop("group").astype(TEXT).replace("", None).astype(object)
 
-    # A column without a name is a saved index.
-    frame = frame[[name for name in frame if name and not name.startswith(("unnamed_", "index_"))]]
     vital = {*_VITAL, bench.column_name(layout.target or "y")}
     numeric = [name for name in frame if name in vital or holds_numbers(frame[name])]
     strict = set(numeric) if len(numeric) == 1 else vital
@@ -88,19 +89,14 @@ def _is_time_of_day(column: pd.Series) -> bool:
 
 
 def _data_rows(frame: pd.DataFrame, date_column: str) -> pd.DataFrame:
-    """Without empty rows, notes and repeated headers: rows with neither a date nor a number."""
-    stamps = frame[date_column]
-    undated = stamps.isna()
-    if stamps.dtype == TEXT:
-        # A date has at most two words besides its time zone; a note has more, or no digit.
-        undated = ~stamps.str.contains(r"\d") | stamps.str.contains(
-            r"^#|\pL{2,}\PL+\pL{2,}\PL+\pL{2,}.*\pL{4}|\pL:"
-        )
-    others = frame[undated].drop(columns=date_column).astype(TEXT).fillna("")
-    has_number = others.apply(lambda column: column.str.fullmatch(r"\W*\d[\d\W]*")).any(
-        axis="columns"
-    )
-    return frame.drop(index=others.index[~has_number.to_numpy(bool)])
+    """Without empty rows, notes and repeated headers: rows with neither a number nor a date."""
+    bare = frame
+    for name in frame.columns.drop(date_column):
+        column = bare[name]
+        bare = bare[~column.str.fullmatch(_HAS_NUMBER) if column.dtype == TEXT else column.isna()]
+    stamps = bare[date_column]
+    is_dated = stamps.map(looks_like_date) if stamps.dtype == TEXT else stamps.notna()
+    return frame.drop(index=bare.index[~is_dated.to_numpy(bool)])
 
 
 def _series_column(frame: pd.DataFrame, chosen: str | None, dates: pd.Series) -> str | None:

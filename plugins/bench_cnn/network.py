@@ -10,7 +10,7 @@ import bench
 if TYPE_CHECKING:
     from bench_cnn import Cnn
 
-# Windows (n, channels, window), then the changes that followed and whether they ended up, (n, horizon).
+# Windows (n, channels, window); the changes after them and whether they rose, both (n, horizon).
 Examples = tuple[bench.Floats, bench.Floats, bench.Floats]
 
 _KERNEL = 3
@@ -70,7 +70,7 @@ def train(net: "Cnn", training: Examples, validation: Examples | None, seed: int
     for step in range(1, net.steps + 1):
         batch = torch.randint(len(examples[0]), (net.batch_size,))
         optimizer.zero_grad()
-        torch.autograd.backward(network.train().loss(*(part[batch] for part in examples)))
+        network.train().loss(*(part[batch] for part in examples)).backward()
         optimizer.step()
         if held_out and step % net.check_every == 0:
             with torch.no_grad():

@@ -71,5 +71,4 @@ def extend(forecaster: Any, recent: bench.Floats, horizon: int) -> bench.Floats:
             for step in range(horizon):
                 inputs = {"insample_y": batch[:, step : step + window], **no_covariates}
                 batch[:, window + step] = module(inputs)[:, 0]
-    changes: bench.Floats = rows[:, window:, 0].double().numpy()
-    return changes
+    return rows[:, window:, 0].double().numpy()

@@ -1,4 +1,4 @@
-"""Statistical models, fitted by statsforecast. The library is imported only inside their methods."""
+"""Statistical models, fitted by statsforecast. Only their methods import the library."""
 
 import bench
 from bench_statsforecast.arima import Arima, AutoArima, AutoSarima, Sarima

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+.PHONY: run test lint speed board
+
+run: $(INSTALLED)
+	$(BIN)/bench run --models all --dataset sp500
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+speed: $(INSTALLED)
+	$(BIN)/pytest tests/speed --benchmark-columns=mean --benchmark-sort=mean
+
+board: $(INSTALLED)
+	$(BIN)/bench run --models all --dataset sp500 --out results/sp500
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt torch
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
