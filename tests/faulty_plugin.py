@@ -1,0 +1,111 @@
+"""A loose plugin of models that misbehave, and of some that report what they were given."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import bench
+
+
+class Last:
+    def fit(self, history, task):
+        pass
+
+    def predict(self, history, task):
+        return bench.Forecast(point=np.full(task.horizon, history.y[-1]))
+
+
+class Fault(Last):
+    """Goes wrong in one way once `series` has `rows` rows."""
+
+    def __init__(self, how: str, rows: int = 0, series: str | None = None):
+        self.how, self.rows, self.series = how, rows, series
+
+    def predict(self, history, task):
+        if len(history.y) < self.rows or self.series not in (None, history.name):
+            return super().predict(history, task)
+        if self.how in ("sleep", "exit", "exit0", "segfault"):
+            child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+            with Path("pids").open("a") as pids:
+                print(os.getpid(), child.pid, file=pids)
+        match self.how:
+            case "raise":
+                raise RuntimeError("no good")
+            case "sys_exit":
+                sys.exit(3)
+            case "decline":
+                raise bench.Decline("needs a volume column")
+            case "sleep":
+                signal.signal(signal.SIGTERM, signal.SIG_IGN)
+                time.sleep(600)
+            case "exit" | "exit0":
+                os._exit(0 if self.how == "exit0" else 9)
+            case "segfault":
+                os.kill(os.getpid(), signal.SIGSEGV)
+            case "nan" | "inf":
+                return bench.Forecast(point=np.full(task.horizon, float(self.how)))
+            case "short":
+                return bench.Forecast(point=np.zeros(task.horizon - 1))
+            case "other_part":
+                return bench.Forecast(p_up=np.full(task.horizon, 0.5))
+
+
+class Slow(Last):
+    def __init__(self, seconds: float):
+        self.seconds = seconds
+
+    def fit(self, history, task):
+        time.sleep(self.seconds)
+
+
+class Dice(Last):
+    """Draws from the task's seed and from the global generators."""
+
+    def __init__(self, sides: int = 6):
+        self.sides = sides
+
+    def fit(self, history, task):
+        draws = np.random.default_rng(task.seed).random(), np.random.rand()  # noqa: NPY002
+        self.offset = sum(draws) + random.random()
+
+    def predict(self, history, task):
+        return bench.Forecast(point=super().predict(history, task).point + self.offset)
+
+
+class Reports:
+    """Forecasts, step by step: rows at the fit, rows now, the first value, and its process."""
+
+    def fit(self, history, task):
+        self.rows = len(history.y)
+
+    def predict(self, history, task):
+        report = [self.rows, len(history.y), history.y[0], os.getpid()]
+        return bench.Forecast(point=np.array(report[: task.horizon], dtype=float))
+
+
+class Threads(Last):
+    def predict(self, history, task):
+        import scipy.linalg  # noqa: F401
+        import torch
+        from threadpoolctl import threadpool_info
+
+        most = max(torch.get_num_threads(), *(pool["num_threads"] for pool in threadpool_info()))
+        return bench.Forecast(point=np.full(task.horizon, most))
+
+
+class Noisy(Last):
+    def fit(self, history, task):
+        print("python chatter", flush=True)
+        os.write(2, b"native chatter\n")
+
+
+@bench.hookimpl
+def bench_models():
+    models = (Last, Fault, Slow, Dice, Reports, Threads, Noisy)
+    return [bench.ModelSpec(model.__name__.lower(), model) for model in models]

@@ -1,0 +1,80 @@
+import csv
+import re
+from io import StringIO
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from rich.console import Console
+
+import bench
+from bench.board.markdown import escape
+from bench.board.terminal import print_board
+from support import FAULTY, panel, prices
+
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+HOSTILE = "=[red]x|<img src=x>![a](b)*$\\x1b\x1b[2J"
+
+
+@pytest.fixture(scope="module")
+def run():
+    long_call = "residual(base=window_mean(window=5), corrector=seasonal_naive(season=3))"
+    return bench.run(["drift", long_call, "fault('raise')"], "sp500", plugins=FAULTY)
+
+
+def printed(run, width):
+    buffer = StringIO()
+    print_board(run, Console(file=buffer, width=width))
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("width", [70, 80, 100, 200])
+def test_the_board_fits_the_terminal_and_cuts_no_number(run, width):
+    text = printed(run, width)
+    assert max(map(len, text.splitlines())) <= min(width, 100)
+    assert "…" not in text
+    assert f"{run.scores['rel_rmse'][0]:.4f}" in text
+
+
+def test_the_board_states_its_dates_and_its_failures(run):
+    run.save("out")
+    for text in (printed(run, 100), Path("out/leaderboard.md").read_text()):
+        for fact in (
+            "1999-01-04 to 2018-12-31",
+            "2015-01-09 to 2018-12-28",
+            "RuntimeError: no good",
+        ):
+            assert fact in " ".join(text.split())
+
+
+def test_the_markdown_table_shows_the_scores(run):
+    run.save("out")
+    html = MARKDOWN.render(Path("out/leaderboard.md").read_text())
+    main = html.partition("</table>")[0]
+    rows = [re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row) for row in main.split("<tr>")[1:]]
+    assert [row[1] for row in rows[1:]] == list(run.scores["model"])
+    shown = [float(row[rows[0].index("rmse")]) for row in rows[1:4]]
+    assert shown == pytest.approx(list(run.scores["rmse"][:3]), abs=0.005)
+
+
+@given(st.text("ab1 _*`[]()<>|&#!~$\\:@.-+=/w;", min_size=1).map(str.strip).filter(bool))
+def test_escaped_text_renders_as_itself(text):
+    for source in (f"- {escape(text)}", f"| x |\n|---|\n| {escape(text)} |"):
+        inline = [token for token in MARKDOWN.parse(source) if token.type == "inline"][-1]
+        assert {child.type for child in inline.children} == {"text"}
+        assert "".join(child.content for child in inline.children) == text
+
+
+def test_a_series_name_stays_text_everywhere():
+    data = panel(**{HOSTILE: prices().assign(close=1.0), "B": prices()})
+    run = bench.run("drift, fault('raise')", data, plugins=FAULTY, out="out")
+    assert "[red]x" in repr(run)
+    assert "\x1b" not in repr(run)
+    html = MARKDOWN.render(Path("out/leaderboard.md").read_text())
+    assert "=[red]x|&lt;img src=x&gt;![a](b)*$" in html
+    with Path("out/scores.csv").open(newline="") as file:
+        assert not [
+            cell for row in csv.reader(file) for cell in row if cell.startswith(("=", "@", "+"))
+        ]

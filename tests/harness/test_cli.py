@@ -1,0 +1,136 @@
+import os
+import pty
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import bench
+from bench.settings import make_settings
+from support import BENCH, FAULTY, cli, prices
+
+
+def test_every_option_reaches_the_run():
+    prices(400, open=1.0).to_csv("p.csv", index=False)
+    options = {
+        "target": "Close",
+        "kind": "level",
+        "start": "2020-02-01",
+        "end": "2021-06-01",
+        "horizon": 3,
+        "origins": 12,
+        "step": 2,
+        "refit": 5,
+        "window": 100,
+        "season": 4,
+        "seed": 7,
+        "timeout": 60,
+        "metrics": "mae,mase",
+        "rank_by": "mase",
+    }
+    flags = [
+        word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)
+    ]
+    models = ["--models", "dice", "--models", "seasonal_naive", "--plugin", FAULTY]
+    done = cli("run", "--dataset", "p.csv", *models, *flags, "--jobs", 1, "--no-cache")
+    assert done.returncode == 0, done.stderr
+    (folder,) = Path("results/runs").iterdir()
+    assert f"{folder}/leaderboard.md" in done.stdout
+    saved, direct = (
+        bench.load(folder),
+        bench.run("dice, seasonal_naive", "p.csv", plugins=FAULTY, **options),
+    )
+    assert saved.settings == direct.settings
+    assert saved.forecasts.equals(direct.forecasts)
+
+
+@pytest.mark.parametrize(("how", "status"), [("raise", 1), ("decline", 0)])
+def test_when_a_model_fails_then_the_status_is_one_and_the_board_is_written(how, status):
+    done = cli(
+        "run", "--dataset", "ar1", "--models", f"fault({how!r})", "--plugin", FAULTY, "--out", "o"
+    )
+    assert done.returncode == status
+    assert Path("o/leaderboard.md").exists()
+    assert "Traceback" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run", "Name a dataset"),
+        ("run --dataset sp50", "Did you mean 'sp500'"),
+        ("run --dataset ar1 --models nave", "Did you mean 'naive'"),
+        ("run --dataset ar1 --rank-by rsme", "Did you mean"),
+        ("run --dataset ar1 --plugin gone.py", "gone.py"),
+        ("run --study gone.toml", "gone.toml"),
+        ("report .", "not a run's folder"),
+        ("list models nope", "no model called 'nope'"),
+    ],
+)
+def test_bad_input_gives_status_two_and_one_line(arguments, message):
+    done = cli(*arguments.split())
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"horizon": "two"}, "--horizon 'two' is not valid"),
+        ({"horizon": 10**9}, "less than or equal to 10000"),
+        ({"refit": "0"}, "or 'never'"),
+        ({"start": "01/02/2018"}, "YYYY-MM-DD"),
+        ({"start": 2018}, "YYYY-MM-DD"),
+        ({"origins": 5, "test_start": "2018-01-01"}, "not both"),
+        ({"start": "2019-01-01", "end": "2018-01-01"}, "after --end"),
+        ({"kind": "returns"}, "'stationary'"),
+        ({"jobs": 0}, "--jobs 0"),
+        ({"timeout": float("nan")}, "--timeout nan"),
+        ({"refits": 3}, "Did you mean 'refit'"),
+    ],
+)
+def test_a_bad_setting_is_named(options, message):
+    with pytest.raises(bench.InputError, match=message):
+        make_settings(options)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("models", ["sarima_lstm", "order=(3,1,2)", "window=60"]),
+        ("models lstm", ["patience", "Units in each layer."]),
+        ("datasets", ["sp500", "wti", "ar1:..."]),
+        ("metrics", ["rel_rmse", "higher"]),
+        ("plugins", ["statsforecast", "market-bench"]),
+    ],
+)
+def test_list(arguments, expected):
+    listing = cli("list", *arguments.split()).stdout
+    assert all(text in listing for text in expected)
+
+
+def test_in_a_terminal_each_model_has_a_live_bar():
+    reader, terminal = pty.openpty()
+    arguments = [
+        "run",
+        "--dataset",
+        "ar1",
+        "--models",
+        "slow(1)",
+        "--plugin",
+        FAULTY,
+        "--jobs",
+        "1",
+    ]
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100", "LINES": "30"}
+    with subprocess.Popen([*BENCH, *arguments], stderr=terminal, stdout=terminal, env=environment):
+        os.close(terminal)
+        screen = b""
+        with suppress(OSError):  # how a closed terminal ends its output
+            while chunk := os.read(reader, 65536):
+                screen += chunk
+    os.close(reader)
+    assert all(text in screen for text in (b"slow(1)", b"running", b" 25%", b" 75%", b"waiting"))

@@ -1,0 +1,168 @@
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import bench
+from support import FAULTY, cli, prices, write
+
+
+@pytest.fixture(scope="module")
+def run():
+    models = ["drift", "window_mean", "fault('raise')", "fault('decline')"]
+    return bench.run(models, "ar1", plugins=FAULTY, horizon=2, origins=200, refit=80)
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*.*")}
+
+
+def numbers(run):
+    return run.scores.drop(columns="seconds")
+
+
+def test_without_out_nothing_is_written():
+    assert bench.run("drift", prices()).folder is None
+    assert not list(Path().iterdir())
+
+
+def test_a_saved_run_loads_whole(run):
+    run.save("out")
+    assert set(contents("out")) == {
+        *("leaderboard.md", "figures/advantage.png", "scores.csv", "study.toml", "run.json"),
+        *("forecasts.parquet", "origins.parquet", "errors.json"),
+    }
+    loaded = bench.load("out")
+    for table in ("forecasts", "scores", "origins"):
+        pd.testing.assert_frame_equal(getattr(loaded, table), getattr(run, table), check_exact=True)
+    assert (loaded.settings, loaded.record, loaded.errors) == (run.settings, run.record, run.errors)
+
+
+def test_report_rebuilds_the_same_board_and_scores(run):
+    before = contents(run.save("out").folder)
+    shutil.rmtree("out/figures")
+    Path("out/leaderboard.md").unlink()
+    write("out/notes.txt", "mine")
+    assert "No model beats" in cli("report", "out").stdout
+    assert contents("out") == before | {"notes.txt": b"mine"}
+    pd.testing.assert_frame_equal(bench.report("out").scores, run.scores, check_exact=True)
+
+
+def test_report_by_other_metrics_leaves_the_run_alone(run):
+    before = contents(run.save("out").folder)
+    done = cli("report", "out", "--metrics", "smape", "--rank-by", "r2", "--out", "other")
+    assert ("smape" in done.stdout, "rel_mae" in done.stdout) == (True, False)
+    assert contents("out") == before
+    assert list(bench.load("other").scores)[-2:] == ["r2", "smape"]
+
+
+def test_loading_and_reporting_execute_no_plugin_that_the_run_names(run):
+    run.save("out")
+    write("out/trap.py", "open('sprung', 'w')")
+    study = Path("out/study.toml")
+    study.write_text(study.read_text().replace("plugins = [", 'plugins = ["./trap.py",'))
+    assert len(bench.report("out").settings.plugins) == 2
+    assert not Path("sprung").exists()
+
+
+def test_a_runs_study_reruns_it_from_another_directory(monkeypatch):
+    Path("data").mkdir()
+    prices(300).to_csv("data/prices.csv", index=False)
+    options = {
+        "test_start": "2020-11-02",
+        "start": "2020-02-01",
+        "window": 90,
+        "seed": 3,
+        "step": 2,
+    }
+    first = bench.run("dice, drift", "data/prices.csv", plugins=FAULTY, out="runs/a", **options)
+    assert str(Path.cwd()) not in Path("runs/a/study.toml").read_text()
+    monkeypatch.chdir("data")
+    again = bench.run(study="../runs/a/study.toml")
+    pd.testing.assert_frame_equal(again.forecasts, first.forecasts, check_exact=True)
+    pd.testing.assert_frame_equal(numbers(again), numbers(first), check_exact=True)
+    assert again.record.data == first.record.data
+
+
+def test_options_override_a_study():
+    study = write(
+        "s.toml", 'models = "drift"\ndataset = "ar1"\ntest_start = 2019-01-01\nhorizon = 2'
+    )
+    settings = bench.run(study=study, origins=7).settings
+    assert (settings.origins, settings.test_start, settings.horizon) == (7, None, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("horizn = 2", "Did you mean 'horizon'"),
+        ("horizon = ", "not valid TOML"),
+        ("horizon = -1", "--horizon -1"),
+    ],
+)
+def test_a_bad_study_is_refused_with_its_cause(text, message):
+    with pytest.raises(bench.InputError, match=message):
+        bench.run("naive", "ar1", study=write("s.toml", text))
+
+
+def test_an_earlier_run_or_an_empty_folder_is_replaced(run):
+    Path("out").mkdir()
+    run.save("out")
+    bench.run("naive", prices(), out="out")
+    assert list(bench.load("out").scores["model"]) == ["naive"]
+    assert not {"errors.json", "figures/advantage.png"} & set(contents("out"))
+    assert [path.name for path in Path().iterdir()] == ["out"]
+
+
+@pytest.mark.parametrize("own", ["out", "out/thesis.tex", "out/scores.csv", "out/run.json"])
+def test_what_is_not_a_run_is_refused_before_any_fit(own):
+    write(own, "{}")
+    with pytest.raises(bench.InputError, match="Give --out a new folder"):
+        bench.run("fault('exit')", prices(), plugins=FAULTY, out="out")
+    assert Path(own).read_text() == "{}"
+    assert not Path("pids").exists()
+
+
+def test_a_run_with_a_users_file_in_it_is_not_replaced(run):
+    run.save("out")
+    write("out/figures/mine.png", "mine")
+    with pytest.raises(bench.InputError, match=r"figures/mine\.png"):
+        run.save("out")
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_when_the_disk_fills_then_no_partial_folder_appears(run, earlier, monkeypatch):
+    def full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    before = contents(run.save("out").folder) if earlier else {}
+    monkeypatch.setattr(pd.DataFrame, "to_csv", full)
+    with pytest.raises(bench.InputError, match="No space left"):
+        run.save("out")
+    assert contents("out") == before
+    assert [path.name for path in Path().iterdir()] == ["out"] * earlier
+
+
+def test_a_damaged_or_later_run_is_refused_with_its_cause(run):
+    run.save("out")
+    Path("out/forecasts.parquet").write_bytes(b"cut")
+    with pytest.raises(bench.InputError, match="damaged"):
+        bench.load("out")
+    Path("out/forecasts.parquet").unlink()
+    with pytest.raises(bench.InputError, match=r"lacks forecasts\.parquet"):
+        bench.load("out")
+    record = json.loads(Path("out/run.json").read_text())
+    Path("out/run.json").write_text(json.dumps(record | {"format_version": 99}))
+    with pytest.raises(bench.InputError, match="later version"):
+        bench.load("out")
+
+
+def test_the_fingerprint_follows_any_number(run):
+    def fingerprint(frame):
+        return bench.run("naive", frame).record.data.fingerprint
+
+    frame = prices(volume=1.0)
+    assert fingerprint(frame) == fingerprint(frame[::-1])
+    assert fingerprint(frame) != fingerprint(frame.assign(volume=[2.0] + [1.0] * 99))

@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import pytest
+from statsforecast import StatsForecast
+from statsforecast.models import ARIMA, AutoARIMA, AutoETS, Theta
+
+import bench
+from support import block, dataset, fitted, history, walk
+
+PEERS = {
+    "arima": ARIMA(order=(3, 1, 2)),
+    "sarima": ARIMA(order=(0, 1, 1), seasonal_order=(0, 1, 1), season_length=5),
+    "auto_arima": AutoARIMA(),
+    "auto_ets": AutoETS(season_length=5),
+}
+
+
+@pytest.mark.parametrize(("refit", "peer_refit"), [("never", False), (8, 8)])
+def test_forecasts_equal_the_librarys_cross_validation(refit, peer_refit):
+    period = {"start": "2008-01-01", "end": "2010-12-31"}
+    run = bench.run(list(PEERS), "sp500", horizon=3, origins=20, refit=refit, **period)
+    y = dataset("sp500", **period).series[0].y
+    for name, model in PEERS.items():
+        shift = 0 if name == "auto_ets" else y[0]
+        frame = pd.DataFrame({"unique_id": 0, "ds": np.arange(len(y)), "y": y - shift})
+        theirs = StatsForecast([model], freq=1).cross_validation(
+            h=3, df=frame, n_windows=20, refit=peer_refit
+        )
+        ours = run.forecasts.query("model == @name")
+        assert np.allclose(ours["y"], theirs["y"] + shift, rtol=1e-6)
+        assert np.allclose(ours["y_hat"], theirs.iloc[:, -1] + shift, rtol=1e-6), name
+
+
+def moving_average(rows, coefficient):
+    shocks = np.random.default_rng(0).normal(size=rows + 1)
+    return np.cumsum(shocks[1:] + coefficient * shocks[:-1])
+
+
+@pytest.mark.parametrize("call", ["arima(order=(0,1,1))", "sarima", "auto_arima", "auto_sarima"])
+def test_a_shift_of_the_series_changes_nothing(call):
+    y, ends = moving_average(400, -0.6), np.arange(380, 400)
+    near, far = (block(call, history(y + shift), ends, season=5).point for shift in (0, 5000))
+    assert np.allclose(far - 5000, near, atol=1e-3)
+
+
+def test_the_shift_is_needed_and_recovers_the_coefficient():
+    y = moving_average(2000, -0.6) + 100
+    assert ARIMA(order=(0, 1, 1), method="ML").fit(y).model_["coef"]["ma1"] == pytest.approx(
+        0, abs=0.01
+    )
+    ours = fitted("arima(order=(0,1,1))", history(y))._fitted.model_["coef"]["ma1"]
+    assert ours == pytest.approx(-0.6, abs=0.04)
+
+
+def seasonal(rows, noise=0.3):
+    time = np.arange(rows)
+    wander = np.random.default_rng(0).normal(0, noise, rows).cumsum()
+    return (100 + 0.5 * time + wander) * (1 + 0.1 * np.sin(2 * np.pi * time / 12))
+
+
+@pytest.mark.parametrize(
+    ("call", "y", "kind"),
+    [
+        ("arima(order=(2,0,1))", walk(200), "level"),  # has a mean
+        ("arima(order=(1,2,1))", walk(200), "level"),
+        ("auto_arima", walk(200) + np.arange(200), "level"),  # has a drift
+        ("sarima(order=(1,0,0), seasonal_order=(1,1,0))", seasonal(200), "level"),
+        ("auto_sarima", seasonal(200), "level"),
+        ("auto_ets", seasonal(200), "level"),
+    ],
+)
+def test_one_pass_equals_the_librarys_forward_at_every_origin(call, y, kind):
+    model, task = fitted(call, history(y[:150], kind), season=12), bench.Task(horizon=14, season=12)
+    ends = np.arange(60, 201, 7)
+    expected = [model.predict(history(y[:end], kind), task).point for end in ends]
+    assert np.allclose(bench.roll(model, history(y, kind), ends, task).point, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("y", [walk(205), seasonal(205), seasonal(205) - 150, seasonal(30)])
+@pytest.mark.parametrize("season", [1, 12])
+def test_theta_equals_the_librarys_forecast_at_a_fit(y, season):
+    theirs = Theta(season_length=season).forecast(y, h=15)["mean"]
+    assert np.allclose(
+        block("theta", history(y), [len(y)], horizon=15, season=season).point, [theirs]
+    )
+
+
+@pytest.mark.parametrize("call", ["sarima", "auto_sarima", "auto_ets", "theta"])
+def test_seasonal_models_follow_a_season_between_fits(call):
+    y, ends = seasonal(200), np.arange(163, 200)
+    errors = block(call, history(y, "level"), ends, season=12).point[:, 0] - y[ends]
+    assert errors.std() < 0.25 * (y[ends] - y[ends - 1]).std()
+
+
+@pytest.mark.parametrize(("season", "reason"), [(1, "no season"), (390, "above the limit")])
+def test_sarima_declines_a_season_it_cannot_use_unless_given_its_own(season, reason):
+    assert reason in block("sarima", history(walk(100)), [90], season=season).reason
+    assert isinstance(
+        block("sarima(season=4)", history(walk(100)), [90], season=season), bench.Forecast
+    )
