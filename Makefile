@@ -9,7 +9,7 @@ run: $(INSTALLED)
 	$(BIN)/bench run --models all --dataset sp500
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -18,7 +18,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 speed: $(INSTALLED)
-	$(BIN)/pytest tests/speed --benchmark-columns=mean --benchmark-sort=mean
+	$(BIN)/pytest tests/speed --benchmark-only --benchmark-columns=mean
 
 board: $(INSTALLED)
 	$(BIN)/bench run --models all --dataset sp500 --out results/sp500

@@ -16,7 +16,7 @@ from bench.specs import DatasetSpec, Layout, MetricSpec, ModelSpec, Outcome, Pre
 from bench.toolkit.changes import Changes, windows
 from bench.toolkit.learners import Batched, Learner, require_rows
 from bench.toolkit.rolling import predict, roll, step_errors
-from bench.toolkit.training import EarlyStopping, Net
+from bench.toolkit.training import EarlyStopping, LightningStopping, Net
 
 if TYPE_CHECKING:
     from bench.api import load, report, run
@@ -41,6 +41,7 @@ __all__ = [
     "Kind",
     "Layout",
     "Learner",
+    "LightningStopping",
     "Member",
     "MetricSpec",
     "Model",

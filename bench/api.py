@@ -43,8 +43,8 @@ def run(
     """Backtests the models on the dataset and scores them.
 
     Args:
-        models: `"all"`, calls such as `"drift, arima(order=(5,1,0))"`, or a list that may also hold
-            classes, objects and `ModelSpec`s. `naive` is always added.
+        models: `"all"`, calls such as `"drift, arima(order=(5,1,0))"`, a list that may also hold
+            classes, objects and `ModelSpec`s, or a dict of these by label. `naive` is always added.
         dataset: A name, `"source:SYMBOL"`, a path or a DataFrame.
         study: A TOML file of settings, which the other arguments override.
         plugins: Loose `.py` files, modules with hooks, or bare specs.
@@ -88,7 +88,7 @@ def run(
         record=make_record(data, plan, settings.seed, entries, results, registry, scoring),
         errors={r.label: r.problem.trace for r in results if r.problem and r.problem.trace},
     )
-    return finished if out is None else finished.save(Path(out))
+    return finished if out is None else run_folder.save(finished, Path(out))
 
 
 def load(folder: PathLike) -> Run:
@@ -110,8 +110,14 @@ def report(
     """
     saved = run if isinstance(run, Run) else load(run)
     settings = make_settings(saved.settings.model_dump(), {"metrics": metrics, "rank_by": rank_by})
-    chosen = choose_metrics(settings, _registry(_listed(plugins)).metrics)
-    scores, scoring = _scored(saved.forecasts, saved.origins, saved.scores, chosen, settings)
+    installed = _registry(_listed(plugins)).metrics
+    in_order = saved.forecasts.sort_values(["unique_id", "cutoff", "step"], kind="stable")
+    chosen = choose_metrics(settings, installed)
+    scores, scoring = _scored(in_order, saved.origins, saved.scores, chosen, settings)
+    if settings.metrics is None:  # what cannot be computed here is kept as it was saved
+        kept = [metric for metric in saved.record.scoring.metrics if metric.name not in installed]
+        scores = scores.merge(saved.scores[["model", *(metric.name for metric in kept)]])
+        scoring.metrics += kept
     record = saved.record.model_copy(update={"scoring": scoring})
     rescored = replace(saved, scores=scores, settings=settings, record=record, folder=None)
     return rescored if out is None else rescored.save(Path(out))

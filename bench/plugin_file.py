@@ -22,8 +22,9 @@ class PluginFile:
     def read(cls, path: Path) -> Self:
         try:
             return cls(path.expanduser().resolve(), path.expanduser().read_bytes())
-        except OSError as error:
-            raise InputError(f"Cannot read the plugin file {path}: {error.strerror}.") from None
+        except (OSError, RuntimeError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise InputError(f"Cannot read the plugin file {path}: {reason}.") from None
 
     def load(self) -> ModuleType:
         """Imports it under a name that is the same in every process and shadows no module."""

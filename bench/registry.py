@@ -1,6 +1,5 @@
 """Finds plugins and catalogues what they offer. A broken plugin is listed and never fatal."""
 
-import keyword
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
@@ -115,7 +114,6 @@ class Registry:
             if all(plugin.file != file for plugin in self.plugins):
                 self._add(Plugin(file.path.name, file=file), file.load)
         elif isinstance(extra, ModelSpec | DatasetSpec | SourceSpec | MetricSpec):
-            _check_name(extra)
             self.plugins.append(Plugin("the caller", offers=[extra]))
         else:
             self._add(Plugin(getattr(extra, "__name__", type(extra).__name__)), lambda: extra)
@@ -144,19 +142,5 @@ class Registry:
                 for spec in specs:
                     if not isinstance(spec, types):
                         raise TypeError(f"{hook} must return a list of {types[0].__name__}")
-                    _check_name(spec)
                     offers.append(spec)
         return offers
-
-
-def _check_name(spec: Any) -> None:
-    """Models are written as Python calls, and metrics become lower-case columns."""
-    name = spec.name
-    if not isinstance(name, str) or not name:
-        raise InputError(f"A name must be text, not {name!r}.")
-    if isinstance(spec, ModelSpec) and (
-        not name.isidentifier() or keyword.iskeyword(name) or name == "all"
-    ):
-        raise InputError(f"The model name {name!r} must be a Python identifier other than 'all'.")
-    if isinstance(spec, MetricSpec) and not (name.isidentifier() and name == name.lower()):
-        raise InputError(f"The metric name {name!r} must be a lower-case Python identifier.")

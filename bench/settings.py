@@ -1,5 +1,6 @@
 """The one definition of a run's settings, shared by the CLI, study files and `bench.run`."""
 
+import reprlib
 from collections.abc import Mapping
 from datetime import date, datetime, time
 from pathlib import Path
@@ -158,6 +159,6 @@ def make_settings(*layers: Mapping[str, Any]) -> Settings:
             raise InputError(f"{reason}.") from None
         name = str(first["loc"][0])
         raise InputError(
-            f"--{name.replace('_', '-')} {values[name]!r} is not valid: "
+            f"--{name.replace('_', '-')} {reprlib.repr(values[name])} is not valid: "
             f"{reason[0].lower()}{reason[1:]}."
         ) from None

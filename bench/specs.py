@@ -2,16 +2,39 @@
 
 from __future__ import annotations
 
+import keyword
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
 from bench.contract import Floats, Kind, Model
+from bench.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+Need = Literal["point", "bands", "p_up", "price"]
+Average = Literal["mean", "geometric"]
+
+
+def _require(spec: object, **rules: tuple[bool, str]) -> None:
+    """A spec checks itself, so that a mistake breaks its plugin and not a finished run."""
+    text = {name: (isinstance(getattr(spec, name), str), "text") for name in ("name", "summary")}
+    for field, (holds, rule) in [*text.items(), *rules.items()]:
+        if not holds:
+            value = getattr(spec, field)
+            raise InputError(f"{type(spec).__name__}: {field} must be {rule}, not {value!r}.")
+
+
+def _is_identifier(name: object) -> bool:
+    return isinstance(name, str) and name.isidentifier() and not keyword.iskeyword(name)
+
+
+def _one_of(value: object, choices: tuple[object, ...]) -> tuple[bool, str]:
+    return value in choices, f"one of {', '.join(map(repr, choices))}"
 
 
 @dataclass(frozen=True)
@@ -44,6 +67,17 @@ class ModelSpec:
     cost: float = 1.0
     in_all: bool = True
 
+    def __post_init__(self) -> None:
+        is_factory = callable(self.factory) or isinstance(self.factory, str | Preset)
+        _require(
+            self,
+            name=(_is_identifier(self.name) and self.name != "all", "a Python identifier"),
+            factory=(is_factory, "a class, a function, 'module:Class' or a Preset"),
+            requires=(isinstance(self.requires, tuple | list), "a tuple of module names"),
+            min_history=(isinstance(self.min_history, int), "a number of rows"),
+            cost=(isinstance(self.cost, int | float), "a number"),
+        )
+
 
 @dataclass(frozen=True)
 class DatasetSpec:
@@ -58,6 +92,9 @@ class DatasetSpec:
     summary: str = ""
     kind: Kind | None = None
 
+    def __post_init__(self) -> None:
+        _require(self, kind=_one_of(self.kind, (*get_args(Kind), None)))
+
 
 @dataclass(frozen=True)
 class SourceSpec:
@@ -68,6 +105,9 @@ class SourceSpec:
     _: KW_ONLY
     summary: str = ""
     kind: Kind | None = None
+
+    def __post_init__(self) -> None:
+        _require(self, kind=_one_of(self.kind, (*get_args(Kind), None)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +160,15 @@ class MetricSpec:
     higher_is_better: bool = False
     _: KW_ONLY
     summary: str = ""
-    needs: tuple[Literal["point", "quantiles", "p_up", "price"], ...] = ("point",)
-    average: Literal["mean", "geometric"] = "mean"
+    needs: tuple[Need, ...] = ("point",)
+    average: Average = "mean"
     headline: bool = True
+
+    def __post_init__(self) -> None:
+        needs = get_args(Need)
+        _require(
+            self,
+            name=(_is_identifier(self.name) and self.name.islower(), "a lower-case identifier"),
+            needs=(set(self.needs) <= set(needs), f"a tuple from {needs}"),
+            average=_one_of(self.average, get_args(Average)),
+        )

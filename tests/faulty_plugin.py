@@ -54,6 +54,7 @@ class Fault(Last):
                 return bench.Forecast(point=np.zeros(task.horizon - 1))
             case "other_part":
                 return bench.Forecast(p_up=np.full(task.horizon, 0.5))
+        return None
 
 
 class Slow(Last):
@@ -99,6 +100,25 @@ class Threads(Last):
         return bench.Forecast(point=np.full(task.horizon, most))
 
 
+class LateTorch(Last):
+    def fit(self, history, task):
+        import torch
+
+        self.draw = torch.rand(1).item()
+
+    def predict(self, history, task):
+        return bench.Forecast(point=np.full(task.horizon, self.draw))
+
+
+class Meddles(Last):
+    def fit(self, history, task):
+        import torch
+
+        np.seterr(all="raise")
+        torch.set_default_dtype(torch.float64)
+        os.chdir("/")
+
+
 class Noisy(Last):
     def fit(self, history, task):
         print("python chatter", flush=True)
@@ -107,5 +127,5 @@ class Noisy(Last):
 
 @bench.hookimpl
 def bench_models():
-    models = (Last, Fault, Slow, Dice, Reports, Threads, Noisy)
+    models = (Last, Fault, Slow, Dice, Reports, Threads, LateTorch, Meddles, Noisy)
     return [bench.ModelSpec(model.__name__.lower(), model) for model in models]

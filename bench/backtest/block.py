@@ -1,18 +1,21 @@
 """Runs one block: a fit from scratch, then a forecast at each origin up to the next fit."""
 
 import hashlib
+import sys
 import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bench.backtest.fast_path import Leak, checked_fast_path, seed_libraries
+from bench.backtest.fast_path import FastPath, Leak
+from bench.backtest.isolation import isolated, torch_is_unseeded
 from bench.backtest.plan import Span
 from bench.contract import Ahead, Forecast, History, Task, date_text
 from bench.errors import Decline, one_line
 from bench.models.member import Member
 from bench.toolkit.rolling import BadForecast, has_fast_path, predict_each, until
+from bench.wording import printable
 
 Status = Literal["ok", "failed", "timeout", "leak", "skipped"]
 
@@ -31,7 +34,7 @@ class Problem:
         return cls(status, reason, _place(span, date_text(span.cutoff(origin))), trace)
 
     def detail(self, label: str) -> str:
-        return f"{label}{self.place}: {self.reason}"
+        return printable(f"{label}{self.place}: {self.reason}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +63,10 @@ def run_block(
 
     outcome: Forecast | Problem
     try:
+        had_torch = "torch" in sys.modules
         outcome = _fit_and_forecast(member, span, task, reach)
+        if not had_torch and torch_is_unseeded(task.seed):  # or a new worker would give other draws
+            outcome = _fit_and_forecast(member, span, task, reach)
     except Decline as error:
         outcome = Problem.at(span, current, "skipped", " ".join(str(error).split()))
     except BadForecast as error:
@@ -79,12 +85,12 @@ def _fit_and_forecast(
     member: Member, span: Span, task: Task, on_origin: Callable[[int], None]
 ) -> Forecast:
     history, ends = _rows_of(span, task.horizon), span.ends - span.start
-    seed_libraries(task.seed)
-    model = member()
-    model.fit(until(history, int(ends[0]), task.horizon), task)
-    if has_fast_path(model):
-        return checked_fast_path(model, history, ends, task, on_origin)
-    return predict_each(model, history, ends, task, on_origin)
+    with isolated(task.seed):
+        model = member()
+        model.fit(until(history, int(ends[0]), task.horizon), task)
+        if has_fast_path(model):
+            return FastPath(model, history, ends, task, on_origin).checked_forecast()
+        return predict_each(model, history, ends, task, on_origin)
 
 
 def _rows_of(span: Span, horizon: int) -> History:

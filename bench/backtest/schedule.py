@@ -1,6 +1,7 @@
 """Spreads every model's blocks over the workers and collects what comes back."""
 
 import math
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
@@ -20,13 +21,14 @@ from bench.plugin_file import PluginFile
 from bench.settings import Settings
 
 _POLL_S = 0.05
+# A block that is no longer needed often ends the same way at once, which saves a new process.
+_GRACE_S = 2.0
 _BUNDLES_PER_WORKER = 8
 
 
 @dataclass(eq=False)
 class ModelResult:
-    """One model's blocks so far. Of several problems the earliest block's counts, as it would
-    with one worker."""
+    """One model's blocks so far. The earliest block's problem counts, as with one worker."""
 
     label: str
     blocks: int
@@ -36,6 +38,7 @@ class ModelResult:
     problem: Problem | None = None
     origins_done: int = 0
     bundles_left: int = 0
+    stopped_at: float = math.inf
 
     @property
     def status(self) -> Status:
@@ -44,7 +47,7 @@ class ModelResult:
     def stop_at(self, block: int, problem: Problem) -> None:
         """Gives up this block and the later ones, which leaves `blocks` as the number of fits."""
         if block < self.blocks:
-            self.blocks, self.problem = block, problem
+            self.blocks, self.problem, self.stopped_at = block, problem, time.monotonic()
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,8 +147,8 @@ def _collect(running: dict[Worker, _Job]) -> None:
     for worker, job in list(running.items()):
         if finished := worker.poll():
             _record(job, finished)
-        elif job.is_wanted or job.result.status == "skipped":
-            continue  # a block about to decline is not worth a new process and its imports
+        elif job.is_wanted or time.monotonic() < job.result.stopped_at + _GRACE_S:
+            continue
         else:
             worker.stop()
         job.result.bundles_left -= 1

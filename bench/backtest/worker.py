@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from bench.backtest.block import BlockResult, Problem, block_seed, run_block
 from bench.backtest.plan import Span
 from bench.contract import Task
-from bench.errors import one_line
+from bench.errors import InputError, one_line
 from bench.models.member import Member
 from bench.plugin_file import PluginFile
 
@@ -122,7 +122,8 @@ def run_bundle(bundle: Bundle, beacon_file: Path) -> BundleResult:
         member = _load(bundle)
         identity = member.identity()
     except BaseException as error:
-        reason = f"cannot be loaded: {one_line(error)}"
+        is_call = isinstance(error, InputError)
+        reason = str(error) if is_call else f"cannot be loaded: {one_line(error)}"
         problem = Problem.at(bundle.spans[0], 0, "failed", reason, traceback.format_exc())
         return BundleResult([BlockResult(problem)])
     results = []

@@ -71,7 +71,7 @@ def _printable(texts: pd.Series) -> list[str]:
 
 def _numbers(values: pd.Series) -> list[str]:
     """A column with one count of decimals: about five digits for its typical value."""
-    sizes = values[values != 0].abs().dropna()
+    sizes = values.abs().pipe(lambda size: size[(size > 0) & (size < math.inf)])
     typical = float(sizes.median()) if len(sizes) else 1.0
     magnitude = math.floor(math.log10(typical))
     decimals = 4 if -2 <= magnitude <= 0 else max(0, 3 - magnitude)

@@ -1,6 +1,7 @@
 """The `bench` command. Nothing here imports pandas or a model library until it has work to do."""
 
 import io
+import signal
 import sys
 import warnings
 from importlib.metadata import version
@@ -50,6 +51,9 @@ def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
 def main() -> None:
     """Exits with 0 if all went well, 1 if a model failed, 2 on bad input and 130 on Ctrl-C."""
     warnings.formatwarning = _format_warning
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that the workers are stopped on the way out
+        if signal.getsignal(ending) is not signal.SIG_IGN:  # as nohup leaves it
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(
             errors="replace"

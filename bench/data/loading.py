@@ -17,7 +17,10 @@ from bench.specs import Layout
 
 def load_dataset(settings: Settings, frame: pd.DataFrame | None, registry: Registry) -> Dataset:
     """The dataset that the settings name, or the caller's `frame` if there is one."""
-    name, load, kind = _locate(settings, frame, registry)
+    try:
+        name, load, kind = _locate(settings, frame, registry)
+    except (OSError, RuntimeError) as error:  # a path that no file could have
+        raise InputError(f"Cannot look for the dataset. {one_line(error)}") from None
     try:
         loaded = load()
     except InputError as error:

@@ -15,7 +15,7 @@ MAX_DEPTH = 20
 
 def split_calls(text: str) -> list[str]:
     """The calls of a comma-separated list, each as it was typed."""
-    source = f"[{' '.join(text.split())}]"
+    source = f"[{' '.join(line.strip() for line in text.splitlines())}]"
     parsed = _parse(source, shown=text)
     if not isinstance(parsed, ast.List):
         raise _unreadable(text)

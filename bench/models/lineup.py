@@ -1,17 +1,20 @@
 """Decides which models a run holds, and under which labels."""
 
 import re
-from collections.abc import Iterable
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
+from bench.contract import Model
 from bench.errors import InputError
 from bench.models.calls import read_call, split_calls
 from bench.models.member import Member
 from bench.models.parameters import REQUIRED, describe
 from bench.registry import Catalogue
-from bench.specs import ModelSpec
+from bench.specs import ModelSpec, Preset
 
 BASELINE = "naive"
 
@@ -27,14 +30,20 @@ class Entry:
 
 def gather(models: Any) -> tuple[list[str], list[ModelSpec]]:
     """The calls in what `bench.run` was given, and specs for the caller's classes and objects."""
+    if isinstance(models, Mapping):
+        models = [ModelSpec(label, _factory_for(model)) for label, model in models.items()]
     calls: list[str] = []
     specs: list[ModelSpec] = []
     for model in models if isinstance(models, list | tuple) else [models]:
         if isinstance(model, str):
             calls += split_calls(model)
         else:
-            specs.append(_spec_for(model))
-            calls.append(specs[-1].name)
+            if not isinstance(model, ModelSpec):
+                model = ModelSpec(_unused_label(model, calls), _factory_for(model))
+            specs.append(model)
+            calls.append(model.name)
+    if not calls:
+        raise InputError("Name at least one model, or all.")
     return calls, specs
 
 
@@ -71,18 +80,20 @@ def _everything(models: Catalogue[ModelSpec]) -> list[Entry]:
     return entries
 
 
-def _spec_for(model: Any) -> ModelSpec:
-    if isinstance(model, ModelSpec):
-        return model
+def _factory_for(model: Any) -> Callable[..., Model] | Preset:
+    if isinstance(model, str):
+        return Preset(model)
     if isinstance(model, type) or (callable(model) and not hasattr(model, "fit")):
-        return ModelSpec(_label(getattr(model, "__name__", "model")), model)
+        return model
     if hasattr(model, "fit") and hasattr(model, "predict"):
-        return ModelSpec(_label(type(model).__name__), lambda: deepcopy(model))
+        return lambda: deepcopy(model)
     raise InputError(
-        f"{model!r} is no model. Give a name, a call, a ModelSpec, "
+        f"{reprlib.repr(model)} is no model. Give a name, a call, a ModelSpec, "
         "or a class or object with `fit` and `predict`."
     )
 
 
-def _label(name: str) -> str:
-    return re.sub(r"\W", "_", name)
+def _unused_label(model: Any, taken: list[str]) -> str:
+    name = re.sub(r"\W", "_", getattr(model, "__name__", type(model).__name__))
+    labels = (name if number == 1 else f"{name}_{number}" for number in count(1))
+    return next(label for label in labels if label not in taken)

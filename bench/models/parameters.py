@@ -62,7 +62,7 @@ def bind(
 def _signature(factory: Callable[..., Any]) -> inspect.Signature:
     try:
         return inspect.signature(factory, eval_str=True)
-    except NameError:  # a type imported only for type checkers
+    except Exception:  # such as a type that is imported only for type checkers
         return inspect.signature(factory)
 
 

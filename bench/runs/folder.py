@@ -45,28 +45,30 @@ def new_folder(parent: Path, dataset: str) -> Path:
 
 def require_writable(folder: Path) -> None:
     """Refuses a folder that cannot be written or holds anything but an earlier run."""
-    target = folder.expanduser().resolve()
-    if target.exists():
-        _require_replaceable(target, folder)
-    with _reported(folder), tempfile.TemporaryDirectory(dir=_nearest_existing(target.parent)):
-        pass
+    with _reported(folder):
+        target = folder.expanduser().resolve()
+        if obstacle := _obstacle(target):
+            raise InputError(f"{folder} {obstacle}. Give --out a new folder.")
+        tempfile.TemporaryDirectory(dir=_nearest_existing(target.parent)).cleanup()
 
 
 def _nearest_existing(folder: Path) -> Path:
     return next(path for path in (folder, *folder.parents) if path.exists())
 
 
-def _require_replaceable(target: Path, shown: Path) -> None:
-    remedy = "Give --out a new folder."
+def _obstacle(target: Path) -> str | None:
+    """Why a run cannot take the place of what is there."""
+    if not target.exists():
+        return None
     if not target.is_dir():
-        raise InputError(f"{shown} is a file. {remedy}")
+        return "is a file"
     if Path.cwd().is_relative_to(target):
-        raise InputError(f"{shown} is the working directory, which cannot be replaced. {remedy}")
+        return "is or holds the working directory"
     files = (path for path in target.rglob("*") if path.is_symlink() or not path.is_dir())
     names = (path.relative_to(target).as_posix() for path in files)
     ours = _FILES if _is_run(target) else set()
-    if stranger := next((name for name in names if name not in ours), None):
-        raise InputError(f"{shown} holds {stranger}, which is no part of a run. {remedy}")
+    stranger = next((name for name in names if name not in ours), None)
+    return stranger and f"holds {stranger}, which is no part of a run"
 
 
 def _is_run(folder: Path) -> bool:
@@ -80,27 +82,32 @@ def _is_run(folder: Path) -> bool:
 def _reported(folder: Path) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise InputError(f"Cannot write {folder}: {error.strerror or error}.") from error
+    except (OSError, RuntimeError) as error:  # the second for ~nobody and loops of links
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot write {folder}: {reason}.") from error
 
 
 def save(run: Run, folder: Path) -> Run:
-    target = folder.expanduser().resolve()
     with _reported(folder):
+        target = folder.expanduser().resolve()
+        obstacle = _obstacle(target)
+        if obstacle:  # it may have come during the run, which must not be lost over it
+            target = new_folder(target.parent, target.name)
         target.parent.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=".bench-", dir=target.parent))
         new, old = scratch / "new", scratch / "old"
         try:
             new.mkdir()
             _write(run, new, target)
-            if target.exists():
-                _require_replaceable(target, folder)
+            if target.exists() and not _obstacle(target):
                 target.rename(old)
             new.rename(target)
         finally:
             if old.exists() and not target.exists():
                 old.rename(target)
             shutil.rmtree(scratch, ignore_errors=True)
+    if obstacle:
+        raise InputError(f"{folder} {obstacle}. The run was saved in {target} instead.")
     return replace(run, folder=folder)
 
 

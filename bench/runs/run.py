@@ -37,8 +37,9 @@ class Run:
 
     def save(self, folder: str | Path) -> "Run":
         """Writes the run's folder, whole or not at all, and returns the run with `folder` set."""
-        from bench.runs.folder import save
+        from bench.runs.folder import require_writable, save
 
+        require_writable(Path(folder))
         return save(self, Path(folder))
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """Study files: a run's settings in TOML. Paths in them are relative to the file."""
 
 import os
+import re
 import tomllib
 from datetime import datetime, time
 from pathlib import Path
@@ -27,15 +28,17 @@ def read_study(file: Path) -> dict[str, Any]:
         raise InputError(f"The study {file} is not valid TOML: {error}.") from None
     folder = file.resolve().parent
     plugins = values.get("plugins", [])
-    values["plugins"] = [
-        folder / Path(str(plugin)).expanduser()
-        for plugin in (plugins if isinstance(plugins, list) else [plugins])
-    ]
+    plugins = plugins if isinstance(plugins, list) else [plugins]
+    values["plugins"] = [_absolute(str(plugin), folder) for plugin in plugins]
     dataset = values.get("dataset")
-    # Only a path has a slash or a suffix; `yahoo:BRK.B` has a colon too.
-    if isinstance(dataset, str) and ":" not in dataset and ("/" in dataset or Path(dataset).suffix):
-        values["dataset"] = os.path.normpath(folder / Path(dataset).expanduser())
+    # Only a path has a slash or a dot, but for a symbol after a prefix, as in `yahoo:BRK.B`.
+    if isinstance(dataset, str) and re.match(r"[^:]*[./]", dataset):
+        values["dataset"] = _absolute(dataset, folder)
     return values
+
+
+def _absolute(path: str, folder: Path) -> str:
+    return path if path.startswith("~") else os.path.normpath(folder / path)
 
 
 def study_text(settings: Settings, folder: Path) -> str:
@@ -53,4 +56,4 @@ def study_text(settings: Settings, folder: Path) -> str:
 
 def _relative(path: Path, folder: Path) -> str:
     relative = os.path.relpath(path, folder)
-    return relative if "/" in relative else f"./{relative}"
+    return relative if relative.startswith("../") else f"./{relative}"

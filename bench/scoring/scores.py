@@ -12,8 +12,8 @@ from bench.registry import Catalogue
 from bench.scoring.outcomes import outcomes
 from bench.scoring.verdict import loss_differences, verdicts
 from bench.settings import Settings
-from bench.specs import MetricSpec, Outcome
-from bench.wording import listed
+from bench.specs import MetricSpec, Need, Outcome
+from bench.wording import listed, printable
 
 STATUS_COLUMNS = ["model", "status", "detail", "fits", "seconds"]
 LEADING_COLUMNS = ["model", "status", "detail", "rank", "verdict", "fits", "seconds", "p_value"]
@@ -23,6 +23,13 @@ LEADING_COLUMNS = ["model", "status", "detail", "rank", "verdict", "fits", "seco
 class Scored:
     scores: pd.DataFrame
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Average:
+    value: float = np.nan
+    series: int = 0
+    remark: str = ""
 
 
 def choose_metrics(settings: Settings, catalogue: Catalogue[MetricSpec]) -> list[MetricSpec]:
@@ -43,74 +50,69 @@ def score(
     overlap: float,
 ) -> Scored:
     """A row per model, best first by `metrics[0]`. Only models that did all the work are ranked."""
-    values: dict[str, dict[str, float]] = {}
+    averages: dict[str, list[_Average]] = {}
     differences = {}
-    gaps: dict[str, list[str]] = {}  # a remark about a metric, and the models it holds for
     for model, results in outcomes(forecasts, origins):
-        values[model] = {}
-        for metric in metrics:
-            values[model][metric.name], remark = _average(metric, results)
-            if remark:
-                gaps.setdefault(remark, []).append(model)
+        averages[model] = [_average(metric, results) for metric in metrics]
         if model != BASELINE and _has(results[0], "point"):
             differences[model] = loss_differences(results, origins["cutoff"])
 
-    names = [metric.name for metric in metrics]
-    table = pd.DataFrame.from_dict(values, "index", float, names) if values else None
     scores = statuses[STATUS_COLUMNS].join(verdicts(differences, overlap), on="model")
-    scores = scores.assign(
-        **{n: scores["model"].map({} if table is None else table[n]) for n in names}
-    )
     scores.loc[(scores["model"] == BASELINE) & (scores["status"] == "ok"), "verdict"] = "same"
-    notes = [
-        f"{remark}{'' if len(models) == len(values) else f' (for {listed(models)})'}."
-        for remark, models in gaps.items()
-    ]
-    return Scored(_ranked(scores, metrics[0])[LEADING_COLUMNS + names], notes)
+    for place, metric in enumerate(metrics):
+        values = {model: each[place].value for model, each in averages.items()}
+        scores[metric.name] = scores["model"].map(values).astype(float)
+    # A mean over fewer series than the rivals' cannot be compared with theirs.
+    covered = scores["model"].map({model: each[0].series for model, each in averages.items()})
+    ranked = _ranked(scores, metrics[0], covered == covered.max())
+    return Scored(ranked[LEADING_COLUMNS + [metric.name for metric in metrics]], _notes(averages))
 
 
-def _has(outcome: Outcome, need: str) -> bool:
-    if need == "price":
-        return outcome.kind == "price"
+def _has(outcome: Outcome, need: Need) -> bool:
     if need == "point":
         return not np.isnan(outcome.y_hat[0, 0])
-    return getattr(outcome, need) is not None
+    if need == "price":
+        return outcome.kind == "price"
+    return (outcome.quantiles if need == "bands" else outcome.p_up) is not None
 
 
-def _average(metric: MetricSpec, results: list[Outcome]) -> tuple[float, str]:
-    """The metric over the series where it is defined, and a remark if that is not all of them."""
+def _average(metric: MetricSpec, results: list[Outcome]) -> _Average:
+    """Over the series where the metric is defined. An infinite value is a value, and counts."""
     applicable = [outcome for outcome in results if all(_has(outcome, n) for n in metric.needs)]
-    if not applicable:
-        return np.nan, ""
-    try:
-        with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
+        try:
             values = np.array([float(metric.compute(outcome)) for outcome in applicable])
-    except Exception as error:  # a stranger's metric must not cost a run its forecasts
-        return np.nan, f"The metric {metric.name} failed with {one_line(error)}"
-    defined = np.isfinite(values)
-    remark = ""
-    if not defined.all():
-        undefined = [applicable[i].series for i in np.flatnonzero(~defined)]
-        share = f"{len(undefined):,} of {len(applicable):,} series, left out of its mean: "
-        remark = (
-            f"{metric.name} is undefined on {share if defined.any() else ''}{listed(undefined)}"
-        )
-    if not defined.any():
-        return np.nan, remark
-    values = values[defined]
-    if metric.average == "geometric" and len(values) > 1:
-        with np.errstate(all="ignore"):
-            return float(np.exp(np.log(values).mean())), remark
-    return float(values.mean()), remark
+        except Exception as error:  # a stranger's metric must not cost a run its forecasts
+            return _Average(remark=f"The metric {metric.name} failed with {one_line(error)}")
+        undefined = [applicable[place].series for place in np.flatnonzero(np.isnan(values))]
+        values = values[~np.isnan(values)]
+        remark = f"{metric.name} is undefined on {listed(undefined)}" if undefined else ""
+        if not len(values):
+            return _Average(remark=remark)
+        if undefined:
+            remark += f"; its mean leaves out {len(undefined):,} of {len(applicable):,} series"
+        is_geometric = metric.average == "geometric" and len(values) > 1
+        mean = np.exp(np.log(values).mean()) if is_geometric else values.mean()
+    return _Average(float(mean), len(values), remark)
 
 
-def _ranked(scores: pd.DataFrame, metric: MetricSpec) -> pd.DataFrame:
+def _notes(averages: dict[str, list[_Average]]) -> list[str]:
+    holders: dict[str, list[str]] = {}
+    for model, each in averages.items():
+        for average in each:
+            if average.remark:
+                holders.setdefault(printable(average.remark), []).append(model)
+    return [
+        f"{remark}." if len(models) == len(averages) else f"{remark} (for {listed(models)})."
+        for remark, models in holders.items()
+    ]
+
+
+def _ranked(scores: pd.DataFrame, metric: MetricSpec, eligible: pd.Series) -> pd.DataFrame:
     """Ties share a rank. The order of rows never depends on the order the models were named in."""
-    rank = (
-        scores[metric.name].astype(float).rank(method="min", ascending=not metric.higher_is_better)
-    )
+    values = scores[metric.name].where(eligible)
     keyed = scores.assign(
-        rank=rank.astype("Int64"),
+        rank=values.rank(method="min", ascending=not metric.higher_is_better).astype("Int64"),
         _unfinished=scores["status"] != "ok",
         _challenger=scores["model"] != BASELINE,
     )

@@ -14,6 +14,7 @@ from bench.specs import Outcome
 LEVEL = 0.05
 MIN_DEGREES_OF_FREEDOM = 2
 MIN_ORIGINS = 30
+_HUGE = 1e100  # a loss that overflows must still count against its model
 
 Verdict = Literal["better", "same", "worse"]
 
@@ -25,8 +26,9 @@ def loss_differences(outcomes: Sequence[Outcome], cutoffs: pd.Series) -> pd.Seri
     """
     differences = []
     for outcome in outcomes:
-        model, naive = (np.mean(errors**2, axis=1) for errors in outcome.comparable_errors())
-        differences.append((model - naive) / (naive.mean() or np.nan))
+        with np.errstate(over="ignore"):
+            model, naive = (np.mean(errors**2, axis=1) for errors in outcome.comparable_errors())
+            differences.append(np.minimum((model - naive) / (naive.mean() or np.nan), _HUGE))
     per_origin = pd.Series(np.concatenate(differences), index=cutoffs.to_numpy())
     return per_origin.groupby(level=0).mean().dropna()
 

@@ -22,6 +22,7 @@ class Changes:
     floor: float | None  # where the logarithm gives way to a straight line; None for no logarithm
     mean: float = 0.0
     deviation: float = 1.0
+    limit: float = np.inf
 
     @classmethod
     def fit(cls, history: History) -> Changes:
@@ -31,13 +32,15 @@ class Changes:
         floor = lowest / 4 if differenced and lowest > 0 else None
         unscaled = cls(differenced, floor)
         changes = unscaled.encode(history.y)[1:]
-        return replace(unscaled, mean=float(changes.mean()), deviation=float(changes.std()))
+        scaled = replace(unscaled, mean=float(changes.mean()), deviation=float(changes.std()))
+        # Fed a change far beyond any it has seen, a learner would forecast nonsense.
+        return replace(scaled, limit=2 * float(np.abs(scaled.encode(history.y)[1:]).max()))
 
     def encode(self, y: Floats) -> Floats:
         """One value per row, each from that row and the one before. The first is a placeholder."""
         levels = self._to_levels(y)
         changes = np.diff(levels, prepend=levels[:1]) if self.differenced else levels
-        return (changes - self.mean) / (self.deviation or 1.0)
+        return ((changes - self.mean) / (self.deviation or 1.0)).clip(-self.limit, self.limit)
 
     def decode(self, encoded: Floats, y_cutoff: Floats) -> Floats:
         """Forecasts in the target's units from encoded ones: (origins, horizon) and (origins,)."""

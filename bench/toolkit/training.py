@@ -56,3 +56,21 @@ class EarlyStopping:
     def restore_best(self, net: Any) -> None:
         if self._best_weights is not None:
             net.load_state_dict(self._best_weights)
+
+
+class LightningStopping(EarlyStopping):
+    """The same as hooks of a Lightning callback. Mix it into `Callback` and name the loss."""
+
+    monitor: ClassVar[str]
+
+    def on_train_batch_end(self, trainer: Any, *_: Any, **__: Any) -> None:
+        if trainer.global_step >= trainer.max_steps:
+            trainer.should_stop = True  # which has the last steps validated too
+
+    def on_validation_end(self, trainer: Any, pl_module: Any) -> None:
+        loss = trainer.callback_metrics.get(self.monitor)
+        if loss is not None and self.should_stop(float(loss), pl_module):
+            trainer.should_stop = True
+
+    def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
+        self.restore_best(pl_module)

@@ -58,6 +58,7 @@ def test_a_member_builds_a_new_model_each_time_and_takes_overrides():
         ("arima(order=(1,1,1)", "Cannot read"),
         ("drift] + [naive", "Cannot read"),
         ("'drift'", "Cannot read"),
+        ("", "at least one model"),
         ("residual(naive, " * 30 + "naive" + ")" * 30, "nested"),
         ("drift," * 20_000, "longer than"),
     ],
@@ -99,3 +100,19 @@ def test_an_object_serves_as_a_model_and_is_left_unfitted():
     model = Dice()
     assert bench.run([model], prices()).scores["status"].tolist() == ["ok", "ok"]
     assert not hasattr(model, "offset")
+
+
+def test_objects_of_one_class_are_numbered_and_a_dict_gives_labels():
+    assert gather([Dice(4), Dice(8)])[0] == ["Dice", "Dice_2"]
+    run = bench.run({"short": "window_mean(2)", "mine": Last()}, prices())
+    assert set(run.forecasts["model"]) == {"naive", "short", "mine"}
+
+
+def test_an_annotation_that_cannot_be_evaluated_is_no_obstacle():
+    class Outdated(Last):
+        def __init__(self, k: "bench.gone" = 1):
+            pass
+
+    assert "outdated" in labels(
+        "all, outdated(k=2)", Registry([bench.ModelSpec("outdated", Outdated)])
+    )

@@ -1,12 +1,14 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import bench
-from support import FAULTY, cli, prices, write
+from faulty_plugin import Last
+from support import FAULTY, by_model, cli, prices, write
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +58,29 @@ def test_report_by_other_metrics_leaves_the_run_alone(run):
     assert ("smape" in done.stdout, "rel_mae" in done.stdout) == (True, False)
     assert contents("out") == before
     assert list(bench.load("other").scores)[-2:] == ["r2", "smape"]
+
+
+def test_report_keeps_the_column_of_a_metric_that_is_not_installed():
+    bias = bench.MetricSpec("bias", lambda outcome: (outcome.y_hat - outcome.y).mean())
+    first = bench.run("drift", prices(), plugins=bias, out="out")
+    again = bench.report("out", rank_by="mae", out="out")
+    assert by_model(again)["bias"].to_dict() == by_model(first)["bias"].to_dict()
+
+
+def test_report_does_not_depend_on_the_order_of_the_forecast_table(run):
+    shuffled = replace(run, forecasts=run.forecasts.sample(frac=1, random_state=0))
+    pd.testing.assert_frame_equal(bench.report(shuffled).scores, run.scores)
+
+
+def test_when_the_folder_is_taken_during_the_run_then_the_run_is_saved_beside_it():
+    class Squatter(Last):
+        def fit(self, history, task):
+            Path("out").write_text("mine")
+
+    with pytest.raises(bench.InputError, match=r"saved in .* instead"):
+        bench.run(Squatter, prices(), out="out")
+    (beside,) = Path().glob("*-out")
+    assert (Path("out").read_text(), bench.load(beside).ok) == ("mine", True)
 
 
 def test_loading_and_reporting_execute_no_plugin_that_the_run_names(run):

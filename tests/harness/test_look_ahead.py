@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bench
-from bench.backtest.fast_path import disturbed
+from bench.backtest.disturbance import disturbed
 from bench.toolkit.rolling import reveal
 from support import FAULTY, block, by_model, dataset, days, history, plan, prices, walk
 
@@ -47,12 +47,44 @@ LEAKS = {
 
 
 @pytest.mark.parametrize("name", LEAKS)
-@pytest.mark.parametrize("origins", [2, 3, 30])
+@pytest.mark.parametrize("origins", [3, 4, 30])
 def test_when_a_fast_path_reads_later_rows_then_it_is_a_leak(name, origins):
     leaky = type("Leaky", (Honest,), {"values": staticmethod(LEAKS[name])})
     problem = block(leaky, DATA, ENDS[:origins])
     assert problem.status == "leak"
     assert " on test at cutoff 202" in problem.place
+
+
+def test_when_a_block_has_two_origins_then_the_first_is_checked():
+    leaky = type("Leaky", (Honest,), {"values": staticmethod(LEAKS["next value"])})
+    assert block(leaky, DATA, ENDS[:2]).status == "leak"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_when_a_leak_acts_on_few_rows_then_it_is_found_where_it_pays(seed):
+    class FillsBackwards(Honest):
+        def values(self, history, ends):
+            filled = pd.Series(history.covariates["quote"]).bfill().ffill()
+            return filled.to_numpy()[ends - 1]
+
+    y = walk(600, seed)
+    quote = np.where(np.random.default_rng(seed).random(600) < 0.03, np.nan, y)
+    assert block(FillsBackwards, history(y, quote=quote), np.arange(350, 600)).status == "leak"
+
+
+def test_when_an_honest_model_refuses_impossible_data_then_it_gets_a_gentler_future():
+    class Picky(Honest):
+        def values(self, history, ends):
+            assert (history.covariates["high"] > history.y).all()
+            return history.y[ends - 1]
+
+    class PickyLeak(Picky):
+        def values(self, history, ends):
+            return super().values(history, ends) + 1e-3 * history.y.mean()
+
+    data = history(Y, high=Y * 1.001)
+    assert isinstance(block(Picky, data, ENDS), bench.Forecast)
+    assert block(PickyLeak, data, ENDS).status == "leak"
 
 
 def test_when_a_leaky_model_is_a_member_then_the_hybrid_leaks_and_has_no_forecasts():
@@ -140,7 +172,7 @@ def test_a_disturbance_changes_every_later_row_and_no_earlier_one(values, data):
     changed = disturbed(history(y), end, seed=1).y
     assert np.array_equal(changed[:end], y[:end])
     assert (changed[end:] != y[end:]).all()
-    assert y.min() <= 0 or changed.min() > 0
+    assert y.min() < 0 or (changed[end:] > 0).all()
 
 
 def with_split(factor):

@@ -30,7 +30,7 @@ def test_when_closes_span_a_holiday_then_no_day_is_invented():
 
 def test_when_the_exchange_was_shut_then_step_one_is_its_next_day():
     run = bench.run("naive", "sp500", end="2012-11-02", origins=5, horizon=2)
-    sandy = run.forecasts.query("cutoff == '2012-10-26'")
+    sandy = run.forecasts[run.forecasts["cutoff"] == "2012-10-26"]
     assert list(sandy["ds"].astype(str)) == ["2012-10-31", "2012-11-01"]
 
 
@@ -42,7 +42,7 @@ def test_when_bars_are_intraday_then_the_step_after_the_close_is_the_next_open()
     run = bench.run(
         "naive", pd.DataFrame({"ds": bars[0].append(bars[1]), "y": walk(28)}), origins=20
     )
-    at_close = run.forecasts.query("cutoff == '2021-03-01 16:00'")
+    at_close = run.forecasts[run.forecasts["cutoff"] == "2021-03-01 16:00"]
     assert list(at_close["ds"]) == [pd.Timestamp("2021-03-02 09:30")]
     assert run.settings.season == 14
 

@@ -28,7 +28,8 @@ class Momentum:
         return bench.Forecast(point=history.y[-1] + slope * np.arange(1, task.horizon + 1))
 
 def line(slope="1"):
-    return pd.DataFrame({"ds": pd.bdate_range("2020", periods=60), "y": np.arange(60) * float(slope)})
+    y = np.arange(60) * float(slope)
+    return pd.DataFrame({"ds": pd.bdate_range("2020", periods=60), "y": y})
 
 @bench.hookimpl
 def bench_models():
@@ -85,6 +86,8 @@ def test_when_an_entry_point_raises_on_import_then_it_is_listed_and_all_else_wor
         ("@bench.hookimpl\ndef bench_models(): return ['lstm']", "list of ModelSpec"),
         ("@bench.hookimpl\ndef bench_models(): return [bench.ModelSpec('=a', list)]", "identifier"),
         ("@bench.hookimpl\ndef bench_metrics(): return [bench.MetricSpec('A', len)]", "lower-case"),
+        ("bench.MetricSpec('a', len, needs=('band',))", "needs must be"),
+        ("bench.ModelSpec('a', list, requires='numpy')", "requires must be"),
     ],
 )
 def test_a_broken_file_is_listed_with_its_cause_and_spoils_no_later_one(source, reason):
@@ -124,14 +127,14 @@ def test_a_lazy_factory_is_imported_by_workers_alone():
 
         @bench.hookimpl
         def bench_models():
-            return [bench.ModelSpec("lazy", "lazy_heavy:Momentum"), bench.ModelSpec("lost", "gone:X")]
+            return [bench.ModelSpec("lazy", "lazy_heavy:Momentum"), bench.ModelSpec("lost", "no:X")]
         """,
     )
     run = bench.run("lazy(lookback=1), lazy(lookbak=1), lost", prices(), plugins=plugin)
     assert "lazy_heavy" not in sys.modules
     details = by_model(run)["detail"]
     assert "Did you mean 'lookback'" in details["lazy(lookbak=1)"]
-    assert "No module named 'gone'" in details["lost"]
+    assert "No module named 'no'" in details["lost"]
     y = prices()["close"].to_numpy()
     assert np.allclose(run.forecasts.query("model != 'naive'")["y_hat"], 2 * y[79:99] - y[78:98])
 

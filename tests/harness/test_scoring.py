@@ -6,6 +6,7 @@ from statsmodels.stats.multitest import multipletests
 
 import bench
 from bench.scoring.verdict import diebold_mariano, holm, loss_differences, verdicts
+from faulty_plugin import Last
 from support import FAULTY, by_model, days, panel, prices, walk
 
 
@@ -35,9 +36,7 @@ def test_bands_and_chances_reach_the_table_and_the_metrics():
 
     extras = [
         bench.MetricSpec("chance", lambda o: o.p_up.mean(), needs=("p_up",)),
-        bench.MetricSpec(
-            "width", lambda o: np.ptp(o.quantiles, axis=2).mean(), needs=("quantiles",)
-        ),
+        bench.MetricSpec("width", lambda o: np.ptp(o.quantiles, axis=2).mean(), needs=("bands",)),
     ]
     run = bench.run([Bands, Coin], prices(), horizon=2, plugins=extras)
     bands, scores = run.forecasts.query("model == 'Bands'"), by_model(run)
@@ -79,7 +78,7 @@ def test_when_a_ticker_is_constant_then_its_scaled_errors_are_undefined_and_coun
     alone = bench.run("window_mean", normal)
     scaled = ["rel_rmse", "rel_mae", "mase", "r2", "pearson"]
     assert np.allclose(both.scores[scaled], alone.scores[scaled])
-    assert "rel_rmse is undefined on 1 of 2 series, left out of its mean: FLAT" in repr(both)
+    assert "rel_rmse is undefined on FLAT; its mean leaves out 1 of 2 series" in repr(both)
 
 
 def test_when_the_only_series_is_constant_then_nothing_is_ranked():
@@ -104,10 +103,30 @@ def test_metrics_pick_the_columns_and_rank_by_the_order():
 
 
 def test_identical_models_share_a_rank_and_a_verdict():
-    run = bench.run("window_mean(), last, window_mean", prices(600), plugins=FAULTY)
+    run = bench.run("window_mean(), last, window_mean", prices(3000), plugins=FAULTY)
     assert list(run.scores["model"]) == ["naive", "last", "window_mean", "window_mean()"]
     assert list(run.scores["rank"]) == [1, 1, 3, 3]
     assert list(run.scores["verdict"]) == ["same", "same", "worse", "worse"]
+
+
+def test_when_a_model_blows_up_on_one_series_then_it_comes_last():
+    class BlowsUp(Last):
+        def predict(self, history, task):
+            return bench.Forecast(point=history.y[-1:] * (1e200 if history.name == "b" else 1))
+
+    run = bench.run([BlowsUp, "window_mean"], panel(a=prices(300), b=prices(300, seed=1)))
+    last = run.scores.iloc[-1]
+    assert (last["model"], last["rel_rmse"], last["verdict"]) == ("BlowsUp", np.inf, "worse")
+    assert "inf" in repr(run)
+
+
+def test_when_the_ranking_metric_misses_a_series_for_one_model_then_that_model_has_no_rank():
+    class FlatOnB(Last):
+        def predict(self, history, task):
+            return bench.Forecast(point=np.ones(1) if history.name == "b" else history.y[-1:])
+
+    run = bench.run(FlatOnB, panel(a=prices(), b=prices(seed=1)), rank_by="pearson")
+    assert list(run.scores["rank"].isna()) == [False, True]
 
 
 def test_a_metric_that_raises_or_writes_costs_only_itself():
@@ -134,7 +153,7 @@ def test_holm_agrees_with_statsmodels():
 
 
 def test_the_statistic_by_hand():
-    """Differences of 0.1 plus the first cosine: that term holds all of the variance, over 8 terms."""
+    """0.1 plus the first cosine, which holds all of the variance of the 8 terms."""
     from scipy.stats import t
 
     rows = 100

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -28,7 +30,7 @@ def test_learners_get_standardised_returns_differences_or_values(kind, y, expect
 )
 def test_decoding_the_true_changes_gives_the_true_values_even_below_zero(kind, offset, later):
     training = walk(40) + offset
-    changes = bench.Changes.fit(history(training, kind))
+    changes = replace(bench.Changes.fit(history(training, kind)), limit=np.inf)
     encoded = changes.encode(np.concatenate([training, later]))
     assert np.array_equal(encoded[:40], changes.encode(training))
     assert np.allclose(changes.decode(encoded[None, 40:], training[-1:]), [later], atol=1e-6)

@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 import bench
-from support import BENCH, FAULTY, by_model, panel, prices, write
+from faulty_plugin import Last, Meddles
+from support import BENCH, FAULTY, block, by_model, history, panel, prices, write
 
 DATA = prices(50)  # row 45 is 2020-03-03
 FAULTS = {
@@ -96,7 +97,9 @@ def test_the_time_limit_is_per_block_and_leaves_out_loading():
     assert run.ok, run.scores["detail"].tolist()
 
 
-@pytest.mark.parametrize(("signal_number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("signal_number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+)
 def test_when_the_command_is_stopped_then_no_process_or_folder_is_left(signal_number, status):
     arguments = ["run", "--dataset", "ar1", "--models", "fault('sleep')", "--plugin", FAULTY]
     process = subprocess.Popen(
@@ -112,7 +115,7 @@ def test_when_the_command_is_stopped_then_no_process_or_folder_is_left(signal_nu
         if signal_number == signal.SIGINT:
             os.killpg(process.pid, signal_number)  # as a terminal sends it
         else:
-            process.kill()
+            process.send_signal(signal_number)
         _, errors = process.communicate(timeout=30)
     finally:
         process.kill()
@@ -135,6 +138,30 @@ def test_a_models_forecasts_depend_on_neither_its_neighbours_nor_the_workers():
     assert len(np.unique(alone.round(9))) == 3
     assert not np.isin(dice("dice(20)", "dice(20)"), alone).any()
     assert not np.isin(dice("dice", seed=1), alone).any()
+
+
+def test_when_a_model_imports_torch_itself_then_its_first_block_is_seeded_too():
+    one, two = (bench.run("latetorch", DATA, plugins=FAULTY, refit=4, jobs=jobs) for jobs in (1, 2))
+    assert one.forecasts.equals(two.forecasts)
+
+
+def test_global_settings_that_a_model_changes_end_with_its_block():
+    import torch
+
+    before = np.geterr(), torch.get_default_dtype(), Path.cwd()
+    assert isinstance(block(Meddles, history(DATA["close"]), [40]), bench.Forecast)
+    assert (np.geterr(), torch.get_default_dtype(), Path.cwd()) == before
+
+
+def test_when_a_model_has_declined_then_its_hanging_block_is_not_waited_for():
+    class DeclinesThenHangs(Last):
+        def fit(self, history, task):
+            if len(history.y) == 40:
+                raise bench.Decline("not this")
+            time.sleep(600)
+
+    run = bench.run(DeclinesThenHangs, DATA, refit=5, jobs=2, timeout=100)
+    assert (run.scores["status"][1], run.scores["seconds"][1] < 100) == ("skipped", True)
 
 
 def test_when_one_series_has_many_refits_then_every_worker_gets_some():
