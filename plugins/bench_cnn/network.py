@@ -35,14 +35,18 @@ class Network(nn.Module):
                 nn.GELU(),
             ]
             length = (length + padding - _KERNEL) // stride + 1
-        self.body = nn.Sequential(*stack, nn.Flatten(), nn.Dropout(net.dropout))
-        self.head = nn.Linear(net.filters * length, 2 * horizon)
+        self.body = nn.Sequential(*stack)
+        self.dropout = nn.Dropout(net.dropout)
+        self.head = nn.Linear(2 * net.filters, 2 * horizon)
         # Training then starts from the mean change, which is hard to beat on a market.
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
     def forward(self, recent: Tensor) -> tuple[Tensor, Tensor]:
-        changes, logits = self.head(self.body(recent)).chunk(2, dim=1)
+        features = self.body(recent)
+        # The newest position and the window's mean: a weight for each position would fit noise.
+        summary = torch.cat([features[:, :, -1], features.mean(dim=2)], dim=1)
+        changes, logits = self.head(self.dropout(summary)).chunk(2, dim=1)
         return changes, logits
 
     def loss(self, recent: Tensor, changes: Tensor, rose: Tensor) -> Tensor:
@@ -72,7 +76,7 @@ def train(net: "Cnn", training: Examples, validation: Examples | None, seed: int
         optimizer.zero_grad()
         network.train().loss(*(part[batch] for part in examples)).backward()
         optimizer.step()
-        if held_out and step % net.check_every == 0:
+        if held_out and (step % net.check_every == 0 or step == net.steps):
             with torch.no_grad():
                 if stopping.should_stop(float(network.eval().loss(*held_out)), network):
                     break

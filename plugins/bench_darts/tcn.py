@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from darts.models import TCNModel
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import Callback
 
 import bench
 
@@ -12,13 +12,8 @@ if TYPE_CHECKING:
     from bench_darts import Tcn
 
 
-class _KeepBest(bench.EarlyStopping, Callback):
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self.should_stop(float(trainer.callback_metrics["val_loss"]), pl_module):
-            trainer.should_stop = True
-
-    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.restore_best(pl_module)
+class _KeepBest(bench.LightningStopping, Callback):
+    monitor = "val_loss"
 
 
 def train(

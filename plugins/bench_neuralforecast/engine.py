@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 from neuralforecast import NeuralForecast, models
 from neuralforecast.losses.pytorch import MSE
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import Callback
 
 import bench
 
@@ -17,14 +17,8 @@ if TYPE_CHECKING:
 _INFERENCE_BATCH = 1024
 
 
-class _KeepBest(bench.EarlyStopping, Callback):
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        loss = trainer.callback_metrics.get("ptl/val_loss")
-        if loss is not None and self.should_stop(float(loss), pl_module):
-            trainer.should_stop = True
-
-    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.restore_best(pl_module)
+class _KeepBest(bench.LightningStopping, Callback):
+    monitor = "ptl/val_loss"
 
 
 def train(net: "Recurrent", encoded: bench.Floats, seed: int) -> Any:
@@ -53,6 +47,8 @@ def train(net: "Recurrent", encoded: bench.Floats, seed: int) -> Any:
         enable_progress_bar=False,
         enable_model_summary=False,
     )
+    # The library drops units only between layers, so never with one layer.
+    model.mlp_decoder = torch.nn.Sequential(torch.nn.Dropout(net.dropout), model.mlp_decoder)
     forecaster = NeuralForecast([model], freq=1)
     # Positions for dates: on real ones the library loses windows around holidays.
     frame = pd.DataFrame({"unique_id": 0, "ds": np.arange(len(rows)), "y": rows})

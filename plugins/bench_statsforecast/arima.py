@@ -8,6 +8,7 @@ import numpy as np
 from annotated_types import Interval
 
 import bench
+from bench_statsforecast.units import unit_for
 
 Degree = Annotated[int, Interval(ge=0, le=100)]
 Order = tuple[Degree, Degree, Degree]
@@ -32,13 +33,23 @@ class _ArimaFamily(ABC):
     def fit(self, history: bench.History, task: bench.Task) -> None:
         # The likelihood stage silently makes no step if a differenced series starts far from zero.
         self._shift = float(history.y[0]) if self._may_difference(history) else 0.0
-        self._fitted = self._unfitted(history, task).fit(history.y - self._shift)
+        model = self._unfitted(history, task)
+        self._unit = unit_for(history.y, smallest_move=1e-3)
+        try:
+            self._fitted = model.fit(self._prepared(history))
+        except ValueError:
+            # The least-squares start was not stationary. Maximise the same likelihood from zero.
+            model.method = "ML"
+            self._fitted = model.fit(self._prepared(history))
         system = self._fitted.model_["model"]
         self.warmup = 2 * len(system["a"]) + _SPARE_ROWS  # until the filter has settled
 
+    def _prepared(self, history: bench.History) -> bench.Floats:
+        return (history.y - self._shift) / self._unit
+
     def predict(self, history: bench.History, task: bench.Task) -> bench.Forecast:
-        mean = self._fitted.forward(history.y - self._shift, task.horizon)["mean"]
-        return bench.Forecast(point=mean + self._shift)
+        mean = self._fitted.forward(self._prepared(history), task.horizon)["mean"]
+        return bench.Forecast(point=mean * self._unit + self._shift)
 
     def predict_many(
         self, history: bench.History, ends: bench.Rows, task: bench.Task
@@ -57,7 +68,7 @@ class _ArimaFamily(ABC):
 
         times = np.arange(1, len(history.y) + task.horizon + 1)
         trend = coefficients.get("intercept", 0.0) + coefficients.get("drift", 0.0) * times
-        detrended = history.y - self._shift - trend[: len(history.y)]
+        detrended = self._prepared(history) - trend[: len(history.y)]
         states = np.empty((len(ends), len(state)))
         for origin, (done, end) in enumerate(zip([0, *ends[:-1]], ends, strict=True)):
             if end > done:
@@ -67,11 +78,11 @@ class _ArimaFamily(ABC):
                 predicted_covariance = transition @ covariance @ transition.T + system["V"]
             states[origin] = state
 
-        point = trend[ends[:, None] + np.arange(task.horizon)] + self._shift
+        point = trend[ends[:, None] + np.arange(task.horizon)]
         for step in range(task.horizon):
             states = states @ transition.T
             point[:, step] += states @ system["Z"]
-        return bench.Forecast(point=point)
+        return bench.Forecast(point=point * self._unit + self._shift)
 
 
 def _season(chosen: int | None, task: bench.Task) -> int:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from annotated_types import Interval
 
 import bench
+from bench_statsforecast.units import unit_for
 
 # ETS estimates a start value for each position in the season, which stops being feasible here.
 MAX_ETS_SEASON = 24
@@ -17,7 +19,8 @@ class AutoEts:
     """Exponential smoothing with error, trend and season chosen at each fit by AICc."""
 
     season: Annotated[
-        bench.Count | None, "Seasonal period. None takes the run's, or 1 if that is above 24."
+        Annotated[int, Interval(ge=1, le=MAX_ETS_SEASON)] | None,
+        "Seasonal period, at most 24. None takes the run's, or 1 if that is longer.",
     ] = None
 
     def fit(self, history: bench.History, task: bench.Task) -> None:
@@ -53,7 +56,11 @@ class Theta(bench.Batched):
         from statsforecast.models import Theta
 
         bench.require_rows(history, _MIN_ROWS)
-        fitted = Theta(season_length=self.season or task.season).fit(history.y.copy()).model_
+        season = self.season or task.season
+        bench.require_rows(history, 2 * (self.season or 1))  # or the library drops it in silence
+        # On an exchange rate as it is quoted, the optimiser stops at its starting values.
+        self._unit = unit_for(history.y, smallest_move=1.0)
+        fitted = Theta(season_length=season).fit(history.y / self._unit).model_
         self._alpha = fitted["par"]["alpha"]
         self._initial_level = fitted["par"]["initial_smoothed"]
         self._intercept, self._slope = fitted["states"][-1, 2:4]
@@ -72,7 +79,8 @@ class Theta(bench.Batched):
 
         alpha, rows, steps = self._alpha, len(history.y), np.arange(task.horizon)
         seasonal = np.resize(self._indices, rows + task.horizon)
-        adjusted = history.y / seasonal[:rows] if self._multiplies else history.y - seasonal[:rows]
+        y = history.y / self._unit
+        adjusted = y / seasonal[:rows] if self._multiplies else y - seasonal[:rows]
         levels, _ = lfilter(
             [alpha], [1, alpha - 1], adjusted, zi=[(1 - alpha) * self._initial_level]
         )
@@ -80,4 +88,5 @@ class Theta(bench.Batched):
         trend = self._intercept * decay + self._slope * (steps + (1 - (1 - alpha) * decay) / alpha)
         point = levels[ends - 1, None] + trend / 2
         ahead = seasonal[ends[:, None] + steps]
-        return bench.Forecast(point=point * ahead if self._multiplies else point + ahead)
+        point = point * ahead if self._multiplies else point + ahead
+        return bench.Forecast(point=point * self._unit)

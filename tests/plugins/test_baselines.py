@@ -22,7 +22,7 @@ def test_by_hand(call, expected):
 
 
 def test_drift_on_goog_gives_the_published_figures(real_data):
-    """Hyndman and Athanasopoulos, Forecasting: Principles and Practice, 3rd ed., on cross-validation."""
+    """From Hyndman and Athanasopoulos, Forecasting: Principles and Practice, 3rd ed."""
     file = real_data / "reference" / "GOOG.csv"
     run = bench.run("drift", file, start="2015-01-01", end="2015-12-31", origins=249, refit=1)
     drift = by_model(run).loc["drift"]

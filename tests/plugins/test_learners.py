@@ -34,6 +34,18 @@ def test_at_a_long_horizon_step_one_still_uses_the_newest_row(call):
     assert rel_rmse(forecast, y, ends, step=2) < 0.9  # and 0.76
 
 
+@pytest.mark.parametrize("call", ["linear", "tcn(steps=5)", "cnn(steps=30)"])
+def test_one_negative_print_does_not_make_a_learner_explode(call):
+    y = np.where(np.arange(400) == 385, -37.0, walk(400, autocorrelation=0.3))
+    ends = np.arange(387, 400)
+    assert (
+        np.abs(
+            block(call, history(y), [370, *ends], horizon=3).point[1:] / y[ends - 1, None] - 1
+        ).max()
+        < 0.3
+    )
+
+
 def test_linear_equals_least_squares_on_log_returns():
     y = walk(300, autocorrelation=0.4)
     returns = np.diff(np.log(y))
@@ -112,3 +124,11 @@ def test_the_cnn_gains_nothing_from_a_covariate_equal_to_the_same_days_target():
     forecast = block("cnn", history(y, close=y * 2, high=y + 1), ends)
     assert rel_rmse(forecast, y, ends) > 0.98
     assert 0.4 < forecast.p_up.mean() < 0.6
+
+
+@pytest.mark.parametrize("net", ["lstm", "tcn", "cnn"])
+def test_the_steps_after_the_last_regular_check_are_validated_too(net, monkeypatch):
+    checks = []
+    monkeypatch.setattr(bench.EarlyStopping, "should_stop", lambda _, loss, __: checks.append(loss))
+    block(f"{net}(steps=60, window=8)", history(walk(200)), [200])
+    assert len(checks) == 3

@@ -5,7 +5,7 @@ from statsforecast import StatsForecast
 from statsforecast.models import ARIMA, AutoARIMA, AutoETS, Theta
 
 import bench
-from support import block, dataset, fitted, history, walk
+from support import block, dataset, fitted, history, rel_rmse, walk
 
 PEERS = {
     "arima": ARIMA(order=(3, 1, 2)),
@@ -43,6 +43,30 @@ def test_a_shift_of_the_series_changes_nothing(call):
     assert np.allclose(far - 5000, near, atol=1e-3)
 
 
+@pytest.mark.parametrize("call", ["arima(order=(1,0,1))", "auto_arima", "auto_ets", "theta"])
+def test_the_unit_of_the_series_hardly_matters(call):
+    y, ends = walk(600, seed=3, autocorrelation=0.3), np.arange(500, 599)
+    scores = [
+        rel_rmse(block(call, history(y * unit), ends), y * unit, ends)
+        for unit in (1e-8, 1e-3, 10, 1e9)
+    ]
+    assert np.ptp(scores) < 0.005
+
+
+def test_when_the_librarys_start_is_not_stationary_then_arima_still_fits():
+    y = dataset("sp500").series[0].y
+    for end in range(120, 3500, 20):
+        window = y[end - 120 : end]
+        try:
+            ARIMA(order=(3, 1, 2)).fit(window - window[0])
+        except ValueError:
+            assert block("arima", history(window), [120]).point == pytest.approx(
+                window[-1], rel=0.03
+            )
+            return
+    pytest.fail("the library fitted every window, so the wrapper's second try may be needless")
+
+
 def test_the_shift_is_needed_and_recovers_the_coefficient():
     y = moving_average(2000, -0.6) + 100
     assert ARIMA(order=(0, 1, 1), method="ML").fit(y).model_["coef"]["ma1"] == pytest.approx(
@@ -76,7 +100,7 @@ def test_one_pass_equals_the_librarys_forward_at_every_origin(call, y, kind):
     assert np.allclose(bench.roll(model, history(y, kind), ends, task).point, expected, rtol=1e-9)
 
 
-@pytest.mark.parametrize("y", [walk(205), seasonal(205), seasonal(205) - 150, seasonal(30)])
+@pytest.mark.parametrize("y", [10 * walk(205), seasonal(205), seasonal(205) - 150, seasonal(30)])
 @pytest.mark.parametrize("season", [1, 12])
 def test_theta_equals_the_librarys_forecast_at_a_fit(y, season):
     theirs = Theta(season_length=season).forecast(y, h=15)["mean"]
