@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from statistics import mode
 
@@ -19,6 +20,7 @@ TEXT = "string[pyarrow]"
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _PADDING = ' \t"\u00a0\u200b\ufeff'
 _SAMPLE_LINES = 200
+_DATED_TITLES = 3
 _SAMPLE_CHARACTERS = 2_000_000
 _OTHER_FORMATS = {".gz", ".zip", ".xls", ".xlsx", ".ods", ".parquet", ".feather", ".json"}
 
@@ -45,12 +47,18 @@ def cells_of_file(path: Path, layout: bench.Layout) -> Cells:
     body = text.split("\n", top)[-1]
     frame = _read_rows(body, separator, usual_width, first_line=top + 1).iloc[1:]
     headers = (rows[top] + [""] * frame.shape[1])[: frame.shape[1]]
+    widths = [_filled(row) for row in rows[top:] if _is_data(row)]
+    if separator == " " and widths and _filled(headers) != max(widths):
+        raise bench.InputError(
+            "spaces separate its columns, but the header has more or fewer words than the rows. "
+            "Save it with commas."
+        )
     _refuse_overflow(frame, headers)
-    return Cells(frame.set_axis(headers, axis="columns"), "line", separator)
+    return Cells(frame.fillna("").set_axis(headers, axis="columns"), "line", separator)
 
 
 def _read_rows(text: str, separator: str, width: int, first_line: int) -> pd.DataFrame:
-    """Every line as a row of text, indexed by its number. Short rows are padded."""
+    """Every line as a row of text, indexed by its number. Cells that a short row lacks are NA."""
     uneven: dict[int, str] = {}
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
@@ -84,7 +92,7 @@ def _read_rows(text: str, separator: str, width: int, first_line: int) -> pd.Dat
         rows = [_split(row, separator) for row in uneven.values()]
         _require_narrow(max(map(len, rows)))
         padded = pd.DataFrame(rows, index=list(uneven), dtype=TEXT)
-        frame = pd.concat([frame, padded]).sort_index().astype(TEXT).fillna("")
+        frame = pd.concat([frame, padded]).sort_index().astype(TEXT)
     return frame.apply(lambda column: column.str.strip(_PADDING))
 
 
@@ -98,9 +106,13 @@ def cells_of_frame(frame: pd.DataFrame) -> Cells:
         raise bench.InputError("its columns have several levels. Give it one row of names.")
     index = frame.index
     if not pd.api.types.is_numeric_dtype(index) or index.name is not None:
-        is_new = [name is None or name not in frame.columns for name in index.names]
-        names = [name or f"index {level}" for level, name in enumerate(index.names)]
-        keys = index.to_frame(index=False, name=names).loc[:, is_new]
+        keys = index.to_frame(index=False)
+        keys.columns = [name or f"level {level}" for level, name in enumerate(index.names)]
+        is_counter = [
+            name is None and pd.api.types.is_numeric_dtype(dtype)
+            for name, dtype in zip(index.names, keys.dtypes, strict=True)
+        ]
+        keys = keys.loc[:, ~(keys.columns.isin(frame.columns) | is_counter)]
         frame = pd.concat([keys, frame.reset_index(drop=True)], axis="columns")
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).infer_objects()
     columns = [_typed(column) for _, column in frame.items()]
@@ -159,31 +171,42 @@ def _merit(rows: list[list[str]], date_headers: set[str], separator: str) -> tup
 
 
 def _header_row(rows: list[list[str]], date_headers: set[str]) -> int:
-    """The row of names nearest above the data; titles may stand above it."""
-    if not any(map(_filled, rows)):
+    """The first row of names that has data right under it; titles may stand above."""
+    filled = [number for number, row in enumerate(rows) if _filled(row)]
+    if not filled:
         raise bench.InputError("the file is empty.")
-    data = [number for number, row in enumerate(rows) if _is_data(row)]
-    # A title can hold a date too, so the search starts from a row that is surely data.
-    inside = data[len(data) // 2] if data else len(rows)
-    named = [n for n in range(inside) if _is_header(rows[n], date_headers)]
-    if named:  # a header repeated further down comes from joined files
-        return next(n for n in named if rows[n] == rows[named[-1]])
-    others = [n for n in range(inside) if _filled(rows[n]) > 1 and not _is_data(rows[n])]
-    # pandas leaves the header of its index empty.
-    others = others or [n for n in range(inside) if rows[n][:1] == [""] and _filled(rows[n])]
-    if not others:
-        raise bench.InputError(
-            "no header was found. The first row must name the columns, as in 'date,close'."
-        )
-    return others[-1] if data else others[0]
+    above_data = {above for above, below in pairwise(filled) if _is_data(rows[below])}
+    named = [number for number in filled if _is_header(rows[number], date_headers)]
+    worded = [
+        number
+        for number in filled
+        # pandas leaves the header of its index empty.
+        if not _is_data(rows[number]) and (_filled(rows[number]) > 1 or not rows[number][0])
+    ]
+    for candidates in (named, worded):
+        if candidates:
+            top = next((number for number in candidates if number in above_data), candidates[0])
+            # A few dated rows above it can be titles. More are data without a header.
+            if sum(map(_is_data, rows[:top])) <= _DATED_TITLES:
+                return top
+    raise bench.InputError(
+        "no header was found. The first row must name the columns, as in 'date,close'."
+    )
 
 
 def _refuse_overflow(frame: pd.DataFrame, headers: list[str]) -> None:
-    """A number beyond the last header means that a separator has split a cell."""
-    named = max(number for number, header in enumerate(headers) if header)
-    for number in range(named + 1, len(headers)):
-        if (spilled := frame[number].str.fullmatch(r"[-+]?[\d.,]+")).any():
+    """A cell beyond the last header means that a separator has split one before it."""
+    last = max(number for number, header in enumerate(headers) if header)
+    if last + 1 == len(headers):
+        return
+    spilled = frame.iloc[:, last + 1 :].fillna("").ne("").any(axis="columns")
+    # Where the last column is empty, a split cell fills it and only makes the row longer.
+    longer, ends_empty = frame[last + 1].notna(), frame[last].fillna("") == ""
+    if ends_empty[~longer].all() and not longer[frame[last].notna()].all():
+        spilled |= longer & ~ends_empty
+    for line, row in frame[spilled].fillna("").iterrows():
+        if _is_data(list(row)) or row.str.fullmatch(r"[-+]?[\d.,]+").sum() > 1:  # else it is a note
             raise bench.InputError(
-                f"line {spilled.idxmax():,} has more cells than the header. "
+                f"line {line:,} has more cells than the header. "
                 "Put quotes around numbers that hold a comma, or name every column."
             )

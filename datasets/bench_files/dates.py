@@ -45,6 +45,12 @@ def read_dates(column: pd.Series, date_format: str | None, unit: str) -> pd.Seri
         codes, spellings = pd.factorize(column.astype("string").fillna(""))
         parsed = _parse(pd.Series(spellings), date_format)
         dates = pd.Series(parsed.to_numpy()[codes], column.index)
+        leaps = dates.diff().abs() > pd.Timedelta(days=50 * 365)
+        if leaps.any() and not spellings.str.contains(r"\d{4}").any():
+            raise bench.InputError(
+                f"at {unit} {leaps.idxmax():,} its two-digit years leave the century open. "
+                "Write the years in full."
+            )
     elif column.dt.tz:
         dates = _wall_clock(column.dt.tz_localize(None), column.dt.tz_convert(None))
     else:
@@ -53,10 +59,11 @@ def read_dates(column: pd.Series, date_format: str | None, unit: str) -> pd.Seri
         place = dates.isna().idxmax()
         if pd.isna(column[place]) or column[place] == "":
             raise bench.InputError(f"{unit} {place:,} has values but no date.")
-        expected = f"of the form {date_format}" if date_format else "like the others"
+        expected = "like the others" if dates.notna().any() else "in a known form"
+        expected = f"of the form {date_format}" if date_format else expected
         raise bench.InputError(
             f"{unit} {place:,} has {str(column[place])[:60]!r}, which is no date {expected}. "
-            "Mend it, or give the form with --date-format, such as %d/%m/%Y."
+            "Mend it, or give the form in strptime's codes with --date-format."
         )
     return dates
 
@@ -76,7 +83,7 @@ def _parse(texts: pd.Series, date_format: str | None) -> pd.Series:
         return _parse_as(texts, date_format)
     if texts.str.fullmatch(_PLAIN_ISO).all():
         return pd.to_datetime(texts, format="ISO8601", errors="coerce")
-    if texts.str.fullmatch(r"\d+(\.\d+)?").all() and not _COMPACT.fullmatch(texts[0]):
+    if texts.str.fullmatch(r"[1-9]\d*(\.\d+)?").all() and not _COMPACT.fullmatch(texts[0]):
         return _from_counts(texts.astype(float))
     parts = texts.astype(object).str.lower().str.extract(_STAMP)
     codes, days = pd.factorize(parts["day"].fillna(""))
@@ -104,7 +111,7 @@ def _from_counts(counts: pd.Series) -> pd.Series:
     """Years, a spreadsheet's day numbers or Unix times, told apart by their size."""
     if counts.between(1700, 2200).all() and (counts % 1 == 0).all():
         return pd.to_datetime(counts.astype(int).astype(str), format="%Y")
-    if counts.between(10_000, 80_000).all():
+    if counts.between(10_000, (pd.Timestamp.now() - pd.Timestamp(_EXCEL_EPOCH)).days + 2).all():
         return pd.to_datetime(counts, unit="D", origin=_EXCEL_EPOCH).dt.round("s")
     for unit, per_second in (("s", 1), ("ms", 1e3), ("us", 1e6), ("ns", 1e9)):
         if (counts / per_second).between(3e8, 4e9).all():
@@ -141,7 +148,7 @@ def _date(fields: tuple[str, str, str] | None, order: tuple[int, int, int]) -> d
         order = (0, 1, 2)
     elif fields[0].isalpha():
         order = (2, 0, 1)
-    elif fields[1].isalpha() and order[0] == 2:
+    elif fields[1].isalpha():
         order = (2, 1, 0)
     year, month, day = (fields[place] for place in order)
     try:

@@ -8,8 +8,10 @@ from bench_files.dates import DATE_HEADERS, looks_like_date, read_dates
 from bench_files.numbers import holds_numbers, read_numbers
 
 _SURE_SERIES_HEADERS = ("unique_id", "ticker", "symbol")
-# These may mean something else, so they count only where dates repeat.
-_LIKELY_SERIES_HEADERS = ("name", "series", "id", "item_id", "stock", "code", "ts_code", "asset")
+_LIKELY_SERIES_HEADERS = (
+    *("name", "series", "id", "item_id", "stock", "code", "ts_code", "asset"),
+    *("level_0", "level_1"),  # of a DataFrame's index
+)
 _HAS_NUMBER = r"\D{0,5}\d[\d\W]*([eE][-+]?\d+)?\D{0,4}"
 _VITAL = (*bench.MARKET_COLUMNS, "y", "price", "last")
 
@@ -19,16 +21,16 @@ def interpret(cells: Cells, layout: bench.Layout) -> pd.DataFrame:
     frame = _named(cells.frame)
     date_column = _date_column(frame, layout.date_column)
     # A column without a name is a saved index.
-    unnamed = frame.columns.str.match(r"(unnamed|index)_\d") & (frame.columns != date_column)
-    frame = _data_rows(frame.loc[:, ~unnamed], date_column)
+    unnamed = frame.columns.str.match(r"unnamed_\d") & (frame.columns != date_column)
+    frame = _data_rows(frame.loc[:, ~unnamed], date_column, cells.unit)
     if frame.empty:
         raise bench.InputError("it has a header but no rows of data.")
-    stamps = frame.pop(date_column)
-    if date_column != "time" and "time" in frame and _is_time_of_day(frame["time"]):
-        stamps = stamps.astype(TEXT) + " " + frame.pop("time")
-    keys = {"ds": read_dates(stamps, layout.date_format, cells.unit)}
+    keys = {"ds": read_dates(frame.pop(date_column), layout.date_format, cells.unit)}
+    if "time" in frame and _is_time_of_day(frame["time"]):
+        moments = read_dates("2000-01-01 " + frame.pop("time"), None, cells.unit)
+        keys["ds"] += moments - pd.Timestamp("2000-01-01")
 
-    if series_column := _series_column(frame, layout.series_column, keys["ds"]):
+    if series_column := _series_column(frame, layout.series_column):
         names = frame.pop(series_column).astype(TEXT).fillna("")
         if (unnamed := names == "").any():
             raise bench.InputError(f"{cells.unit} {unnamed.idxmax():,} has no {series_column}.")
@@ -88,7 +90,7 @@ def _is_time_of_day(column: pd.Series) -> bool:
     return column.dtype == TEXT and bool(column.str.match(r"\d{1,2}:\d\d").all())
 
 
-def _data_rows(frame: pd.DataFrame, date_column: str) -> pd.DataFrame:
+def _data_rows(frame: pd.DataFrame, date_column: str, unit: str) -> pd.DataFrame:
     """Without empty rows, notes and repeated headers: rows with neither a number nor a date."""
     bare = frame
     for name in frame.columns.drop(date_column):
@@ -96,15 +98,24 @@ def _data_rows(frame: pd.DataFrame, date_column: str) -> pd.DataFrame:
         bare = bare[~column.str.fullmatch(_HAS_NUMBER) if column.dtype == TEXT else column.isna()]
     stamps = bare[date_column]
     is_dated = stamps.map(looks_like_date) if stamps.dtype == TEXT else stamps.notna()
-    return frame.drop(index=bare.index[~is_dated.to_numpy(bool)])
+    dropped = bare[~is_dated.to_numpy(bool)]
+    for place, row in dropped.drop_duplicates().astype(str).map(bench.column_name).iterrows():
+        names = row[row.isin([*DATE_HEADERS, *_VITAL])]
+        if len(names) > 1 and (names != names.index).any():
+            raise bench.InputError(
+                f"{unit} {place:,} is a second header, unlike the first. Keep one row of headers, "
+                "and one order of columns."
+            )
+    return frame.drop(index=dropped.index)
 
 
-def _series_column(frame: pd.DataFrame, chosen: str | None, dates: pd.Series) -> str | None:
+def _series_column(frame: pd.DataFrame, chosen: str | None) -> str | None:
     if chosen:
         return _chosen(frame, chosen, "--series-column")
-    likely = _LIKELY_SERIES_HEADERS if dates.duplicated().any() else ()
-    for name in (*_SURE_SERIES_HEADERS, *likely):
-        # A row number is no series name.
-        if name in frame and (name in _SURE_SERIES_HEADERS or frame[name].duplicated().any()):
+    for name in (*_SURE_SERIES_HEADERS, *_LIKELY_SERIES_HEADERS):
+        # One value names nothing, and a new one in every row is a row number.
+        if name in frame and (
+            name in _SURE_SERIES_HEADERS or 1 < frame[name].nunique() < len(frame)
+        ):
             return name
     return None

@@ -82,6 +82,12 @@ def test_one_table_in_many_spellings_gives_the_same_numbers(
             {"2020-01-02": 1.5, "2020-01-03": 12.5},
         ),
         ("month,y\nJan 2020,1\nFeb 2020,2", {"2020-01-01": 1, "2020-02-01": 2}),
+        ("date,y\n01-Mar-21,1\n02-Mar-21,2", {"2021-03-01": 1, "2021-03-02": 2}),
+        (
+            "Date,Close\n2020-01-02,1\ndate,close\n2020-01-03,2\n2020-01-06,3",
+            {"2020-01-02": 1, "2020-01-03": 2, "2020-01-06": 3},
+        ),
+        ("Saved,2021-05-06\ndate,y\n2020-01-02,1\nNotes: a, b, and c", {"2020-01-02": 1}),
         ("year,y\n1999,1\n2000,2", {"1999-01-01": 1, "2000-01-01": 2}),
         ("date,y\n43832,1", {"2020-01-02": 1}),
         ("timestamp,y\n1577923200000,1", {"2020-01-02": 1}),
@@ -106,6 +112,12 @@ def test_spellings_by_hand(text, expected):
     [
         ("date,y\n01/02/2020,1", "--date-format", {"date_format": "%d/%m/%Y"}, {"2020-02-01": 1}),
         ("date,y\n20/01/13,1", "--date-format", {"date_format": "%y/%m/%d"}, {"2020-01-13": 1}),
+        (
+            "date,time,y\n01/02/2020,4:00 PM,1",
+            "--date-format",
+            {"date_format": "%d/%m/%Y"},
+            {"2020-02-01 16:00:00": 1},
+        ),
         ("date;y\n2020-01-02;1.234", "--decimal", {"decimal": ","}, {"2020-01-02": 1234}),
         ('date,y\n2020-01-02,"1,234"', "--decimal", {"decimal": "."}, {"2020-01-02": 1234}),
         ("date,bid,ask\n2020-01-02,1,2", "--target", {"target": "ASK"}, {"2020-01-02": 2}),
@@ -137,6 +149,19 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, message, optio
         ("date,close\n2020-01-02,999.5\n2020-01-03,1,000.5", "line 3 has more cells"),
         ("date;close\n2020-01-02;1,5\n2020-01-03;1,6\n2020-01-06;1.7", "line 4 has '1.7'"),
         ('date,close,note\n2020-01-02,1,"a\n2020-01-03,2,b', "line 2 opens a quote"),
+        ("date,close,vol\n2020-01-02,999.5,1.2M\n2020-01-03,1,234.5,1.3M", "line 3 has more cells"),
+        ("date,close,vol\n2020-01-02,999.5,\n2020-01-03,1,234.5,", "line 3 has more cells"),
+        ("date,close\n2020-01-02,12,50 €", "line 2 has more cells"),
+        ("Date Adj Close Volume\n2020-01-02 100.5 5000", "more or fewer words"),
+        (
+            "date,open,close\n2020-01-02,1,2\ndate,close,open\n2020-01-03,2,1",
+            "line 3 is a second header",
+        ),
+        ("date,y\n050103,1\n050104,2", "no date in a known form"),
+        (
+            "date,y\n" + "\n".join(f"12/31/{year % 100:02},1" for year in range(1905, 2000)),
+            "century",
+        ),
         ("date,Close,close\n2020-01-02,1,2", "same name"),
         ("ds,y\n1,5\n2,6", "no date"),
         ("date,close\n2020-01-02,1e999", "infinite"),
@@ -185,6 +210,14 @@ def test_series_names_stay_as_written(header, options):
     assert [series.name for series in data.series] == names
 
 
+def test_series_whose_dates_do_not_overlap_are_not_spliced():
+    frame = prices(30).set_index("ds")
+    halves = pd.concat({"A": frame[:15], "B": frame[15:]})
+    halves.rename_axis(["Name", "Date"]).to_csv("prices.csv")
+    for source in (halves, "prices.csv"):
+        assert [series.name for series in dataset(source).series] == ["A", "B"]
+
+
 def test_dataframes_in_their_usual_shapes_give_one_dataset():
     frame = prices(30)
     indexed = frame.set_index("ds").rename_axis(None)
@@ -229,4 +262,4 @@ def test_real_exports_are_read_right_or_refused(real_data):
             assert first.y[place] == expected[f"{which}_value"], name
             assert first.dates[place] == pd.Timestamp(expected[f"{which}_date"]), name
         read_right += 1
-    assert read_right >= 16
+    assert read_right >= 17
