@@ -1,8 +1,9 @@
 """A model's parameters, read from its factory's signature."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Lt
@@ -60,6 +61,13 @@ def bind(
 
 
 def _signature(factory: Callable[..., Any]) -> inspect.Signature:
+    """Remembered, as every block builds its model anew."""
+    read = _read_signature if isinstance(factory, Hashable) else _read_signature.__wrapped__
+    return read(factory)
+
+
+@lru_cache(maxsize=256)
+def _read_signature(factory: Callable[..., Any]) -> inspect.Signature:
     try:
         return inspect.signature(factory, eval_str=True)
     except Exception:  # such as a type that is imported only for type checkers

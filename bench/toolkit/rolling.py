@@ -30,13 +30,50 @@ class _Buffer:
         self._source = source
         self._rows = np.full(size, None, dtype=source.dtype)  # NaN or NaT
         self._shown = 0
+        self.view = self._rows.view()
+        self.view.flags.writeable = False
 
     def until(self, end: int) -> NDArray[Any]:
         self._rows[self._shown : end] = self._source[self._shown : end]
         self._shown = end
-        view = self._rows[:end]
-        view.flags.writeable = False
-        return view
+        return self.view[:end]
+
+
+def reveal(history: History, ends: Rows, horizon: int) -> Iterator[History]:
+    """The first `end` rows of the history, for each of the ascending `ends`. Copies once in all."""
+    import pandas as pd
+
+    size = int(ends[-1])
+    y, dates = _Buffer(history.y, size), _Buffer(history.dates.values, size)
+    index = pd.DatetimeIndex(dates.view, copy=False)  # slicing one is far cheaper than making one
+    covariates = {name: _Buffer(values, size) for name, values in history.covariates.items()}
+    weights = None if history.weights is None else _Buffer(history.weights, size)
+    for end in ends.tolist():
+        dates.until(end)
+        yield replace(
+            history,
+            y=y.until(end),
+            dates=index[:end],
+            ahead=Ahead(_dates_after(history, end, horizon)),
+            covariates={name: buffer.until(end) for name, buffer in covariates.items()},
+            weights=None if weights is None else weights.until(end),
+        )
+
+
+def _dates_after(history: History, end: int, horizon: int) -> pd.DatetimeIndex:
+    within = history.dates[end : end + horizon]
+    beyond = history.ahead.dates[: horizon - len(within)]
+    if len(within) and len(beyond):
+        return within.append(beyond)
+    return (within if len(within) else beyond).copy(deep=True)
+
+
+def until(self, end: int) -> NDArray[Any]:
+    self._rows[self._shown : end] = self._source[self._shown : end]
+    self._shown = end
+    view = self._rows[:end]
+    view.flags.writeable = False
+    return view
 
 
 def reveal(history: History, ends: Rows, horizon: int) -> Iterator[History]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-from annotated_types import Interval
+from annotated_types import Ge, Interval
 
 import bench
 from bench_statsforecast.units import unit_for
@@ -51,6 +51,8 @@ class Theta(bench.Batched):
     """The standard Theta method: exponential smoothing plus half of the linear trend."""
 
     season: Annotated[bench.Count | None, "Seasonal period. None takes the run's."] = None
+    # The library's time grows with the square of the rows: 0.5 s for 5,000 and 18 s for 24,000.
+    max_rows: Annotated[int, Ge(100), "The fit uses at most this many of the newest rows."] = 5000
 
     def fit(self, history: bench.History, task: bench.Task) -> None:
         from statsforecast.models import Theta
@@ -59,11 +61,14 @@ class Theta(bench.Batched):
         season = self.season or task.season
         bench.require_rows(history, 2 * (self.season or 1))  # or the library drops it in silence
         # On an exchange rate as it is quoted, the optimiser stops at its starting values.
-        self._unit = unit_for(history.y, smallest_move=1.0)
-        fitted = Theta(season_length=season).fit(history.y / self._unit).model_
+        recent = history.y[-self.max_rows :]
+        self._unit = unit_for(recent, smallest_move=1.0)
+        fitted = Theta(season_length=season).fit(recent / self._unit).model_
         self._alpha = fitted["par"]["alpha"]
         self._initial_level = fitted["par"]["initial_smoothed"]
         self._intercept, self._slope = fitted["states"][-1, 2:4]
+        if len(recent) < len(history.y):  # smoothing starts on row 0, and soon forgets how
+            self._initial_level, self._intercept = history.y[0] / self._unit, 0.0
         self._multiplies = fitted.get("decomposition_type") == "multiplicative"
         next_season = fitted["seas_forecast"]["mean"] if fitted.get("decompose") else np.zeros(1)
         self._indices = np.roll(next_season, len(history.y))  # so that item 0 is row 0's

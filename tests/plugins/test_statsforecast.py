@@ -109,6 +109,13 @@ def test_theta_equals_the_librarys_forecast_at_a_fit(y, season):
     )
 
 
+def test_on_a_long_history_theta_is_the_librarys_on_the_newest_rows():
+    y = seasonal(500, noise=3)
+    theirs = Theta(season_length=12).forecast(y[-205:], h=15)["mean"]
+    ours = block("theta(max_rows=205)", history(y), [500], horizon=15, season=12)
+    assert np.allclose(ours.point, [theirs])
+
+
 @pytest.mark.parametrize("call", ["sarima", "auto_sarima", "auto_ets", "theta"])
 def test_seasonal_models_follow_a_season_between_fits(call):
     y, ends = seasonal(200), np.arange(163, 200)
