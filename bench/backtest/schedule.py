@@ -114,7 +114,7 @@ def _jobs(
         return []
     shortest = min(spans, key=lambda span: span.training_rows)
     if shortest.training_rows < member.min_history:
-        reason = f"needs {member.min_history:,} rows of history and has {shortest.training_rows:,}"
+        reason = f"needs at least {member.min_history:,} rows and has {shortest.training_rows:,}"
         result.stop_at(0, Problem.at(shortest, 0, "skipped", reason))
         return []
     try:

@@ -12,7 +12,7 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=
 
 def escape(text: str) -> str:
     escaped = _SPECIAL.sub(lambda found: "\\" + found[0], text)
-    return re.sub(r"^(\d*)([-+.)])", r"\1\\\2", escaped)  # would start a list
+    return re.sub(r"^(\d*)([-+.)])(?!\d)", r"\1\\\2", escaped)  # would start a list
 
 
 def summary(run: Run) -> str:

@@ -16,17 +16,17 @@ from bench.wording import counted, printable
 
 @contextmanager
 def watch_progress(dataset: str, plan: Plan, shown: bool) -> Iterator[Watcher]:
-    """Live bars in a terminal or a notebook; elsewhere a line for each model as it ends."""
+    """Live bars in a terminal; elsewhere a line for each model as it ends."""
     if not shown:
         yield lambda results, under_way: None
         return
-    console = Console(stderr=True)
+    console = Console(stderr=True, force_jupyter=False)  # live bars would need ipywidgets there
     spans = plan.spans
     heading = (
         f"{dataset}: {counted(plan.origins, 'origin')}, {counted(len(spans), 'fit')} per model"
     )
     console.print(Text(printable(heading), "dim"))
-    if not (console.is_interactive or console.is_jupyter):
+    if not console.is_interactive:
         yield _Lines(console)
         return
     columns = (

@@ -92,7 +92,7 @@ def test_when_a_library_is_missing_then_all_skips_the_model_and_naming_it_is_an_
 
 def test_a_model_with_too_little_history_is_skipped_unbuilt():
     run = bench.run(bench.ModelSpec("hungry", lambda: 1 / 0, min_history=500), prices())
-    assert "needs 500 rows of history and has 80" in by_model(run).loc["hungry", "detail"]
+    assert "needs at least 500 rows and has 80" in by_model(run).loc["hungry", "detail"]
     assert run.ok
 
 
