@@ -51,7 +51,7 @@ def describe(run: Run) -> Board:
         verdict=printable(_verdict(run)),
         facts=[(topic, printable(text)) for topic, text in _facts(run)],
         main=[
-            Column("#", ["" if pd.isna(rank) else str(rank) for rank in scores["rank"]]),
+            Column("rank", ["" if pd.isna(rank) else str(rank) for rank in scores["rank"]]),
             models,
             Column("vs naive", list(verdicts.where(finished, scores["status"])), numeric=False),
             *(metric_column(metric.name) for metric in metrics if metric.headline),

@@ -21,8 +21,8 @@ def interpret(cells: Cells, layout: bench.Layout) -> pd.DataFrame:
     frame = _named(cells.frame)
     date_column = _date_column(frame, layout.date_column)
     # A column without a name is a saved index.
-    unnamed = frame.columns.str.match(r"unnamed_\d") & (frame.columns != date_column)
-    frame = _data_rows(frame.loc[:, ~unnamed], date_column, cells.unit)
+    is_index = frame.columns.str.match(r"unnamed_\d") & (frame.columns != date_column)
+    frame = _data_rows(frame.loc[:, ~is_index], date_column, cells.unit)
     if frame.empty:
         raise bench.InputError("it has a header but no rows of data.")
     keys = {"ds": read_dates(frame.pop(date_column), layout.date_format, cells.unit)}

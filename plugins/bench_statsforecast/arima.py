@@ -14,7 +14,7 @@ Degree = Annotated[int, Interval(ge=0, le=100)]
 Order = tuple[Degree, Degree, Degree]
 Season = Annotated[bench.Count | None, "Seasonal period. None takes the run's."]
 
-# The likelihood's cost grows with the cube of the period: a fit at 52 takes seconds, at 390 hours.
+# The filter's state is two seasons long, so a fit that takes seconds at 52 is hopeless at 390.
 MAX_SEASON = 60
 _SPARE_ROWS = 10
 

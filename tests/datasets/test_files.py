@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bench
-import bench_files.cells
+import bench_files.text_file
 from support import dataset, days, panel, prices, walk, write
 
 
@@ -175,7 +175,7 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(text, message):
 
 def test_a_file_past_the_size_limit_is_refused_unread():
     with Path("huge.csv").open("wb") as file:
-        file.truncate(bench_files.cells.MAX_BYTES + 1)
+        file.truncate(bench_files.text_file.MAX_BYTES + 1)
     with pytest.raises(bench.InputError, match="limit of 1 GB"):
         dataset("huge.csv")
 
