@@ -68,34 +68,6 @@ def _dates_after(history: History, end: int, horizon: int) -> pd.DatetimeIndex:
     return (within if len(within) else beyond).copy(deep=True)
 
 
-def until(self, end: int) -> NDArray[Any]:
-    self._rows[self._shown : end] = self._source[self._shown : end]
-    self._shown = end
-    view = self._rows[:end]
-    view.flags.writeable = False
-    return view
-
-
-def reveal(history: History, ends: Rows, horizon: int) -> Iterator[History]:
-    """The first `end` rows of the history, for each of the ascending `ends`. Copies once in all."""
-    import pandas as pd
-
-    size = int(ends[-1])
-    calendar = np.concatenate([history.dates.values, history.ahead.dates.values])
-    y, dates = _Buffer(history.y, size), _Buffer(calendar, size)
-    covariates = {name: _Buffer(values, size) for name, values in history.covariates.items()}
-    weights = None if history.weights is None else _Buffer(history.weights, size)
-    for end in ends.tolist():
-        yield replace(
-            history,
-            y=y.until(end),
-            dates=pd.DatetimeIndex(dates.until(end), copy=False),
-            ahead=Ahead(pd.DatetimeIndex(calendar[end : end + horizon].copy())),
-            covariates={name: buffer.until(end) for name, buffer in covariates.items()},
-            weights=None if weights is None else weights.until(end),
-        )
-
-
 def until(history: History, end: int, horizon: int) -> History:
     """A copy of the first `end` rows."""
     return next(reveal(history, np.array([end]), horizon))
