@@ -206,3 +206,23 @@ def test_when_models_see_rebased_prices_then_forecasts_are_in_the_files_units():
     assert np.array_equal(rows["last"]["y_hat"], rows["last"]["y_cutoff"])
     assert np.allclose(rows["window_mean(3)"]["y_hat"], frame["adj_close"].rolling(3).mean()[79:99])
     assert by_model(run).loc["last", "rel_rmse"] == 1
+
+
+@pytest.mark.parametrize("gap", [0.0, np.nan])
+def test_when_a_raw_column_starts_after_a_split_then_its_adjusted_one_does_not_reveal_it(gap):
+    def seen(factor):
+        frame = with_split(factor)
+        late_open = (frame["close"] * 0.99).where(frame.index >= 95, gap)
+        return plan(frame.assign(open=late_open)).tested[0].history
+
+    plain, split = seen(1), seen(7)
+    assert np.allclose(plain.covariates["adj_open"][:90], split.covariates["adj_open"][:90])
+    assert np.allclose(split.covariates["adj_open"] / split.y, 0.99)
+
+
+def test_when_only_the_open_is_raw_then_the_adjusted_close_does_not_reveal_a_split():
+    def seen(factor):
+        frame = with_split(factor).eval("open = close * 0.99")[["ds", "open", "adj_close"]]
+        return plan(frame).tested[0].history.y[:90]
+
+    assert np.allclose(seen(1), seen(7))
