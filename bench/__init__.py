@@ -11,7 +11,7 @@ from bench.data.columns import MARKET_COLUMNS, column_name
 from bench.errors import Decline, InputError
 from bench.hookspecs import hookimpl
 from bench.models.member import Member
-from bench.models.parameters import Count, Positive, Share
+from bench.models.parameters import Count, Positive, Season, Share
 from bench.specs import DatasetSpec, Layout, MetricSpec, ModelSpec, Outcome, Preset, SourceSpec
 from bench.toolkit.changes import Changes, windows
 from bench.toolkit.learners import Batched, Learner, require_rows
@@ -52,6 +52,7 @@ __all__ = [
     "Preset",
     "Rows",
     "Run",
+    "Season",
     "Share",
     "SourceSpec",
     "Task",

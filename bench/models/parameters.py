@@ -12,6 +12,7 @@ from bench.errors import InputError, suggestion
 
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
+Season = Annotated[Count | None, "Seasonal period. None takes the run's."]
 Share = Annotated[float, Ge(0), Lt(1)]
 
 REQUIRED = inspect.Parameter.empty

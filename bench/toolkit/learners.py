@@ -8,9 +8,6 @@ from bench.contract import Floats, Forecast, History, Rows, Task
 from bench.errors import Decline
 from bench.toolkit.changes import Changes, windows
 
-# Fewer windows than this leave nothing to both learn from and validate on.
-MIN_EXAMPLES = 30
-
 
 def require_rows(history: History, rows: int) -> None:
     """Declines a history that is too short. Libraries pad it or go naive without a word."""
@@ -31,6 +28,9 @@ class Batched(ABC):
 class Learner(Batched):
     """A model that learns standardised changes from a window of earlier ones."""
 
+    # Fewer windows than this leave nothing to both learn from and validate on.
+    MIN_EXAMPLES = 30
+
     window: int
 
     @abstractmethod
@@ -46,7 +46,7 @@ class Learner(Batched):
         return self.window + 1
 
     def fit(self, history: History, task: Task) -> None:
-        require_rows(history, self.warmup + MIN_EXAMPLES)
+        require_rows(history, self.warmup + self.MIN_EXAMPLES)
         self._changes = Changes.fit(history)
         self.train(self._changes.encode(history.y)[1:], task)
 

@@ -55,7 +55,7 @@ class WindowMean(bench.Batched):
 class SeasonalNaive(bench.Batched):
     """Repeats the last season."""
 
-    season: Annotated[bench.Count | None, "Seasonal period. None takes the run's."] = None
+    season: bench.Season = None
 
     def fit(self, history: bench.History, task: bench.Task) -> None:
         self.warmup = self.season or task.season

@@ -8,8 +8,6 @@ import numpy as np
 import bench
 from bench_cnn.channels import Channels
 
-_MIN_EXAMPLES = 30
-
 
 @dataclass(kw_only=True)
 class Cnn(bench.Net, bench.Batched):
@@ -28,7 +26,7 @@ class Cnn(bench.Net, bench.Batched):
 
         y, horizon = history.y, task.horizon
         # Twice the horizon: the last labels end at the cutoff, and a gap precedes the validation.
-        bench.require_rows(history, self.warmup + 2 * (horizon - 1) + _MIN_EXAMPLES)
+        bench.require_rows(history, self.warmup + 2 * (horizon - 1) + bench.Learner.MIN_EXAMPLES)
         self._channels = Channels.fit(history)
         table = self._channels.table(history)
         ends = np.arange(self.warmup, len(y) - horizon + 1)

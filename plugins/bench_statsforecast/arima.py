@@ -12,7 +12,6 @@ from bench_statsforecast.units import unit_for
 
 Degree = Annotated[int, Interval(ge=0, le=100)]
 Order = tuple[Degree, Degree, Degree]
-Season = Annotated[bench.Count | None, "Seasonal period. None takes the run's."]
 
 # The filter's state is two seasons long, so a fit that takes seconds at 52 is hopeless at 390.
 MAX_SEASON = 60
@@ -116,7 +115,7 @@ class Sarima(_ArimaFamily):
 
     order: Annotated[Order, "Autoregressive lags, differences and moving-average lags."] = (0, 1, 1)
     seasonal_order: Annotated[Order, "The same three, counted in seasons."] = (0, 1, 1)
-    season: Season = None
+    season: bench.Season = None
 
     def _may_difference(self, history: bench.History) -> bool:
         return self.order[1] + self.seasonal_order[1] > 0
@@ -162,7 +161,7 @@ class AutoSarima(_Searched):
     approximation: Annotated[
         bool, "Compare candidates by conditional least squares; the winner is fitted exactly."
     ] = True
-    season: Season = None
+    season: bench.Season = None
 
     def _unfitted(self, history: bench.History, task: bench.Task) -> Any:
         from statsforecast.models import AutoARIMA

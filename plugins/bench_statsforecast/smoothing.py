@@ -50,18 +50,18 @@ class AutoEts:
 class Theta(bench.Batched):
     """The standard Theta method: exponential smoothing plus half of the linear trend."""
 
-    season: Annotated[bench.Count | None, "Seasonal period. None takes the run's."] = None
+    season: bench.Season = None
     # The library's time grows with the square of the rows: 0.5 s for 5,000 and 18 s for 24,000.
     max_rows: Annotated[int, Ge(100), "The fit uses at most this many of the newest rows."] = 5000
 
     def fit(self, history: bench.History, task: bench.Task) -> None:
         from statsforecast.models import Theta
 
-        bench.require_rows(history, _MIN_ROWS)
+        # With under two cycles, the library would drop a chosen season without a word.
+        bench.require_rows(history, max(_MIN_ROWS, 2 * (self.season or 1)))
         season = self.season or task.season
-        bench.require_rows(history, 2 * (self.season or 1))  # or the library drops it in silence
-        # On an exchange rate as it is quoted, the optimiser stops at its starting values.
         recent = history.y[-self.max_rows :]
+        # On an exchange rate as it is quoted, the optimiser stops at its starting values.
         self._unit = unit_for(recent, smallest_move=1.0)
         fitted = Theta(season_length=season).fit(recent / self._unit).model_
         self._alpha = fitted["par"]["alpha"]

@@ -184,7 +184,7 @@ def test_a_damaged_or_later_run_is_refused_with_its_cause(run):
         bench.load("out")
 
 
-def test_the_fingerprint_follows_any_number(run):
+def test_the_fingerprint_follows_any_number():
     def fingerprint(frame):
         return bench.run("naive", frame).record.data.fingerprint
 
