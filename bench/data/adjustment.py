@@ -18,7 +18,7 @@ def rebased(series: Series, target: str) -> tuple[Floats, dict[str, Floats], flo
     later split and dividend. Scaled to equal the raw price on the first row, it shows past ones.
     """
     columns = {**series.covariates, target: series.y}
-    factors = {}
+    factors: dict[str, float] = {}
     # Prices share one factor: two taken on different rows would differ by the splits in between.
     for fields in (_PRICES, ("volume",)):
         factors |= dict.fromkeys((f"adj_{field}" for field in fields), _factor(columns, fields))
