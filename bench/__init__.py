@@ -6,16 +6,20 @@ These names are the public API. Plugins import nothing else from this package.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bench.contract import Ahead, Floats, Forecast, History, Kind, Model, Rows, Task
+from bench.contract import Ahead, Details, Floats, Forecast, History, Kind, Model, Rows, Task
 from bench.data.columns import MARKET_COLUMNS, column_name
 from bench.errors import Decline, InputError
 from bench.hookspecs import hookimpl
 from bench.models.member import Member
 from bench.models.parameters import Count, Positive, Season, Share
-from bench.specs import DatasetSpec, Layout, MetricSpec, ModelSpec, Outcome, Preset, SourceSpec
+from bench.pages.page import Page
+from bench.specs.commands import CommandSpec
+from bench.specs.datasets import DatasetSpec, Layout, SourceSpec
+from bench.specs.metrics import MetricSpec, Outcome
+from bench.specs.models import ModelSpec, Preset
 from bench.toolkit.changes import Changes, windows
 from bench.toolkit.learners import Batched, Learner, require_rows
-from bench.toolkit.rolling import predict, roll, step_errors
+from bench.toolkit.rolling import known_ahead, predict, roll, step_errors, until
 from bench.toolkit.training import EarlyStopping, LightningStopping, Net
 
 if TYPE_CHECKING:
@@ -23,16 +27,23 @@ if TYPE_CHECKING:
     from bench.runs.run import Run
 
 # These need pandas, which would take most of the time of `bench --help`.
-_LAZY = {"load": "bench.api", "report": "bench.api", "run": "bench.api", "Run": "bench.runs.run"}
+_LAZY = {
+    "Run": "bench.runs.run",
+    "load": "bench.api",
+    "report": "bench.api",
+    "run": "bench.api",
+}
 
 __all__ = [
     "MARKET_COLUMNS",
     "Ahead",
     "Batched",
     "Changes",
+    "CommandSpec",
     "Count",
     "DatasetSpec",
     "Decline",
+    "Details",
     "EarlyStopping",
     "Floats",
     "Forecast",
@@ -48,6 +59,7 @@ __all__ = [
     "ModelSpec",
     "Net",
     "Outcome",
+    "Page",
     "Positive",
     "Preset",
     "Rows",
@@ -58,6 +70,7 @@ __all__ = [
     "Task",
     "column_name",
     "hookimpl",
+    "known_ahead",
     "load",
     "predict",
     "report",
@@ -65,6 +78,7 @@ __all__ = [
     "roll",
     "run",
     "step_errors",
+    "until",
     "windows",
 ]
 

@@ -23,7 +23,7 @@ from bench.runs.run import Run
 from bench.runs.study import read_study
 from bench.scoring.scores import choose_metrics, score
 from bench.settings import Settings, make_settings
-from bench.specs import MetricSpec
+from bench.specs.metrics import MetricSpec
 
 PathLike = str | os.PathLike[str]
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,8 @@ class Ahead:
     """What is known in advance of the forecast steps."""
 
     dates: pd.DatetimeIndex  # (horizon,)
+    # The columns known in advance, each (horizon,). Their past is in the history's covariates.
+    covariates: Mapping[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,6 +52,7 @@ class Task:
     quantiles: tuple[float, ...] = QUANTILES
     season: int = 1
     seed: int = 0
+    device: str = "cpu"  # where a net should run, as PyTorch names it; "auto" is a GPU if any
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +72,24 @@ class Forecast:
         return Forecast(**{name: part[origins] for name, part in self.parts().items()})
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Details:
+    """What a fitted model's `details()` tells `bench diagnose`. Tables are columns by name."""
+
+    facts: Mapping[str, str | float] = field(default_factory=dict)
+    tables: Mapping[str, Mapping[str, Sequence[Any] | Floats]] = field(default_factory=dict)
+    # Each is drawn with its first column across and a line for every other.
+    curves: Mapping[str, Mapping[str, Sequence[float] | Floats]] = field(default_factory=dict)
+    estimated: int = 0  # ARMA coefficients, which the residuals' white-noise test allows for
+
+
 class Model(Protocol):
-    """A forecaster. It may add `predict_many(history, ends, task)` and `warmup`."""
+    """A forecaster.
+
+    It may add the methods `predict_many(history, ends, task)`, `update(history, task)`,
+    `fit_panel(histories, task)`, `update_panel(histories, task)`, `predict_panel(histories, task)`
+    and `details()`, and after a fit the attributes `warmup` and `chosen`.
+    """
 
     def fit(self, history: History, task: Task) -> None:
         """Estimates the parameters from scratch."""

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING
 
 import pluggy
 
-from bench.specs import DatasetSpec, Layout, MetricSpec, ModelSpec, SourceSpec
+from bench.specs.commands import CommandSpec
+from bench.specs.datasets import DatasetSpec, Layout, SourceSpec
+from bench.specs.metrics import MetricSpec
+from bench.specs.models import ModelSpec
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +35,11 @@ def bench_datasets() -> Iterable[DatasetSpec | SourceSpec] | None:
 @hookspec
 def bench_metrics() -> Iterable[MetricSpec] | None:
     """The plugin's metrics."""
+
+
+@hookspec
+def bench_commands() -> Iterable[CommandSpec] | None:
+    """The plugin's commands."""
 
 
 @hookspec(firstresult=True)

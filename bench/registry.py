@@ -11,14 +11,18 @@ import pluggy
 from bench import hookspecs
 from bench.errors import InputError, one_line, suggestion
 from bench.plugin_file import PluginFile
-from bench.specs import DatasetSpec, MetricSpec, ModelSpec, SourceSpec
+from bench.specs.commands import CommandSpec
+from bench.specs.datasets import DatasetSpec, SourceSpec
+from bench.specs.metrics import MetricSpec
+from bench.specs.models import ModelSpec
 
-Spec = TypeVar("Spec", ModelSpec, DatasetSpec, SourceSpec, MetricSpec)
+Spec = TypeVar("Spec", ModelSpec, DatasetSpec, SourceSpec, MetricSpec, CommandSpec)
 
 _HOOKS: dict[str, tuple[type, ...]] = {
     "bench_models": (ModelSpec,),
     "bench_datasets": (DatasetSpec, SourceSpec),
     "bench_metrics": (MetricSpec,),
+    "bench_commands": (CommandSpec,),
 }
 
 
@@ -95,6 +99,7 @@ class Registry:
         self.datasets = Catalogue("dataset", DatasetSpec, self.plugins)
         self.sources = Catalogue("dataset", SourceSpec, self.plugins)
         self.metrics = Catalogue("metric", MetricSpec, self.plugins)
+        self.commands = Catalogue("command", CommandSpec, self.plugins)
 
     @property
     def files(self) -> tuple[PluginFile, ...]:
@@ -104,7 +109,7 @@ class Registry:
     def problems(self) -> list[str]:
         """A sentence for each broken plugin and each contested name."""
         found = [f"Plugin {p.name} failed to load: {p.error}" for p in self.plugins if p.error]
-        for catalogue in (self.models, self.datasets, self.sources, self.metrics):
+        for catalogue in (self.models, self.datasets, self.sources, self.metrics, self.commands):
             found += catalogue.clashes().values()
         return found
 

@@ -21,7 +21,10 @@ def resampled(history: History, end: int, seed: int) -> History:
 
 
 def _mapped(history: History, change: Callable[[Floats], Floats]) -> History:
-    covariates = {name: change(values) for name, values in history.covariates.items()}
+    covariates = {
+        name: values if name in history.ahead.covariates else change(values)
+        for name, values in history.covariates.items()
+    }
     return replace(history, y=change(history.y), covariates=covariates)
 
 

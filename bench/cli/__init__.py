@@ -13,6 +13,7 @@ from bench.cli.listing import list_command
 from bench.cli.report import report_command
 from bench.cli.run import run_command
 from bench.errors import InputError
+from bench.registry import Registry
 from bench.wording import printable
 
 app = typer.Typer(
@@ -48,6 +49,13 @@ def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
     return f"Warning: {printable(str(message))}\n"
 
 
+def _add_plugin_commands() -> None:
+    own = {command.name for command in app.registered_commands}
+    for spec in Registry().commands:
+        if spec.name not in own:
+            app.command(spec.name, help=spec.summary or None)(spec.function)
+
+
 def main() -> None:
     """Exits with 0 if all went well, 1 if a model failed, 2 on bad input and 130 on Ctrl-C."""
     warnings.formatwarning = _format_warning
@@ -59,6 +67,7 @@ def main() -> None:
             errors="replace"
         )  # a name that the locale lacks must not cost a board
     try:
+        _add_plugin_commands()
         app(prog_name="bench")
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)

@@ -16,7 +16,7 @@ from bench.models.lineup import is_in_all
 from bench.models.member import Member
 from bench.models.parameters import REQUIRED, Parameter, describe
 from bench.registry import Registry
-from bench.specs import ModelSpec, Preset
+from bench.specs.models import ModelSpec, Preset
 from bench.wording import listed, printable
 
 Row = tuple[str, ...]

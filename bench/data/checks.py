@@ -25,7 +25,8 @@ def build_dataset(name: str, frame: pd.DataFrame, kind: Kind | None, settings: S
     frame, notes = _drop_unusable_rows(name, frame, target)
     is_price = target in PRICE_COLUMNS or target in ("price", "last")
     kind = settings.kind or kind or ("price" if is_price else None)
-    return Dataset(name, target, kind, _split(frame, target), tuple(notes))
+    tradable = kind == "price" and target in _DEFAULT_TARGETS
+    return Dataset(name, target, kind, _split(frame, target), tuple(notes), tradable=tradable)
 
 
 def _tidy_columns(name: str, frame: pd.DataFrame) -> pd.DataFrame:

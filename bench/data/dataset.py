@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,12 @@ class Dataset:
     kind: Kind | None  # None leaves it to each series' training data
     series: tuple[Series, ...]
     notes: tuple[str, ...] = ()
+    reading: str = ""  # one line on how it was read, which every run prints
+    known: tuple[str, ...] = ()  # the covariates that are known in advance
+    tradable: bool = False  # whether the target is a price that could be had at the cutoff
+    exchange: str | None = None  # exchange_calendars' name for its calendar, if the source knows
+    sources: tuple[str, ...] = ()  # the snapshots of live sources, for run.json
+    pinned: Mapping[str, Any] = field(default_factory=dict)  # settings that load this data again
 
     def fingerprint(self) -> str:
         """A hash of every name, date and number that a model could be shown."""

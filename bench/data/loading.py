@@ -12,7 +12,7 @@ from bench.data.dataset import Dataset
 from bench.errors import InputError, one_line, suggestion
 from bench.registry import Registry
 from bench.settings import Settings
-from bench.specs import Layout
+from bench.specs.datasets import Layout
 
 
 def load_dataset(settings: Settings, frame: pd.DataFrame | None, registry: Registry) -> Dataset:

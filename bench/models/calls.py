@@ -7,7 +7,7 @@ from bench.errors import InputError
 from bench.models.member import Member
 from bench.models.parameters import bind
 from bench.registry import Catalogue
-from bench.specs import ModelSpec, Preset
+from bench.specs.models import ModelSpec, Preset
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 20

@@ -14,7 +14,7 @@ from bench.models.calls import read_call, split_calls
 from bench.models.member import Member
 from bench.models.parameters import REQUIRED, describe
 from bench.registry import Catalogue
-from bench.specs import ModelSpec, Preset
+from bench.specs.models import ModelSpec, Preset
 
 BASELINE = "naive"
 

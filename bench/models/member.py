@@ -11,7 +11,7 @@ from typing import Any
 
 from bench.contract import Model
 from bench.models.parameters import bind
-from bench.specs import ModelSpec, Preset
+from bench.specs.models import ModelSpec, Preset
 
 
 class Member:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bench.contract import QUANTILE_COLUMNS, Floats
-from bench.specs import Outcome
+from bench.specs.metrics import Outcome
 
 
 def outcomes(forecasts: pd.DataFrame, origins: pd.DataFrame) -> Iterator[tuple[str, list[Outcome]]]:

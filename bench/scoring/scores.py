@@ -12,7 +12,7 @@ from bench.registry import Catalogue
 from bench.scoring.outcomes import outcomes
 from bench.scoring.verdict import loss_differences, verdicts
 from bench.settings import Settings
-from bench.specs import MetricSpec, Need, Outcome
+from bench.specs.metrics import MetricSpec, Need, Outcome
 from bench.wording import listed, printable
 
 STATUS_COLUMNS = ["model", "status", "detail", "fits", "seconds"]

@@ -9,7 +9,7 @@ from scipy.fft import dct
 from scipy.special import stdtr
 
 from bench.contract import Floats
-from bench.specs import Outcome
+from bench.specs.metrics import Outcome
 
 LEVEL = 0.05
 MIN_DEGREES_OF_FREEDOM = 2

@@ -54,10 +54,28 @@ def reveal(history: History, ends: Rows, horizon: int) -> Iterator[History]:
             history,
             y=y.until(end),
             dates=index[:end],
-            ahead=Ahead(_dates_after(history, end, horizon)),
+            ahead=ahead_of(history, end, horizon),
             covariates={name: buffer.until(end) for name, buffer in covariates.items()},
             weights=None if weights is None else weights.until(end),
         )
+
+
+def ahead_of(history: History, end: int, horizon: int) -> Ahead:
+    """A copy of what is known in advance of the steps after the first `end` rows."""
+    known = {
+        name: np.concatenate([history.covariates[name][end : end + horizon], beyond])[:horizon]
+        for name, beyond in history.ahead.covariates.items()
+    }
+    return Ahead(_dates_after(history, end, horizon), known)
+
+
+def known_ahead(history: History, ends: Rows, horizon: int) -> dict[str, Floats]:
+    """For a fast path: each known column on the steps after each end, (ends, horizon)."""
+    rows = ends[:, None] + np.arange(horizon)
+    return {
+        name: np.concatenate([history.covariates[name], beyond])[rows]
+        for name, beyond in history.ahead.covariates.items()
+    }
 
 
 def _dates_after(history: History, end: int, horizon: int) -> pd.DatetimeIndex:

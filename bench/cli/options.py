@@ -1,0 +1,56 @@
+"""Options made from `Settings`, so that a command and a study file cannot drift apart."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, cast
+
+import typer
+
+from bench.settings import Settings
+
+Command = Callable[..., None]
+
+
+def with_settings(*wanted: str, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Gives a command the options of these sections or names. `**settings` gets those given."""
+
+    def decorate(command: Command) -> Command:
+        names = [
+            name
+            for name in Settings.model_fields
+            if {name, _extra(name)["section"]} & set(wanted) and name not in without
+        ]
+
+        @functools.wraps(command)
+        def called(**values: Any) -> None:
+            unset = [name for name in names if values[name] in (None, [])]
+            command(**{name: value for name, value in values.items() if name not in unset})
+
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        own = list(inspect.signature(command).parameters.values())[:-1]
+        added = [inspect.Parameter(n, keyword, default=None, annotation=_option(n)) for n in names]
+        parameters = sorted([*added, *own], key=lambda parameter: parameter.kind)
+        called.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        return called
+
+    return decorate
+
+
+def _extra(name: str) -> dict[str, Any]:
+    return cast(dict[str, Any], Settings.model_fields[name].json_schema_extra)
+
+
+def _option(name: str) -> Any:
+    """Values stay text, for `Settings` to validate."""
+    field, extra = Settings.model_fields[name], _extra(name)
+    default = field.default[0] if name == "models" else field.default
+    option = typer.Option(
+        "--plugin" if name == "plugins" else f"--{name.replace('_', '-')}",
+        help=f"{field.description}{'' if default in (None, ()) else f' Default: {default}.'}",
+        metavar=extra["metavar"],
+        rich_help_panel=extra["section"],
+        show_default=False,
+    )
+    repeats = extra["repeats"]
+    return Annotated[list[str] | None if repeats else str | None, option]

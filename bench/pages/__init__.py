@@ -1,0 +1,1 @@
+"""One description of a page, and its renderings for the terminal and for GitHub."""

@@ -1,0 +1,121 @@
+"""The one definition of a run's settings, shared by the CLI, study files and `bench.run`."""
+
+import reprlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ValidationError, model_validator
+
+from bench.errors import InputError, suggestion
+from bench.settings.data import DataSettings
+from bench.settings.fields import MAX_ROWS, Moment, RowCount, lower_name, setting, split_names
+
+MAX_HORIZON = 10_000
+MAX_JOBS = 1_024
+MAX_SEEDS = 1_000
+
+
+def _refit(value: Any) -> Any:
+    if value != "never" and not (str(value).isdecimal() and 0 < int(value) <= MAX_ROWS):
+        raise ValueError("give a number of origins, or 'never'")
+    return value
+
+
+class Settings(DataSettings):
+    """Everything that a study file can hold."""
+
+    models: tuple[str, ...] = setting(
+        ("all",),
+        "all, or names and calls: 'drift, arima(order=(5,1,0))'.",
+        "Models",
+        "LIST",
+        repeats=True,
+    )
+    plugins: tuple[Path, ...] = setting(
+        (), "A loose plugin file; repeat for several.", "Models", "FILE", repeats=True
+    )
+
+    horizon: int = setting(1, "Forecast steps 1 to H.", "Backtest", "H", ge=1, le=MAX_HORIZON)
+    origins: RowCount | None = setting(
+        None, "Test the last N origins. Default: the last fifth, at most 1,000.", "Backtest", "N"
+    )
+    test_start: Moment | None = setting(
+        None, "Test every origin whose first target is on or after DATE.", "Backtest", "DATE"
+    )
+    step: RowCount = setting(1, "Rows between origins.", "Backtest", "N")
+    refit: Annotated[int | Literal["never"], BeforeValidator(_refit)] | None = setting(
+        None, "Fit from scratch every N origins, or never. Default: yearly.", "Backtest", "N"
+    )
+    update: RowCount | None = setting(
+        None, "Between fits, re-estimate from the last parameters every N origins.", "Backtest", "N"
+    )
+    window: int | None = setting(
+        None, "A fit sees only the last N rows. Default: all.", "Backtest", "N", ge=2, le=MAX_ROWS
+    )
+    season: RowCount | None = setting(
+        None, "Seasonal period. Default: from the frequency.", "Backtest", "N"
+    )
+    seed: int = setting(
+        0, "The seed that every block's derives from.", "Backtest", "N", ge=0, lt=2**63
+    )
+
+    metrics: Annotated[tuple[str, ...], BeforeValidator(split_names)] | None = setting(
+        None,
+        "The metrics to compute and show: mae,rmse. Default: all.",
+        "Board",
+        "LIST",
+        repeats=True,
+    )
+    rank_by: Annotated[str, BeforeValidator(lower_name)] = setting(
+        "rel_rmse", "The metric that orders the board.", "Board", "METRIC"
+    )
+
+    jobs: int | None = setting(
+        None,
+        "Worker processes, one thread each. Default: all cores.",
+        "Work",
+        "N",
+        ge=1,
+        le=MAX_JOBS,
+    )
+    device: str = setting(
+        "cpu",
+        "Where nets run: cpu, cuda, cuda:N, mps, or auto for a GPU if there is one.",
+        "Work",
+        "NAME",
+        pattern=r"^(cpu|auto|mps|cuda(:\d+)?)$",
+    )
+    timeout: float = setting(1800.0, "Time limit of one block.", "Work", "SECONDS", gt=0)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.origins and self.test_start:
+            raise ValueError("Give --origins or --test-start, not both")
+        return self
+
+
+def make_settings(*layers: Mapping[str, Any]) -> Settings:
+    """Settings from layers of values, later ones overriding. `None` stands for not given."""
+    values: dict[str, Any] = {}
+    for layer in layers:
+        for name in layer:
+            if name not in Settings.model_fields:
+                hint = suggestion(name.replace("-", "_"), Settings.model_fields)
+                raise InputError(f"There is no setting called {name!r}.{hint}")
+        given = {name: value for name, value in layer.items() if value is not None}
+        if given.keys() & {"origins", "test_start"}:  # two ways to say one thing
+            values = {n: v for n, v in values.items() if n not in ("origins", "test_start")}
+        values |= given
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = first["msg"].removeprefix("Value error, ")
+        if not first["loc"]:
+            raise InputError(f"{reason}.") from None
+        name = str(first["loc"][0])
+        raise InputError(
+            f"--{name.replace('_', '-')} {reprlib.repr(values[name])} is not valid: "
+            f"{reason[0].lower()}{reason[1:]}."
+        ) from None

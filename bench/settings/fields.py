@@ -1,0 +1,45 @@
+"""The types of settings, and how a setting describes its option."""
+
+from datetime import date, datetime, time
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+MAX_ROWS = 10**9
+
+
+def _moment(value: Any) -> Any:
+    """Only ISO dates: 01/02/2018 has two meanings, and a bare number none that is safe."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value.strip())
+        except ValueError:
+            value = None
+    if not isinstance(value, date):
+        raise ValueError("write it as YYYY-MM-DD, with a time after it if you need one")
+    if not 1700 <= value.year <= 2200:
+        raise ValueError("the year must be from 1700 to 2200")
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=None)
+    return datetime.combine(value, time())
+
+
+def split_names(value: Any) -> Any:
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+    return text.lower().replace(",", " ").split() if isinstance(text, str) else value
+
+
+def lower_name(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+RowCount = Annotated[int, Field(ge=1, le=MAX_ROWS)]
+
+
+def setting(
+    default: Any, description: str, section: str, metavar: str, repeats: bool = False, **limits: Any
+) -> Any:
+    """A field whose option stands in `section` of the help, and may be repeated if `repeats`."""
+    extra: dict[str, Any] = {"section": section, "metavar": metavar, "repeats": repeats}
+    return Field(default, description=description, json_schema_extra=extra, **limits)

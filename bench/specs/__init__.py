@@ -1,0 +1,1 @@
+"""What plugins register: models, datasets, metrics and commands."""

@@ -1,0 +1,55 @@
+"""What a plugin says of a dataset, and what a user says of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, get_args
+
+from bench.contract import Kind
+from bench.specs.rules import one_of, require
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class DatasetSpec:
+    """A dataset: `load()` gives `ds`, `y`, and optionally `unique_id`, `group` and covariates.
+
+    Market columns (`close`, `adj_close`, ...) may stand in for `y`.
+    """
+
+    name: str
+    load: Callable[[], pd.DataFrame]
+    _: KW_ONLY
+    summary: str = ""
+    kind: Kind | None = None
+
+    def __post_init__(self) -> None:
+        require(self, kind=one_of(self.kind, (*get_args(Kind), None)))
+
+
+@dataclass(frozen=True)
+class SourceSpec:
+    """Claims a prefix: `--dataset name:SYMBOL` calls `load("SYMBOL")`."""
+
+    name: str
+    load: Callable[[str], pd.DataFrame]
+    _: KW_ONLY
+    summary: str = ""
+    kind: Kind | None = None
+
+    def __post_init__(self) -> None:
+        require(self, kind=one_of(self.kind, (*get_args(Kind), None)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What the user said about a table. `None` leaves the choice to the reader."""
+
+    target: str | None = None
+    date_column: str | None = None
+    series_column: str | None = None
+    date_format: str | None = None
+    decimal: str | None = None

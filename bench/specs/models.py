@@ -1,0 +1,58 @@
+"""What a plugin says of a model."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from datetime import date
+
+from bench.contract import Model
+from bench.specs.rules import is_identifier, require
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A factory that is a call of other registered models, such as `residual(arima, lstm)`."""
+
+    call: str
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A model, and what the planner must know without building it.
+
+    Attributes:
+        factory: A callable, a `"module:Class"` that only workers import, or a `Preset`.
+        requires: Modules that a worker imports before a block's clock starts.
+        min_history: With fewer training rows the model is skipped unbuilt.
+        random: Whether the forecasts depend on the seed.
+        cost: Rough seconds for one fit on 5,000 rows. Costly blocks start first.
+        in_all: Whether `--models all` runs it, provided that it needs no arguments.
+        pooled: Whether it has `fit_panel`, and so fits once over all series of a panel. Its call
+            then takes `pool="all"`, `"group"` or `"series"`, which the factory never sees.
+        takes_weights: Whether `fit` heeds `history.weights`.
+        pretrained_until: The last date that its pretraining may have seen.
+    """
+
+    name: str
+    factory: Callable[..., Model] | str | Preset
+    _: KW_ONLY
+    summary: str = ""
+    requires: tuple[str, ...] = ()
+    min_history: int = 1
+    random: bool = False
+    cost: float = 1.0
+    in_all: bool = True
+    pooled: bool = False
+    takes_weights: bool = False
+    pretrained_until: date | None = None
+
+    def __post_init__(self) -> None:
+        is_factory = callable(self.factory) or isinstance(self.factory, str | Preset)
+        require(
+            self,
+            name=(is_identifier(self.name) and self.name != "all", "a Python identifier"),
+            factory=(is_factory, "a class, a function, 'module:Class' or a Preset"),
+            requires=(isinstance(self.requires, tuple | list), "a tuple of module names"),
+            min_history=(isinstance(self.min_history, int), "a number of rows"),
+            cost=(isinstance(self.cost, int | float), "a number"),
+            pretrained_until=(isinstance(self.pretrained_until, date | None), "a datetime.date"),
+        )

@@ -1,0 +1,6 @@
+import bench
+
+
+@bench.hookimpl
+def bench_datasets() -> list[bench.SourceSpec]:
+    return []

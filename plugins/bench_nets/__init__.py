@@ -1,0 +1,6 @@
+import bench
+
+
+@bench.hookimpl
+def bench_models() -> list[bench.ModelSpec]:
+    return []
