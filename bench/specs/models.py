@@ -21,6 +21,7 @@ class ModelSpec:
 
     Attributes:
         factory: A callable, a `"module:Class"` that only workers import, or a `Preset`.
+        source: The library or paper that it comes from.
         requires: Modules that a worker imports before a block's clock starts.
         min_history: With fewer training rows the model is skipped unbuilt.
         random: Whether the forecasts depend on the seed.
@@ -36,6 +37,7 @@ class ModelSpec:
     factory: Callable[..., Model] | str | Preset
     _: KW_ONLY
     summary: str = ""
+    source: str = ""
     requires: tuple[str, ...] = ()
     min_history: int = 1
     random: bool = False
