@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bench.contract import Ahead, Details, Floats, Forecast, History, Kind, Model, Rows, Task
-from bench.data.columns import MARKET_COLUMNS, column_name
+from bench.data.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
 from bench.errors import Decline, InputError
 from bench.hookspecs import hookimpl
 from bench.models.member import Member
@@ -35,6 +35,8 @@ _LAZY = {
 }
 
 __all__ = [
+    "DEFAULT_TARGETS",
+    "EVENT_COLUMNS",
     "MARKET_COLUMNS",
     "Ahead",
     "Batched",
