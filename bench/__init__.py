@@ -20,7 +20,7 @@ from bench.specs.models import ModelSpec, Preset
 from bench.toolkit.changes import Changes, windows
 from bench.toolkit.learners import Batched, Learner, require_rows
 from bench.toolkit.rolling import known_ahead, predict, roll, step_errors, until
-from bench.toolkit.training import EarlyStopping, LightningStopping, Net
+from bench.toolkit.training import EarlyStopping, LightningStopping, Net, pick_device
 
 if TYPE_CHECKING:
     from bench.api import load, report, run
@@ -74,6 +74,7 @@ __all__ = [
     "hookimpl",
     "known_ahead",
     "load",
+    "pick_device",
     "predict",
     "report",
     "require_rows",
