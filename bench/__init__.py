@@ -19,6 +19,7 @@ from bench.specs.metrics import MetricSpec, Outcome
 from bench.specs.models import ModelSpec, Preset
 from bench.toolkit.changes import Changes, windows
 from bench.toolkit.learners import Batched, Learner, require_rows
+from bench.toolkit.nonlinearity import nonlinearity_test
 from bench.toolkit.rolling import known_ahead, predict, roll, step_errors, until
 from bench.toolkit.training import EarlyStopping, LightningStopping, Net, pick_device
 
@@ -74,6 +75,7 @@ __all__ = [
     "hookimpl",
     "known_ahead",
     "load",
+    "nonlinearity_test",
     "pick_device",
     "predict",
     "report",
