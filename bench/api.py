@@ -10,9 +10,12 @@ from typing import Any
 import pandas as pd
 
 from bench.backtest.plan import Plan, make_plan
-from bench.backtest.schedule import ModelResult, run_blocks
+from bench.backtest.results import ModelResult
+from bench.backtest.schedule import run_blocks
 from bench.backtest.table import forecast_table, origin_table, require_manageable
+from bench.backtest.work import Work
 from bench.board.progress import watch_progress
+from bench.cache.store import Store
 from bench.data.loading import dataset_file, load_dataset
 from bench.errors import PluginWarning
 from bench.models.lineup import Entry, gather, line_up
@@ -74,8 +77,10 @@ def run(
     plan = make_plan(data, settings)
     require_manageable(plan, len(entries))
 
+    work = Work(entries, plan, settings, registry, None if no_cache else Store())
     with watch_progress(data.name, plan, progress) as watch:
-        results = run_blocks(entries, plan, settings, registry.files, watch, verbose)
+        run_blocks(work, watch, verbose)
+    results = work.results
 
     settings = _resolved(settings, entries, plan, registry, from_frame=frame is not None)
     forecasts, origins = forecast_table(plan, results), origin_table(plan)
@@ -159,7 +164,7 @@ def _statuses(results: Sequence[ModelResult]) -> pd.DataFrame:
             "model": result.label,
             "status": result.status,
             "detail": result.problem.detail(result.label) if result.problem else "",
-            "fits": result.blocks,
+            "fits": result.fits,
             "seconds": round(result.seconds, 3),
         }
         for result in results

@@ -67,8 +67,8 @@ class Forecast:
         """The parts that were given, by name."""
         return {name: part for name, part in vars(self).items() if part is not None}
 
-    def __getitem__(self, origins: int | slice | Rows) -> Forecast:
-        """Selects along the leading axis."""
+    def __getitem__(self, origins: int | slice | Rows | None) -> Forecast:
+        """Selects along the leading axis; `None` adds one."""
         return Forecast(**{name: part[origins] for name, part in self.parts().items()})
 
 

@@ -16,6 +16,10 @@ class PluginWarning(UserWarning):
     """A plugin is broken, or two claim one name. Everything else works."""
 
 
+class CacheWarning(UserWarning):
+    """The cache cannot be written. The run is not harmed."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing if none is near."""
     nearest = get_close_matches(name.lower(), list(known), n=1)

@@ -43,5 +43,16 @@ def bench_commands() -> Iterable[CommandSpec] | None:
 
 
 @hookspec(firstresult=True)
+def bench_read_columns(
+    table: Path | pd.DataFrame, layout: Layout, dates: tuple[str, ...], texts: tuple[str, ...]
+) -> pd.DataFrame | None:
+    """A table that is no dataset, such as forecasts or groups, with its headers as written.
+
+    Columns whose `column_name` is in `dates` come as dates, or as numbers if they count rows; those
+    in `texts` as text; the others as floats if they hold numbers.
+    """
+
+
+@hookspec(firstresult=True)
 def bench_read(table: Path | pd.DataFrame, layout: Layout) -> pd.DataFrame | None:
     """A user's table in the form that `DatasetSpec.load` gives, or `None` to leave it to others."""

@@ -32,6 +32,7 @@ class Plugin:
 
     name: str
     distribution: str | None = None
+    module: str | None = None  # of an installed plugin
     file: PluginFile | None = None
     offers: list[Any] = field(default_factory=list)
     error: str | None = None
@@ -92,7 +93,8 @@ class Registry:
         self.plugins: list[Plugin] = []
         # pluggy's own loader would stop at the first entry point that raises.
         for point in sorted(entry_points(group=hookspecs.GROUP), key=lambda point: point.name):
-            self._add(Plugin(point.name, point.dist.name if point.dist else None), point.load)
+            distribution = point.dist.name if point.dist else None
+            self._add(Plugin(point.name, distribution, point.module), point.load)
         for extra in extras:
             self._add_extra(extra)
         self.models = Catalogue("model", ModelSpec, self.plugins)
@@ -105,6 +107,9 @@ class Registry:
     def files(self) -> tuple[PluginFile, ...]:
         """The loose files that loaded, which workers must load too."""
         return tuple(plugin.file for plugin in self.plugins if plugin.file and not plugin.error)
+
+    def plugin_of(self, spec: object) -> Plugin | None:
+        return next((p for p in self.plugins if any(offer is spec for offer in p.offers)), None)
 
     def problems(self) -> list[str]:
         """A sentence for each broken plugin and each contested name."""

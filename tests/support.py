@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 import bench
-from bench.backtest.block import run_block
+from bench.backtest.block import Block
+from bench.backtest.execution import run_block
 from bench.backtest.plan import Span, make_plan
 from bench.data.loading import load_dataset
 from bench.models.calls import read_call
@@ -85,9 +86,10 @@ def member(model):
     return bench.Member(bench.ModelSpec("model", model))
 
 
-def block(model, data, ends, **task):
+def block(model, data, ends, update=None, **task):
     """One block run in this process: its Forecast, or its Problem."""
-    return run_block(member(model), Span(data, 0, np.asarray(ends)), bench.Task(**task)).outcome
+    work = Block.of(Span(data, 0, np.asarray(ends)))
+    return run_block(member(model), work, bench.Task(**task), update).outcome
 
 
 def fitted(model, data, **task):

@@ -1,106 +1,110 @@
-"""Runs one block: a fit from scratch, then a forecast at each origin up to the next fit."""
+"""Groups a plan's spans into blocks, the unit of work, caching, time limits and failure."""
 
 import hashlib
-import sys
-import time
-import traceback
-from collections.abc import Callable
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Literal
 
-from bench.backtest.fast_path import FastPath, Leak
-from bench.backtest.isolation import isolated, torch_is_unseeded
-from bench.backtest.plan import Span
-from bench.contract import Ahead, Forecast, History, Task, date_text
-from bench.errors import Decline, one_line
-from bench.models.member import Member
-from bench.toolkit.rolling import BadForecast, has_fast_path, predict_each, until
-from bench.wording import printable
+import numpy as np
+import pandas as pd
 
-Status = Literal["ok", "failed", "timeout", "leak", "skipped"]
+from bench.backtest.plan import Dates, Plan, Span, window_start
+from bench.contract import History, Rows, date_text
+from bench.models.member import Pool
+from bench.toolkit.rolling import ahead_of
 
-
-@dataclass(frozen=True)
-class Problem:
-    """Why a block has no forecasts."""
-
-    status: Status
-    reason: str
-    place: str = ""
-    trace: str = ""
-
-    @classmethod
-    def at(cls, span: Span, origin: int, status: Status, reason: str, trace: str = "") -> "Problem":
-        return cls(status, reason, _place(span, date_text(span.cutoff(origin))), trace)
-
-    def detail(self, label: str) -> str:
-        return printable(f"{label}{self.place}: {self.reason}")
+FITTING = -1
 
 
 @dataclass(frozen=True, eq=False)
-class BlockResult:
-    outcome: Forecast | Problem
-    seconds: float = 0.0
+class Block:
+    """One fit from scratch, of a series or a pool of them, and the origins up to the next."""
+
+    name: str
+    spans: tuple[Span, ...]  # in a pool, one without origins is there to be learnt from
+    cutoffs: Dates  # the fit sees the rows up to the first
+    places: Rows  # of its origins, span after span, among all of the plan's
+    pooled: bool = False
+
+    @classmethod
+    def of(cls, span: Span, first_place: int = 0) -> "Block":
+        places = first_place + np.arange(len(span.ends))
+        return cls(span.history.name, (span,), span.cutoffs, places)
+
+    @property
+    def first_cutoff(self) -> str:
+        return date_text(pd.Timestamp(self.cutoffs[0]))
+
+    @property
+    def training_rows(self) -> int:
+        """Of the shortest series that is forecast."""
+        fitted = (span for span in self.spans if len(span.ends))
+        return min(rows_until(span.history, self.cutoffs[0]) - span.start for span in fitted)
+
+    def place(self, origin: int = FITTING, cutoff: pd.Timestamp | None = None) -> str:
+        """Names the series and the cutoff of one of its origins, for a message."""
+        for span in self.spans if origin != FITTING else ():
+            if origin < len(span.ends):
+                cutoff = cutoff or pd.Timestamp(span.cutoffs[origin])
+                return f" on {span.history.name} at cutoff {date_text(cutoff)}"
+            origin -= len(span.ends)
+        return f" on {self.name} at cutoff {self.first_cutoff}"
+
+    def seed(self, run_seed: int, identity: str) -> int:
+        """Depends on nothing but the block, so neither on the workers nor on the other models."""
+        key = repr((run_seed, identity, self.name, self.first_cutoff))
+        return int.from_bytes(hashlib.sha256(key.encode()).digest()[:4], "big") >> 1
+
+    def rows_of(self, span: Span, horizon: int) -> History:
+        """From the window's start to the last cutoff. Models get only copies of this."""
+        whole = span.history
+        last = rows_until(whole, self.cutoffs[-1])
+        rows = slice(span.start, last)
+        return replace(
+            whole,
+            y=whole.y[rows],
+            dates=whole.dates[rows],
+            covariates={name: values[rows] for name, values in whole.covariates.items()},
+            ahead=ahead_of(whole, last, horizon),
+        )
 
 
-def block_seed(run_seed: int, identity: str, span: Span) -> int:
-    """Depends on nothing but the block, so neither on the workers nor on the other models."""
-    key = repr((run_seed, identity, span.history.name, date_text(span.cutoff())))
-    return int.from_bytes(hashlib.sha256(key.encode()).digest()[:4], "big") >> 1
+def rows_until(history: History, cutoff: np.datetime64) -> int:
+    return int(history.dates.values.searchsorted(cutoff, "right"))
 
 
-def run_block(
-    member: Member, span: Span, task: Task, on_origin: Callable[[int], None] = lambda origin: None
-) -> BlockResult:
-    """Never raises for a model's fault. `on_origin` hears which origin is being worked on."""
-    started = time.perf_counter()
-    current = 0
+def make_blocks(plan: Plan, pool: Pool) -> list[Block]:
+    spans = plan.spans
+    firsts = np.cumsum([0, *(len(span.ends) for span in spans[:-1])]).tolist()
+    singles = [Block.of(span, first) for span, first in zip(spans, firsts, strict=True)]
+    histories = [*(tested.history for tested in plan.tested), *plan.untested]
+    if pool == "series" or len(histories) == 1:
+        return singles
 
-    def reach(origin: int) -> None:
-        nonlocal current
-        current = origin
-        on_origin(origin)
-
-    outcome: Forecast | Problem
-    try:
-        had_torch = "torch" in sys.modules
-        outcome = _fit_and_forecast(member, span, task, reach)
-        if not had_torch and torch_is_unseeded(task.seed):  # or a new worker would give other draws
-            outcome = _fit_and_forecast(member, span, task, reach)
-    except Decline as error:
-        outcome = Problem.at(span, current, "skipped", " ".join(str(error).split()))
-    except BadForecast as error:
-        status: Status = "leak" if isinstance(error, Leak) else "failed"
-        outcome = Problem(status, str(error), _place(span, date_text(error.cutoff)))
-    except BaseException as error:  # sys.exit too; a worker gets no Ctrl-C of its own
-        outcome = Problem.at(span, current, "failed", one_line(error), traceback.format_exc())
-    return BlockResult(outcome, time.perf_counter() - started)
-
-
-def _place(span: Span, cutoff: str) -> str:
-    return f" on {span.history.name} at cutoff {cutoff}"
-
-
-def _fit_and_forecast(
-    member: Member, span: Span, task: Task, on_origin: Callable[[int], None]
-) -> Forecast:
-    history, ends = _rows_of(span, task.horizon), span.ends - span.start
-    with isolated(task.seed):
-        model = member()
-        model.fit(until(history, int(ends[0]), task.horizon), task)
-        if has_fast_path(model):
-            return FastPath(model, history, ends, task, on_origin).checked_forecast()
-        return predict_each(model, history, ends, task, on_origin)
-
-
-def _rows_of(span: Span, horizon: int) -> History:
-    """From the window's start to the last cutoff. Models get only copies of this."""
-    whole, last = span.history, int(span.ends[-1])
-    rows = slice(span.start, last)
-    return replace(
-        whole,
-        y=whole.y[rows],
-        dates=whole.dates[rows],
-        covariates={name: values[rows] for name, values in whole.covariates.items()},
-        ahead=Ahead(whole.dates[last : last + horizon]),
+    refit = plan.refit or plan.origins
+    at_refit: dict[int, dict[str, Block]] = defaultdict(dict)
+    for single in singles:
+        at_refit[int(plan.cutoffs.searchsorted(single.cutoffs[0])) // refit][single.name] = single
+    pools: dict[str, list[History]] = defaultdict(list)
+    for history in sorted(histories, key=lambda history: history.name):
+        group = f"group {history.group}" if history.group else "the series without a group"
+        pools["all series" if pool == "all" else group].append(history)
+    pooled = (
+        _pooled(name, members, tested, plan.cutoffs[number * refit :][:refit], plan)
+        for name, members in pools.items()
+        for number, tested in sorted(at_refit.items())
     )
+    return [block for block in pooled if len(block.places)]
+
+
+def _pooled(
+    name: str, members: list[History], tested: dict[str, Block], cutoffs: Dates, plan: Plan
+) -> Block:
+    """Who is learnt from depends on the past alone, and so not on which series survive."""
+    spans, places = [], [np.empty(0, np.int64)]
+    for history in members:
+        if (rows := rows_until(history, cutoffs[0])) >= plan.rows_to_join:
+            single = tested.get(history.name)
+            ends = single.spans[0].ends if single else places[0]
+            spans.append(Span(history, window_start(rows, plan.window), ends))
+            places += [single.places] if single else []
+    return Block(name, tuple(spans), cutoffs, np.concatenate(places), pooled=True)

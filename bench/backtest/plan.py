@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bench.contract import Ahead, Floats, History, Kind, Rows, date_text
 from bench.data.adjustment import rebased
@@ -18,21 +19,20 @@ DEFAULT_MAX_ORIGINS = 1000
 MIN_TRAINING_ROWS = 2
 ROWS_TO_JOIN = 250
 
+Dates = NDArray[np.datetime64]
+
 
 @dataclass(frozen=True, eq=False)
 class Span:
-    """The rows of one block: one fit from scratch and the origins up to the next."""
+    """A series' rows for one fit from scratch, and its origins up to the next."""
 
     history: History  # the whole series, as models see it
     start: int  # the first row that the fit sees
     ends: Rows  # how many of the series' rows are known at each origin
 
     @property
-    def training_rows(self) -> int:
-        return int(self.ends[0]) - self.start
-
-    def cutoff(self, origin: int = 0) -> pd.Timestamp:
-        return self.history.dates[self.ends[origin] - 1]
+    def cutoffs(self) -> Dates:
+        return self.history.dates.values[self.ends - 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +56,18 @@ class Tested:
 class Plan:
     frequency: Frequency
     horizon: int
-    origins: int
+    cutoffs: Dates
     refit: int | None  # None is never
     season: int
+    window: int | None
+    rows_to_join: int
     tested: tuple[Tested, ...]
+    untested: tuple[History, ...]  # no origin, but a pooled model may learn from them
     notes: tuple[str, ...]
+
+    @property
+    def origins(self) -> int:
+        return len(self.cutoffs)
 
     @property
     def spans(self) -> list[Span]:
@@ -89,7 +96,8 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
         if blocks:
             tested.append(_tested(series, blocks, dataset, settings.window))
         else:
-            left_out.append(series.name)
+            known_rows = int(series.dates.searchsorted(cutoffs[0], "right"))
+            left_out.append(seen_by_models(series, dataset, known_rows)[0])
     if not tested:
         raise InputError(
             f"No series of {dataset.name} has both {needed} rows before a cutoff and "
@@ -99,11 +107,20 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
     if left_out:
         notes.append(
             f"Left out {counted(len(left_out), 'series', 'series')} with no origin in the test "
-            f"period, or under {needed} rows at every refit: {listed(left_out)}."
+            f"period, or under {needed} rows at every refit: "
+            f"{listed([history.name for history in left_out])}."
         )
-    season = settings.season or frequency.season
     return Plan(
-        frequency, settings.horizon, len(cutoffs), refit, season, tuple(tested), tuple(notes)
+        frequency=frequency,
+        horizon=settings.horizon,
+        cutoffs=cutoffs,
+        refit=refit,
+        season=settings.season or frequency.season,
+        window=settings.window,
+        rows_to_join=needed,
+        tested=tuple(tested),
+        untested=tuple(left_out),
+        notes=tuple(notes),
     )
 
 
@@ -146,23 +163,32 @@ def _ends_by_block(
     return np.split(ends[usable], np.flatnonzero(np.diff(refit_of[usable])) + 1)
 
 
+def window_start(rows: int, window: int | None) -> int:
+    return max(0, rows - window) if window else 0
+
+
 def _tested(series: Series, blocks: list[Rows], dataset: Dataset, window: int | None) -> Tested:
+    history, factor = seen_by_models(series, dataset, int(blocks[0][0]))
+    spans = (Span(history, window_start(int(ends[0]), window), ends) for ends in blocks)
+    return Tested(series, factor, tuple(spans))
+
+
+def seen_by_models(series: Series, dataset: Dataset, training_rows: int) -> tuple[History, float]:
+    """The whole series as a history, and the factor by which its target was multiplied."""
     y, covariates, factor = rebased(series, dataset.target)
     history = History(
         name=series.name,
         group=series.group,
-        kind=dataset.kind or _kind_of(y[: blocks[0][0]]),
+        kind=dataset.kind or kind_of(y[:training_rows]),
         y=y,
         dates=series.dates,
         covariates=covariates,
-        ahead=Ahead(series.dates[:0]),
+        ahead=Ahead(series.dates[:0], {name: np.empty(0) for name in dataset.known}),
     )
-    starts = [max(0, int(ends[0]) - window) if window else 0 for ends in blocks]
-    spans = (Span(history, start, ends) for start, ends in zip(starts, blocks, strict=True))
-    return Tested(series, factor, tuple(spans))
+    return history, factor
 
 
-def _kind_of(training: Floats) -> Kind:
+def kind_of(training: Floats) -> Kind:
     """Stationary if the mean beats the last value, which is so below an autocorrelation of 1/2."""
     if len(training) < 50:  # a short walk can look like noise
         return "level"

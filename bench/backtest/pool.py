@@ -8,17 +8,32 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Protocol
 
 from loky.backend import get_context
 from pebble import ProcessExpired, ProcessPool
 
-from bench.backtest.block import BlockResult, Problem, Status
+from bench.backtest.results import BlockResult, Problem, Status
 from bench.backtest.worker import LOADING, Beacon, Bundle, BundleResult, run_bundle, start_worker
 from bench.errors import one_line
 
 # Importing torch on a busy machine is no fault of a model, so loading gets this much more time.
 LOADING_ALLOWANCE_S = 120.0
 _REPORT_WAIT_S = 0.5
+
+
+class Runner(Protocol):
+    """Runs one bundle at a time, here or on a cluster."""
+
+    future: Future[BundleResult]
+
+    def start(self, bundle: Bundle) -> None: ...
+
+    def origins_done(self) -> int: ...
+
+    def poll(self) -> BundleResult | None: ...
+
+    def stop(self) -> None: ...
 
 
 class Worker:
@@ -55,7 +70,8 @@ class Worker:
 
     def origins_done(self) -> int:
         block, origin = self._beacon.position
-        return sum(len(span.ends) for span in self._bundle.spans[: max(block, 0)]) + origin
+        finished = self._bundle.blocks[: max(block, 0)]
+        return sum(len(each.places) for each in finished) + max(origin, 0)
 
     def poll(self) -> BundleResult | None:
         """The bundle's result, once there is one. A block that dies or overruns is a result too."""
@@ -98,7 +114,7 @@ class Worker:
         self.stop()
         block, origin = self._beacon.position
         block = max(block, 0)
-        problem = Problem.at(self._bundle.spans[block], origin, status, reason)
+        problem = Problem(status, reason, self._bundle.blocks[block].place(origin))
         seconds = time.monotonic() - self._block_started
         return BundleResult([BlockResult(problem, seconds)], first=block)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bench.backtest.plan import Plan, Tested
-from bench.backtest.schedule import ModelResult
+from bench.backtest.results import ModelResult
 from bench.contract import QUANTILE_COLUMNS, QUANTILES, Floats
 from bench.errors import InputError
 
@@ -83,8 +83,9 @@ def _actuals(tested: Tested, horizon: int) -> dict[str, NDArray[Any]]:
 
 
 def _columns(result: ModelResult) -> dict[str, Floats]:
-    blocks = [result.forecasts[block].parts() for block in range(result.blocks)]
-    parts = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    blocks = [forecast.parts() for forecast in result.forecasts()]
+    order = np.argsort(np.concatenate([block.places for block in result.blocks]))
+    parts = {name: np.concatenate([block[name] for block in blocks])[order] for name in blocks[0]}
     columns = {}
     if "quantiles" in parts:
         by_level = parts["quantiles"].reshape(-1, len(QUANTILES)).T

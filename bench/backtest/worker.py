@@ -15,8 +15,10 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bench.backtest.block import BlockResult, Problem, block_seed, run_block
-from bench.backtest.plan import Span
+from bench.backtest.block import FITTING, Block
+from bench.backtest.execution import run_block
+from bench.backtest.results import BlockResult, Problem
+from bench.cache.code import Code
 from bench.contract import Task
 from bench.errors import InputError, one_line
 from bench.models.member import Member
@@ -66,7 +68,7 @@ class Beacon:
         self._cells[self._RUNNER] = pid
 
     def start_block(self, block: int) -> None:
-        self.reach_origin(0)
+        self.reach_origin(FITTING)
         self._cells[self._BLOCK] = block
 
     def reach_origin(self, origin: int) -> None:
@@ -75,12 +77,14 @@ class Beacon:
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
-    """Consecutive blocks of one model, sent together so that tiny ones are worth the trip."""
+    """Blocks of one model, sent together so that tiny ones are worth the trip."""
 
     member: bytes  # by cloudpickle, which carries classes defined in a script or a notebook
     plugin_files: tuple[PluginFile, ...]
-    spans: tuple[Span, ...]
+    blocks: tuple[Block, ...]
     task: Task  # with the run's seed
+    update: int | None
+    code: Code | None  # what the results depend on, if they may be cached
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +92,8 @@ class BundleResult:
     """The results of a bundle's blocks from `first` on. Only the last can be a problem."""
 
     blocks: list[BlockResult]
-    identity: str | None = None
     first: int = 0
+    same_code: bool = True  # False if another machine's code or libraries differ from ours
 
 
 def start_worker(beacon_file: Path, parent: int, verbose: bool) -> None:
@@ -124,16 +128,17 @@ def run_bundle(bundle: Bundle, beacon_file: Path) -> BundleResult:
     except BaseException as error:
         is_call = isinstance(error, InputError)
         reason = str(error) if is_call else f"cannot be loaded: {one_line(error)}"
-        problem = Problem.at(bundle.spans[0], 0, "failed", reason, traceback.format_exc())
+        problem = Problem("failed", reason, bundle.blocks[0].place(), traceback.format_exc())
         return BundleResult([BlockResult(problem)])
     results = []
-    for block, span in enumerate(bundle.spans):
-        beacon.start_block(block)
-        task = replace(bundle.task, seed=block_seed(bundle.task.seed, identity, span))
-        results.append(run_block(member, span, task, beacon.reach_origin))
-        if isinstance(results[-1].outcome, Problem):
+    for number, block in enumerate(bundle.blocks):
+        beacon.start_block(number)
+        task = replace(bundle.task, seed=block.seed(bundle.task.seed, identity))
+        result = run_block(member, block, task, bundle.update, beacon.reach_origin)
+        results.append(replace(result, identity=identity))
+        if isinstance(result.outcome, Problem):
             break
-    return BundleResult(results, identity)
+    return BundleResult(results)
 
 
 def _load(bundle: Bundle) -> Member:

@@ -9,8 +9,9 @@ from rich.table import Column
 from rich.text import Text
 
 from bench.backtest.plan import Plan
-from bench.backtest.schedule import ModelResult, Watcher
-from bench.board.terminal import STYLES
+from bench.backtest.results import ModelResult
+from bench.backtest.schedule import Watcher
+from bench.pages.terminal import STYLES
 from bench.wording import counted, printable
 
 
@@ -50,11 +51,11 @@ class _Lines:
         self._console = console
         self._told: set[str] = set()
 
-    def __call__(self, results: Sequence[ModelResult], under_way: dict[str, int]) -> None:
+    def __call__(self, results: Sequence[ModelResult], under_way: dict[ModelResult, int]) -> None:
         for result in results:
-            if not result.bundles_left and result.label not in self._told:
-                self._told.add(result.label)
-                count = f"[{len(self._told)}/{len(results)}] {printable(result.label)}: "
+            if not result.bundles_left and result.title not in self._told:
+                self._told.add(result.title)
+                count = f"[{len(self._told)}/{len(results)}] {printable(result.title)}: "
                 self._console.print(Text(count) + _state(result))
 
 
@@ -64,18 +65,18 @@ class _Bars:
         self._origins = origins
         self._tasks: dict[str, TaskID] = {}
 
-    def __call__(self, results: Sequence[ModelResult], under_way: dict[str, int]) -> None:
+    def __call__(self, results: Sequence[ModelResult], under_way: dict[ModelResult, int]) -> None:
         crowded = len(results) > self._bars.console.height - 3
         for result in results:
-            label = result.label
+            label = result.title
             if label not in self._tasks:
                 self._tasks[label] = self._bars.add_task(
                     printable(label), total=self._origins, state=""
                 )
-            state = "running" if label in under_way else "[dim]waiting"
+            state = "running" if result in under_way else "[dim]waiting"
             self._bars.update(
                 self._tasks[label],
-                completed=result.origins_done + under_way.get(label, 0),
+                completed=result.origins_done + under_way.get(result, 0),
                 state=state if result.bundles_left else _state(result).markup,
-                visible=label in under_way or not crowded,
+                visible=result in under_way or not crowded,
             )

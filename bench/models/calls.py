@@ -1,10 +1,10 @@
 """Reads model calls such as `residual(arima(order=(5,1,0)), lstm)`. Nothing is evaluated."""
 
 import ast
-from typing import Any
+from typing import Any, get_args
 
 from bench.errors import InputError
-from bench.models.member import Member
+from bench.models.member import Member, Pool
 from bench.models.parameters import bind
 from bench.registry import Catalogue
 from bench.specs.models import ModelSpec, Preset
@@ -43,7 +43,9 @@ def _unreadable(text: str) -> InputError:
     )
 
 
-def _member(node: ast.expr, models: Catalogue[ModelSpec], depth: int) -> Member:
+def _member(
+    node: ast.expr, models: Catalogue[ModelSpec], depth: int, is_argument: bool = False
+) -> Member:
     if depth > MAX_DEPTH:
         raise InputError(f"Models are nested over {MAX_DEPTH} deep. Does a preset call itself?")
     call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
@@ -59,14 +61,29 @@ def _member(node: ast.expr, models: Catalogue[ModelSpec], depth: int) -> Member:
             raise InputError(f"{spec.name} is {spec.factory.call}; give its arguments by name.")
         preset = _member(_parse(spec.factory.call, spec.factory.call), models, depth + 1)
         spec, args, kwargs = preset.spec, preset.args, preset.kwargs | kwargs
+        if "pool" not in kwargs and preset.pool != Member(spec).pool:
+            kwargs["pool"] = preset.pool
+    pool = _pool(spec, kwargs, is_argument)
     if callable(spec.factory):
         bind(spec.name, spec.factory, args, kwargs)
-    return Member(spec, args, kwargs)
+    return Member(spec, args, kwargs, pool)
+
+
+def _pool(spec: ModelSpec, kwargs: dict[str, Any], is_argument: bool) -> Pool | None:
+    """Takes `pool` out of the arguments, since the harness does the pooling."""
+    if "pool" not in kwargs or not (spec.pooled or hasattr(spec.factory, "fit_panel")):
+        return None
+    pool = kwargs.pop("pool")
+    if pool not in get_args(Pool):
+        raise InputError(f"{spec.name}: pool must be 'series', 'group' or 'all', not {pool!r}.")
+    if is_argument and pool != "series":
+        raise InputError(f"{spec.name} cannot be pooled inside another model. Leave out `pool`.")
+    return pool
 
 
 def _value(node: ast.expr, models: Catalogue[ModelSpec], depth: int) -> Any:
     if isinstance(node, ast.Name | ast.Call):
-        return _member(node, models, depth + 1)
+        return _member(node, models, depth + 1, is_argument=True)
     if isinstance(node, ast.List | ast.Tuple):
         items = [_value(item, models, depth) for item in node.elts]
         return items if isinstance(node, ast.List) else tuple(items)

@@ -11,7 +11,7 @@ from typing import Any
 from bench.contract import Model
 from bench.errors import InputError
 from bench.models.calls import read_call, split_calls
-from bench.models.member import Member
+from bench.models.member import Member, Pool
 from bench.models.parameters import REQUIRED, describe
 from bench.registry import Catalogue
 from bench.specs.models import ModelSpec, Preset
@@ -27,11 +27,19 @@ class Entry:
     member: Member | None
     absence: str = ""
 
+    @property
+    def pool(self) -> Pool:
+        return self.member.pool if self.member else "series"
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self.member and any(member.spec.random for member in self.member.family()))
+
 
 def gather(models: Any) -> tuple[list[str], list[ModelSpec]]:
     """The calls in what `bench.run` was given, and specs for the caller's classes and objects."""
     if isinstance(models, Mapping):
-        models = [ModelSpec(label, _factory_for(model)) for label, model in models.items()]
+        models = [_spec_for(label, model) for label, model in models.items()]
     calls: list[str] = []
     specs: list[ModelSpec] = []
     for model in models if isinstance(models, list | tuple) else [models]:
@@ -39,7 +47,7 @@ def gather(models: Any) -> tuple[list[str], list[ModelSpec]]:
             calls += split_calls(model)
         else:
             if not isinstance(model, ModelSpec):
-                model = ModelSpec(_unused_label(model, calls), _factory_for(model))
+                model = _spec_for(_unused_label(model, calls), model)
             specs.append(model)
             calls.append(model.name)
     if not calls:
@@ -78,6 +86,11 @@ def _everything(models: Catalogue[ModelSpec]) -> list[Entry]:
         except InputError as error:
             entries.append(Entry(spec.name, None, str(error)))
     return entries
+
+
+def _spec_for(label: str, model: Any) -> ModelSpec:
+    """Nothing says whether the caller's model is random, so `--seeds` repeats it."""
+    return ModelSpec(label, _factory_for(model), random=True, pooled=hasattr(model, "fit_panel"))
 
 
 def _factory_for(model: Any) -> Callable[..., Model] | Preset:

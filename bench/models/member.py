@@ -6,23 +6,31 @@ import pkgutil
 import re
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
+from datetime import date
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 from bench.contract import Model
 from bench.models.parameters import bind
 from bench.specs.models import ModelSpec, Preset
+
+Pool = Literal["series", "group", "all"]
 
 
 class Member:
     """A factory: each call builds a new, unfitted model. Composites get these as arguments."""
 
     def __init__(
-        self, spec: ModelSpec, args: tuple[Any, ...] = (), kwargs: Mapping[str, Any] | None = None
+        self,
+        spec: ModelSpec,
+        args: tuple[Any, ...] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        pool: Pool | None = None,
     ) -> None:
         self.spec = spec
         self.args = args
         self.kwargs = dict(kwargs or {})
+        self.pool: Pool = pool or ("all" if spec.pooled else "series")
 
     def __call__(self, **overrides: Any) -> Model:
         factory = self.factory()
@@ -51,6 +59,10 @@ class Member:
         arguments = ", ".join(f"{name}={_text(value)}" for name, value in bound.arguments.items())
         return f"{self.spec.name}({arguments})"
 
+    def as_given(self) -> str:
+        """The call without its defaults, which needs no import."""
+        return f"{self.spec.name}{_exact((self.args, sorted(self.kwargs.items())))}"
+
     def family(self) -> Iterator[Member]:
         """This member and every one nested in its arguments."""
         yield self
@@ -60,9 +72,21 @@ class Member:
     def min_history(self) -> int:
         return max(member.spec.min_history for member in self.family())
 
+    @property
+    def cost(self) -> float:
+        return sum(member.spec.cost for member in self.family())
+
+    @property
+    def pretrained_until(self) -> date | None:
+        return max(filter(None, (m.spec.pretrained_until for m in self.family())), default=None)
+
+    @property
+    def libraries(self) -> frozenset[str]:
+        modules = (module for member in self.family() for module in member.spec.requires)
+        return frozenset(module.partition(".")[0] for module in modules)
+
     def missing_libraries(self) -> list[str]:
-        modules = {module for member in self.family() for module in member.spec.requires}
-        return sorted(top for top in {m.partition(".")[0] for m in modules} if not find_spec(top))
+        return sorted(library for library in self.libraries if not find_spec(library))
 
 
 def _members(value: Any) -> Iterator[Member]:
@@ -71,6 +95,12 @@ def _members(value: Any) -> Iterator[Member]:
     elif isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _members(item)
+
+
+def _exact(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"{type(value).__name__}({', '.join(map(_exact, value))})"
+    return value.as_given() if isinstance(value, Member) else repr(value)
 
 
 def _text(value: Any) -> str:

@@ -10,7 +10,7 @@ from loky import cpu_count
 from pydantic import BaseModel
 
 from bench.backtest.plan import Plan
-from bench.backtest.schedule import ModelResult
+from bench.backtest.results import ModelResult
 from bench.contract import date_text
 from bench.data.dataset import Dataset
 from bench.models.lineup import Entry
@@ -85,7 +85,7 @@ def make_record(
             first_date=date_text(min(series.dates[0] for series in tested)),
             last_date=date_text(max(series.dates[-1] for series in tested)),
         ),
-        seeds=Seeds(run=seed, calls={r.label: r.identity for r in results if r.identity}),
+        seeds=Seeds(run=seed, calls={r.label: r.done[0].identity for r in results if 0 in r.done}),
         notes=[*dataset.notes, *plan.notes],
         scoring=scoring,
         versions={"python": platform.python_version()} | _versions(_packages(entries, registry)),

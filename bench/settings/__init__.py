@@ -60,6 +60,15 @@ class Settings(DataSettings):
         0, "The seed that every block's derives from.", "Backtest", "N", ge=0, lt=2**63
     )
 
+    seeds: int = setting(
+        1,
+        "Run each random model with N seeds, and show the spread.",
+        "Backtest",
+        "N",
+        ge=1,
+        le=MAX_SEEDS,
+    )
+
     metrics: Annotated[tuple[str, ...], BeforeValidator(split_names)] | None = setting(
         None,
         "The metrics to compute and show: mae,rmse. Default: all.",
@@ -78,6 +87,9 @@ class Settings(DataSettings):
         "N",
         ge=1,
         le=MAX_JOBS,
+    )
+    scheduler: str | None = setting(
+        None, "Run the blocks on the Dask scheduler at this address.", "Work", "ADDRESS"
     )
     device: str = setting(
         "cpu",

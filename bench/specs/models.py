@@ -27,6 +27,7 @@ class ModelSpec:
         random: Whether the forecasts depend on the seed.
         cost: Rough seconds for one fit on 5,000 rows. Costly blocks start first.
         in_all: Whether `--models all` runs it, provided that it needs no arguments.
+        cached: False if its forecasts depend on files or services outside its own package.
         pooled: Whether it has `fit_panel`, and so fits once over all series of a panel. Its call
             then takes `pool="all"`, `"group"` or `"series"`, which the factory never sees.
         takes_weights: Whether `fit` heeds `history.weights`.
@@ -43,6 +44,7 @@ class ModelSpec:
     random: bool = False
     cost: float = 1.0
     in_all: bool = True
+    cached: bool = True
     pooled: bool = False
     takes_weights: bool = False
     pretrained_until: date | None = None

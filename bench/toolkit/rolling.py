@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -39,24 +39,28 @@ class _Buffer:
         return self.view[:end]
 
 
-def reveal(history: History, ends: Rows, horizon: int) -> Iterator[History]:
-    """The first `end` rows of the history, for each of the ascending `ends`. Copies once in all."""
-    import pandas as pd
+class Revealed:
+    """A history shown up to ever later ends. Its rows are copied once in all."""
 
-    size = int(ends[-1])
-    y, dates = _Buffer(history.y, size), _Buffer(history.dates.values, size)
-    index = pd.DatetimeIndex(dates.view, copy=False)  # slicing one is far cheaper than making one
-    covariates = {name: _Buffer(values, size) for name, values in history.covariates.items()}
-    weights = None if history.weights is None else _Buffer(history.weights, size)
-    for end in ends.tolist():
-        dates.until(end)
-        yield replace(
-            history,
-            y=y.until(end),
-            dates=index[:end],
-            ahead=ahead_of(history, end, horizon),
-            covariates={name: buffer.until(end) for name, buffer in covariates.items()},
-            weights=None if weights is None else weights.until(end),
+    def __init__(self, history: History, size: int, horizon: int) -> None:
+        import pandas as pd
+
+        self._history, self._horizon = history, horizon
+        self._y, self._dates = _Buffer(history.y, size), _Buffer(history.dates.values, size)
+        # Slicing an index is far cheaper than making one.
+        self._index = pd.DatetimeIndex(self._dates.view, copy=False)
+        self._covariates = {name: _Buffer(v, size) for name, v in history.covariates.items()}
+        self._weights = None if history.weights is None else _Buffer(history.weights, size)
+
+    def until(self, end: int) -> History:
+        self._dates.until(end)
+        return replace(
+            self._history,
+            y=self._y.until(end),
+            dates=self._index[:end],
+            ahead=ahead_of(self._history, end, self._horizon),
+            covariates={name: buffer.until(end) for name, buffer in self._covariates.items()},
+            weights=None if self._weights is None else self._weights.until(end),
         )
 
 
@@ -88,12 +92,12 @@ def _dates_after(history: History, end: int, horizon: int) -> pd.DatetimeIndex:
 
 def until(history: History, end: int, horizon: int) -> History:
     """A copy of the first `end` rows."""
-    return next(reveal(history, np.array([end]), horizon))
+    return Revealed(history, end, horizon).until(end)
 
 
 def predict(model: Model, history: History, task: Task) -> Forecast:
     """The model's `predict`, checked against the contract."""
-    return _checked(model.predict(history, task), "predict", history, None, task)
+    return checked(model.predict(history, task), "predict", history, None, task)
 
 
 def predict_each(
@@ -104,14 +108,23 @@ def predict_each(
     on_origin: Callable[[int], None] = lambda origin: None,
 ) -> Forecast:
     """One call of `predict` per end, stacked."""
-    rows: list[dict[str, Floats]] = []
-    for origin, known in enumerate(reveal(history, ends, task.horizon)):
+    revealed = Revealed(history, int(ends[-1]), task.horizon)
+    rows = []
+    for origin, end in enumerate(ends.tolist()):
         on_origin(origin)
-        rows.append(predict(model, known, task).parts())
-        if rows[-1].keys() != rows[0].keys():
-            message = f"predict gave {', '.join(rows[-1])} after giving {', '.join(rows[0])}"
-            raise BadForecast(message, known.dates[-1])
-    return Forecast(**{name: np.stack([row[name] for row in rows]) for name in rows[0]})
+        rows.append(predict(model, revealed.until(end), task)[None])
+    return joined(rows, (history.dates[end - 1] for end in ends))
+
+
+def joined(forecasts: list[Forecast], cutoffs: Iterable[pd.Timestamp]) -> Forecast:
+    """Forecasts with leading axes as one. `cutoffs` has the first of each, for the message."""
+    pieces = [forecast.parts() for forecast in forecasts]
+    if any(piece.keys() != pieces[0].keys() for piece in pieces):
+        odd, cutoff = next(
+            pair for pair in zip(pieces, cutoffs, strict=True) if pair[0].keys() != pieces[0].keys()
+        )
+        raise BadForecast(f"gave {', '.join(odd)} after giving {', '.join(pieces[0])}", cutoff)
+    return Forecast(**{name: np.concatenate([p[name] for p in pieces]) for name in pieces[0]})
 
 
 def predict_at_once(
@@ -120,7 +133,7 @@ def predict_at_once(
     """One call of `predict_many`, which sees the rows up to the last end."""
     known = until(history, int(ends[-1]), task.horizon)
     forecast = model.predict_many(known, ends.copy(), task)
-    return _checked(forecast, "predict_many", history, ends, task, check_values)
+    return checked(forecast, "predict_many", history, ends, task, check_values)
 
 
 def has_fast_path(model: Model) -> bool:
@@ -147,7 +160,7 @@ def step_errors(y: Floats, points: Floats, first_end: int, step: int) -> Floats:
     return actual - points[: len(actual), step - 1]
 
 
-def _checked(
+def checked(
     forecast: object,
     method: str,
     history: History,

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import bench
 from bench.backtest.disturbance import disturbed
-from bench.toolkit.rolling import reveal
+from bench.toolkit.rolling import Revealed
 from support import FAULTY, block, by_model, dataset, days, history, plan, prices, walk
 
 Y = walk(300)
@@ -162,7 +162,8 @@ def test_no_later_row_lies_behind_any_array_of_a_history():
 
 
 def test_revealing_rows_copies_no_history_per_origin():
-    first, second = (root(known.y) for known in reveal(DATA, np.array([10, 20]), 1))
+    revealed = Revealed(DATA, 20, 1)
+    first, second = (root(revealed.until(end).y) for end in (10, 20))
     assert first is second
 
 
