@@ -1,8 +1,10 @@
 """Finds the plugin that can load what the user named."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,11 +13,33 @@ from bench.data.checks import build_dataset
 from bench.data.dataset import Dataset
 from bench.errors import InputError, one_line, suggestion
 from bench.registry import Registry
-from bench.settings import Settings
+from bench.settings import Settings, make_settings
 from bench.specs.datasets import Layout
 
 
-def load_dataset(settings: Settings, frame: pd.DataFrame | None, registry: Registry) -> Dataset:
+def dataset_from(
+    dataset: str | os.PathLike[str] | pd.DataFrame | pd.Series | None,
+    options: Mapping[str, Any],
+    registry: Registry,
+    refresh: bool = False,
+) -> Dataset:
+    """What a Python caller passed as a dataset, loaded with the options of `bench run`."""
+    name, frame = name_or_frame(dataset)
+    return load_dataset(make_settings(options, {"dataset": name}), frame, registry, refresh)
+
+
+def name_or_frame(dataset: Any) -> tuple[str | None, pd.DataFrame | None]:
+    """A caller's dataset as the setting that names it, or else as a table."""
+    if isinstance(dataset, pd.Series):
+        dataset = dataset.to_frame("y" if dataset.name is None else dataset.name)
+    if isinstance(dataset, pd.DataFrame):
+        return None, dataset
+    return os.fspath(dataset) if isinstance(dataset, os.PathLike) else dataset, None
+
+
+def load_dataset(
+    settings: Settings, frame: pd.DataFrame | None, registry: Registry, refresh: bool = False
+) -> Dataset:
     """The dataset that the settings name, or the caller's `frame` if there is one."""
     try:
         name, load, kind = _locate(settings, frame, registry)
