@@ -1,4 +1,4 @@
-"""Reads users' CSV files and DataFrames."""
+"""Reads users' files, folders and DataFrames."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ if TYPE_CHECKING:
 
 @bench.hookimpl(trylast=True)  # so that another plugin can claim a format
 def bench_read(table: Path | pd.DataFrame, layout: bench.Layout) -> pd.DataFrame:
-    from bench_files.cells import cells_of_frame
+    from bench_files.formats import read_path
+    from bench_files.frames import cells_of_frame
     from bench_files.roles import interpret
-    from bench_files.text_file import cells_of_file
 
-    cells = cells_of_file(table, layout) if isinstance(table, Path) else cells_of_frame(table)
-    return interpret(cells, layout)
+    if isinstance(table, Path):
+        return read_path(table, layout).annotated()
+    return interpret(cells_of_frame(table, "DataFrame"), layout).annotated()

@@ -1,47 +1,95 @@
-"""A table before its columns have meanings, and how a DataFrame becomes one."""
+"""A table before its columns have meanings, and after."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 import bench
 
-TEXT = "string[pyarrow]"
+Column: TypeAlias = pa.ChunkedArray
+Mask: TypeAlias = NDArray[np.bool_]
+TEXT = pa.large_string()
+PADDING = ' \t"\u00a0\u200b\ufeff'
+
+
+class NoTableError(bench.InputError):
+    """There are no dated rows at all, so a folder or a workbook can do without this part."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """A table whose index counts from 1 in `unit`s, so that a message can point to a cell."""
+    """Columns of text, numbers or dates. An empty cell is null."""
 
-    frame: pd.DataFrame
-    unit: str
+    columns: list[Column]
+    headers: list[str]
+    places: NDArray[np.int64]  # the number under which the user finds each row
+    unit: str  # "line" or "row"
+    reading: dict[str, str]
+    tickers: list[str] | None = None  # a second row of headers, with each column's series
+    notes: tuple[str, ...] = ()
     separator: str | None = None
 
+    def where(self, row: int | np.integer[Any]) -> str:
+        return f"{self.unit} {self.places[row]:,}"
 
-def cells_of_frame(frame: pd.DataFrame) -> Cells:
-    if isinstance(frame.columns, pd.MultiIndex):
-        raise bench.InputError("its columns have several levels. Give it one row of names.")
-    index = frame.index
-    if not pd.api.types.is_numeric_dtype(index) or index.name is not None:
-        keys = index.to_frame(index=False)
-        keys.columns = [name or f"level {level}" for level, name in enumerate(index.names)]
-        is_counter = [
-            name is None and pd.api.types.is_numeric_dtype(dtype)
-            for name, dtype in zip(index.names, keys.dtypes, strict=True)
-        ]
-        keys = keys.loc[:, ~(keys.columns.isin(frame.columns) | is_counter)]
-        frame = pd.concat([keys, frame.reset_index(drop=True)], axis="columns")
-    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).infer_objects()
-    columns = [_typed(column) for _, column in frame.items()]
-    if not columns or frame.empty:
-        raise bench.InputError("it is empty.")
-    return Cells(pd.concat(columns, axis="columns").rename(columns=str), "row")
+    def rows(self, keep: Mask) -> Self:
+        if keep.all():
+            return self
+        mask = pa.array(keep)
+        columns = [column.filter(mask) for column in self.columns]
+        return replace(self, columns=columns, places=self.places[keep])
 
 
-def _typed(column: pd.Series) -> pd.Series:
-    """Numbers and dates stay as they are; anything else is read as a file's text would be."""
-    if isinstance(column.dtype, pd.PeriodDtype):
-        return column.dt.to_timestamp()
-    if pd.api.types.is_numeric_dtype(column) or pd.api.types.is_datetime64_any_dtype(column):
-        return column
-    return column.astype(object).astype(TEXT).fillna("").str.strip()
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`ds`, `unique_id` and `group` if there are any, and numeric columns."""
+
+    frame: pd.DataFrame
+    reading: dict[str, str]
+    notes: list[str] = field(default_factory=list)
+
+    def annotated(self) -> pd.DataFrame:
+        self.frame.attrs = {"reading": self.reading, "notes": self.notes}
+        return self.frame
+
+
+def is_text(column: Column) -> bool:
+    return bool(column.type == TEXT)
+
+
+def filled(column: Column) -> Mask:
+    return column.is_valid().to_numpy(zero_copy_only=False)
+
+
+def matches(column: Column, pattern: str) -> Mask:
+    """Which cells of text are `pattern` from end to end."""
+    found = pc.match_substring_regex(column, f"^(?:{pattern})$")
+    return found.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def trimmed(column: Column) -> Column:
+    texts = pc.utf8_trim(column, PADDING)
+    return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
+def categories(column: Column) -> pd.Categorical:
+    """Each distinct cell once, as text. A panel repeats its dates and names thousands of times."""
+    encoded = column.dictionary_encode().combine_chunks()
+    names = encoded.dictionary.cast(TEXT).to_numpy(zero_copy_only=False)
+    return pd.Categorical.from_codes(encoded.indices.fill_null(-1).to_numpy(), names)
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    every = [name[:40] for name in names]
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + more
+
+
+def counted(count: int | np.integer[Any], noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

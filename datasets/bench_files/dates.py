@@ -1,71 +1,77 @@
 """Reads a column of dates. The order of day and month is decided for the whole column."""
 
 import re
+from collections.abc import Callable
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 import bench
+from bench_files.cells import Column, categories
+from bench_files.months import MONTH_NUMBERS
 
-DATE_HEADERS = (
-    *("ds", "date", "datetime", "date_time", "timestamp", "trade_date", "observation_date"),
-    *("time", "day", "month", "period", "year"),
-)
-
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
-    spelling: number
-    for number, name in enumerate(_MONTHS.split(), 1)
-    for spelling in (name, name[:3], name[:4])
-}
 _STAMP = re.compile(
     r"^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*)?(?P<day>.+?)"
     r"(?:(?:,?\s+|t)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
-    r"\s*(?P<half>[ap]m)?\s*(?:z|utc|gmt)?\s*(?:(?P<hours>[+-]\d\d):?(?P<minutes>\d\d)?)?)?$"
+    r"\s*(?P<half>[ap]m)?\s*(?:z|utc|[a-z]{1,3}t)?\s*(?:(?P<hours>[+-]\d\d):?(?P<minutes>\d\d)?)?)?$"
 )
-_FIELD = re.compile(r"(\d+|[a-z]+)(?:(?<=\d)(?:st|nd|rd|th)\b)?")
+_FIELD = re.compile(r"(\d+|[^\W\d_]+)(?:(?<=\d)(?:st|nd|rd|th|er)\b)?")
+_FILLER = re.compile(r"[年月日년월일]|\bde\b|(?<=\d)m(?=\d)|(?<=\d{4})\s?\u0433\.?$")
+_QUARTER = re.compile(r"(\d{4})[ -]?q([1-4])|q([1-4])[ /-]?(\d{4})")
 _COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)")
 _PLAIN_ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
+_YEAR_AND_MONTH = r"(19|20)\d\d(0[1-9]|1[0-2])"
 _EXCEL_EPOCH = "1899-12-30"
 
 # Where the year, the month and the day stand.
-_ORDERS = {"%m/%d/%Y": (2, 0, 1), "%d/%m/%Y": (2, 1, 0), "%y/%m/%d": (0, 1, 2)}
+_ORDERS = {"month first": (2, 0, 1), "day first": (2, 1, 0), "year first": (0, 1, 2)}
 
 
+@lru_cache(maxsize=1 << 14)
 def looks_like_date(text: str) -> bool:
-    stamp = _STAMP.match(text.lower()) if len(text) < 60 else None
+    stamp = _STAMP.match(text.lower()) if 5 < len(text) < 60 else None
     fields = _fields(stamp["day"]) if stamp else None
     return fields is not None and any(_date(fields, order) for order in _ORDERS.values())
 
 
-def read_dates(column: pd.Series, date_format: str | None, unit: str) -> pd.Series:
-    """Dates without a time zone, as the clock on the wall showed them."""
-    if not pd.api.types.is_datetime64_any_dtype(column):
-        codes, spellings = pd.factorize(column.astype("string").fillna(""))
-        parsed = _parse(pd.Series(spellings), date_format)
-        dates = pd.Series(parsed.to_numpy()[codes], column.index)
-        leaps = dates.diff().abs() > pd.Timedelta(days=50 * 365)
-        if leaps.any() and not spellings.str.contains(r"\d{4}").any():
+def read_dates(
+    column: Column, date_format: str | None, where: Callable[[int], str]
+) -> tuple[pd.Series, str]:
+    """Dates without a time zone, as the clock on the wall showed them, and their form in words."""
+    if pa.types.is_timestamp(column.type):
+        dates, form = column.to_pandas(coerce_temporal_nanoseconds=True), "stored as dates"
+        if dates.dt.tz:
+            dates = _wall_clock(dates.dt.tz_localize(None), dates.dt.tz_convert(None))
+    else:
+        is_float = pa.types.is_floating(column.type)  # as text, large ones would get an exponent
+        texts = categories(column.cast(pa.decimal256(50, 8), safe=False) if is_float else column)
+        spellings = pd.Series(texts.categories, dtype=object)
+        if is_float:
+            spellings = spellings.str.removesuffix(".00000000")
+        parsed, form = _parse(spellings, date_format)
+        known = np.append(parsed.to_numpy("datetime64[ns]"), np.datetime64("NaT", "ns"))
+        dates = pd.Series(known[texts.codes])
+        form += f", as in {spellings[0]!r}" if len(spellings) else ""
+        is_short = not any(re.search(r"\d{4}", text) for text in spellings)
+        if is_short and (leaps := dates.diff().abs() > pd.Timedelta(days=50 * 365)).any():
             raise bench.InputError(
-                f"at {unit} {leaps.idxmax():,} its two-digit years leave the century open. "
+                f"at {where(leaps.argmax())} its two-digit years leave the century open. "
                 "Write the years in full."
             )
-    elif column.dt.tz:
-        dates = _wall_clock(column.dt.tz_localize(None), column.dt.tz_convert(None))
-    else:
-        dates = column
     if dates.isna().any():
-        place = dates.isna().idxmax()
-        if pd.isna(column[place]) or column[place] == "":
-            raise bench.InputError(f"{unit} {place:,} has values but no date.")
+        row = int(dates.isna().argmax())
+        if not column[row].is_valid:
+            raise bench.InputError(f"{where(row)} has values but no date.")
         expected = "like the others" if dates.notna().any() else "in a known form"
         expected = f"of the form {date_format}" if date_format else expected
         raise bench.InputError(
-            f"{unit} {place:,} has {str(column[place])[:60]!r}, which is no date {expected}. "
+            f"{where(row)} has {str(column[row].as_py())[:60]!r}, which is no date {expected}. "
             "Mend it, or give the form in strptime's codes with --date-format."
         )
-    return dates
+    return dates, form
 
 
 def _wall_clock(local: pd.Series, utc: pd.Series) -> pd.Series:
@@ -78,16 +84,24 @@ def _wall_clock(local: pd.Series, utc: pd.Series) -> pd.Series:
     return utc if (set_back.any() or repeated) and not is_daily else local
 
 
-def _parse(texts: pd.Series, date_format: str | None) -> pd.Series:
+def _parse(texts: pd.Series, date_format: str | None) -> tuple[pd.Series, str]:
+    is_iso = texts.str.fullmatch(_PLAIN_ISO).all()
     if date_format:
-        return _parse_as(texts, date_format)
-    if texts.str.fullmatch(_PLAIN_ISO).all():
-        return pd.to_datetime(texts, format="ISO8601", errors="coerce")
-    if texts.str.fullmatch(r"[1-9]\d*(\.\d+)?").all() and not _COMPACT.fullmatch(texts[0]):
+        dates = _parse_as(texts, date_format)
+        if dates.notna().any() or not is_iso:  # else the form is meant for a folder's other files
+            return dates, date_format
+    if is_iso:
+        return pd.to_datetime(texts, format="ISO8601", errors="coerce"), "ISO"
+    # 200101 to 201212 could also be days of the year 2020.
+    if texts.str.fullmatch(_YEAR_AND_MONTH).all() and _parse_as(texts, "%y%m%d").isna().any():
+        return _parse_as(texts, "%Y%m"), "year and month"
+    is_count = texts.str.fullmatch(r"[1-9]\d*(\.\d+|e-\d+)?")
+    if is_count.all() and not _COMPACT.fullmatch(texts[0]):
         return _from_counts(texts.astype(float))
-    parts = texts.astype(object).str.lower().str.extract(_STAMP)
-    codes, days = pd.factorize(parts["day"].fillna(""))
-    return _with_times(pd.Series(_read_days(list(days))[codes]), parts)
+    parts = texts.str.lower().str.extract(_STAMP)
+    codes, spellings = pd.factorize(parts["day"].fillna(""))
+    days, order = _read_days(list(spellings))
+    return _with_times(pd.Series(days[codes]), parts), order
 
 
 def _parse_as(texts: pd.Series, date_format: str) -> pd.Series:
@@ -107,25 +121,30 @@ def _parse_as(texts: pd.Series, date_format: str) -> pd.Series:
     return _wall_clock(local, utc)
 
 
-def _from_counts(counts: pd.Series) -> pd.Series:
+def _from_counts(counts: pd.Series) -> tuple[pd.Series, str]:
     """Years, a spreadsheet's day numbers or Unix times, told apart by their size."""
     if counts.between(1700, 2200).all() and (counts % 1 == 0).all():
-        return pd.to_datetime(counts.astype(int).astype(str), format="%Y")
+        return pd.to_datetime(counts.astype(int).astype(str), format="%Y"), "years"
     if counts.between(10_000, (pd.Timestamp.now() - pd.Timestamp(_EXCEL_EPOCH)).days + 2).all():
-        return pd.to_datetime(counts, unit="D", origin=_EXCEL_EPOCH).dt.round("s")
+        days = pd.to_datetime(counts, unit="D", origin=_EXCEL_EPOCH).dt.round("s")
+        return days, "a spreadsheet's day numbers"
     for unit, per_second in (("s", 1), ("ms", 1e3), ("us", 1e6), ("ns", 1e9)):
         if (counts / per_second).between(3e8, 4e9).all():
-            return pd.to_datetime(counts, unit=unit)
-    return pd.Series(pd.NaT, counts.index)
+            return pd.to_datetime(counts, unit=unit).dt.round("us"), f"Unix time in {unit}"
+    return pd.Series(pd.NaT, counts.index), "unknown"
 
 
+@lru_cache(maxsize=1 << 15)  # the files of a folder have their dates in common
 def _fields(day: str) -> tuple[str, str, str] | None:
-    """The three fields of a date, in the order written. A month alone gets its first day."""
+    """The three fields of a date, in the order written. A month or quarter gets its first day."""
+    if quarter := _QUARTER.fullmatch(day):
+        return quarter[1] or quarter[4], str(3 * int(quarter[2] or quarter[3]) - 2), "1"
     if compact := _COMPACT.fullmatch(day):
         return compact[1], compact[2], compact[3]
+    day = _FILLER.sub(" ", day)
     fields = _FIELD.findall(day)
     if re.search(r"[^\w\s,./-]", day) or any(
-        f.isalpha() and f not in _MONTH_NUMBERS for f in fields
+        f.isalpha() and f not in MONTH_NUMBERS for f in fields
     ):
         return None
     if re.search(r",(?!\s)", day) and not any(map(str.isalpha, fields)):
@@ -155,14 +174,15 @@ def _date(fields: tuple[str, str, str] | None, order: tuple[int, int, int]) -> d
         number = int(year)
         if len(year) == 2:  # market data is from the past
             number += 2000 if 2000 + number <= date.today().year else 1900
-        found = date(number, _MONTH_NUMBERS.get(month) or int(month), int(day))
+        found = date(number, MONTH_NUMBERS.get(month) or int(month), int(day))
     except (ValueError, OverflowError):
         return None
     return found if 1700 <= found.year <= 2200 else None
 
 
-def _read_days(days: list[str]) -> np.ndarray:
+def _read_days(days: list[str]) -> tuple[np.ndarray, str]:
     fields = [_fields(day) for day in days]
+    _refuse_half_converted(days, fields)
     readings = {
         name: np.array([_date(each, order) for each in fields], "datetime64[D]")
         for name, order in _ORDERS.items()
@@ -171,10 +191,10 @@ def _read_days(days: list[str]) -> np.ndarray:
     fewest = min(np.isnat(reading).sum() for reading in readings.values())
     readings = {name: each for name, each in readings.items() if np.isnat(each).sum() == fewest}
     # 17/10/22 could put its year first. That rare reading goes if another is more orderly.
-    if (year_first := readings.get("%y/%m/%d")) is not None and any(
+    if (year_first := readings.get("year first")) is not None and any(
         _reversals(reading) < _reversals(year_first) for reading in readings.values()
     ):
-        del readings["%y/%m/%d"]
+        del readings["year first"]
     first, *others = readings.values()
     for other in others:
         if not fewest and (differ := np.flatnonzero(first != other)).size:
@@ -183,7 +203,24 @@ def _read_days(days: list[str]) -> np.ndarray:
                 f"the date {days[row]!r} could be {first[row]} or {other[row]}, and no other row "
                 "settles it. Give the form with --date-format, such as %d/%m/%Y or %m/%d/%Y."
             )
-    return first.astype("datetime64[ns]")
+    order = next(iter(readings)) if not others else "month by name"
+    return first.astype("datetime64[ns]"), "year first" if days[0][:4].isdigit() else order
+
+
+def _refuse_half_converted(days: list[str], fields: list[tuple[str, str, str] | None]) -> None:
+    """A spreadsheet set to the other order swaps the dates that it can and leaves the rest."""
+    numeric = [
+        (day, each)
+        for day, each in zip(days, fields, strict=True)
+        if each and "".join(each).isdecimal()
+    ]
+    converted = [day for day, each in numeric if len(each[0]) == 4 and int(each[2]) <= 12]
+    left = [day for day, each in numeric if len(each[0]) < 4 and max(map(int, each[:2])) > 12]
+    if converted and left and len(converted) + len(left) == len(numeric):
+        raise bench.InputError(
+            f"its dates mix {converted[0]!r} and {left[0]!r}, as when a spreadsheet has swapped "
+            "day and month wherever it could. Use the file as it was before."
+        )
 
 
 def _reversals(days: np.ndarray) -> int:

@@ -1,91 +1,122 @@
-"""Finds the separator and the header in the first lines of a file."""
+"""Finds the header, of one row or of several, among the first rows of a table."""
 
-import csv
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from statistics import mode
+from itertools import accumulate, pairwise
 
 import bench
-from bench_files.dates import DATE_HEADERS, looks_like_date
+from bench_files.cells import NoTableError
+from bench_files.dates import looks_like_date
+from bench_files.vocabulary import DATE_HEADERS, FIELDS, TICKER_LABELS, TICKERS_TOO, is_symbol
 
-PADDING = ' \t"\u00a0\u200b\ufeff'
-_SEPARATORS = (",", ";", "\t", "|", " ")
-_SAMPLE_LINES = 200
-_SAMPLE_CHARACTERS = 2_000_000
+SAMPLE_ROWS = 200
 _DATED_TITLES = 3
+
+Row = list[str]
 
 
 @dataclass(frozen=True)
 class Header:
-    separator: str
-    line: int  # counted from 1
-    names: list[str]
-    usual_width: int  # of the rows from here on
+    first: int  # its rows, counted from 1
+    last: int
+    names: Row
+    tickers: Row | None = None
+
+    def place(self, unit: str) -> str:
+        span = f"s {self.first} to {self.last}" if self.last > self.first else f" {self.first}"
+        return unit + span
 
 
-def find_header(text: str, date_column: str | None) -> Header:
-    lines = text[:_SAMPLE_CHARACTERS].split("\n")[:_SAMPLE_LINES]
-    samples = {mark: [split(line, mark) for line in lines] for mark in _SEPARATORS}
-    wanted = {bench.column_name(date_column)} if date_column else set(DATE_HEADERS)
-    separator = max(samples, key=lambda candidate: _merit(samples[candidate], wanted, candidate))
-    top = _header_row(samples[separator], wanted)
-    rows = samples[separator][top:]
-    widths = [_filled(row) for row in rows if is_data(row)]
-    if separator == " " and widths and _filled(rows[0]) != max(widths):
-        raise bench.InputError(
-            "spaces separate its columns, but the header has more or fewer words than the rows. "
-            "Save it with commas."
-        )
-    return Header(separator, top + 1, rows[0], mode(len(row) for row in rows if _filled(row)))
+def date_headers(layout: bench.Layout) -> set[str]:
+    return {bench.column_name(layout.date_column)} if layout.date_column else set(DATE_HEADERS)
 
 
-def split(line: str, separator: str) -> list[str]:
-    """One line at a time, so that a stray quote in a title cannot swallow the header."""
-    reader = csv.reader(
-        [line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True
-    )
-    return [cell.strip(PADDING) for cell in next(reader, [])]
-
-
-def _filled(row: list[str]) -> int:
+def width(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def is_data(row: list[str]) -> bool:
+def is_data(row: Row) -> bool:
     return len(row) > 1 and any(map(looks_like_date, row))
 
 
-def _is_header(row: list[str], date_headers: set[str]) -> bool:
-    named = any(bench.column_name(cell) in date_headers for cell in row)
-    return named and _filled(row) > 1 and not is_data(row)
+def is_header(row: Row, dates: set[str]) -> bool:
+    if width(row) < 2 or is_data(row):
+        return False
+    return any(bench.column_name(cell) in dates for cell in row if not cell[:1].isdigit())
 
 
-def _merit(rows: list[list[str]], date_headers: set[str], separator: str) -> tuple[bool, bool, int]:
-    """The right separator sets the dates and their header apart. A space is the last resort."""
-    data = sum(map(is_data, rows))
-    has_header = any(_is_header(row, date_headers) for row in rows)
-    return separator != " " and (has_header or data > 0), has_header, data
-
-
-def _header_row(rows: list[list[str]], date_headers: set[str]) -> int:
+def find_header(rows: list[Row], layout: bench.Layout) -> Header:
     """The first row of names that has data right under it; titles may stand above."""
-    filled = [number for number, row in enumerate(rows) if _filled(row)]
+    filled = [number for number, row in enumerate(rows) if width(row)]
     if not filled:
-        raise bench.InputError("the file is empty.")
-    above_data = {above for above, below in pairwise(filled) if is_data(rows[below])}
-    named = [number for number in filled if _is_header(rows[number], date_headers)]
-    worded = [
-        number
-        for number in filled
-        # pandas leaves the header of its index empty.
-        if not is_data(rows[number]) and (_filled(rows[number]) > 1 or not rows[number][0])
-    ]
-    for candidates in (named, worded):
-        if candidates:
-            top = next((number for number in candidates if number in above_data), candidates[0])
-            # A few dated rows above it can be titles. More are data without a header.
-            if sum(map(is_data, rows[:top])) <= _DATED_TITLES:
-                return top
-    raise bench.InputError(
+        raise NoTableError("it is empty.")
+    data = [number for number in filled if is_data(rows[number])]
+    words = [number for number in filled if number not in data]
+    above_data = [above for above, below in pairwise(filled) if above in words and below in data]
+    # A few dated rows above the header can be titles. More are data without a header.
+    if len(data) > _DATED_TITLES:
+        words = [number for number in words if number < data[_DATED_TITLES]]
+    for last in (number for number in above_data if number in words):
+        block = [number for number in filled if number <= last][-3:]
+        if stacked := _stacked(rows, block, rows[filled[filled.index(last) + 1]]):
+            return stacked
+    named = [number for number in words if is_header(rows[number], date_headers(layout))]
+    # pandas leaves the header of its index empty.
+    others = [number for number in words if width(rows[number]) > 1 or not rows[number][0]]
+    if candidates := named or others:
+        top = next((number for number in candidates if number in above_data), candidates[0])
+        return Header(top + 1, top + 1, rows[top])
+    if data and sum(map(looks_like_date, rows[data[0]])) > 3:
+        raise bench.InputError("its dates run across the top. Transpose it, to a row per date.")
+    raise (bench.InputError if data else NoTableError)(
         "no header was found. The first row must name the columns, as in 'date,close'."
     )
+
+
+def ticker_level(levels: Sequence[Row], labels: Sequence[str]) -> int | None:
+    """Which of two rows of headers names the series, if the other names fields such as Close."""
+    labelled = [bench.column_name(label) in TICKER_LABELS for label in labels]
+    if sum(labelled) == 1:
+        return labelled.index(True)
+    shares = []
+    for level in levels:
+        names = set(level) - {""}
+        known = sum(bench.column_name(name) in FIELDS for name in names - TICKERS_TOO)
+        shares.append(known / max(len(names), 1))
+    return shares.index(min(shares)) if shares[0] != shares[1] and max(shares) > 0.2 else None
+
+
+def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
+    """A row of tickers and a row of fields, in either order, as pandas writes two levels."""
+    size = max(len(rows[number]) for number in block)
+    cells = [rows[number] + [""] * (size - len(rows[number])) for number in block]
+    keys = 1 + next(place for place, cell in enumerate(data) if looks_like_date(cell))
+    has_index_row = not width(cells[-1][keys:])
+    if len(block) < 2 + has_index_row:
+        return None
+    upper, lower = cells[-2 - has_index_row :][:2]
+    if is_data(upper) or not width(upper[keys:]):
+        return None
+    # A merged cell has its text in the first of its columns.
+    levels = [list(accumulate(upper[keys:], lambda left, cell: cell or left)), lower[keys:]]
+    which = ticker_level(levels, [upper[0], lower[0]])
+    if which is None:
+        return None
+    names, tickers = levels[1 - which], levels[which]
+    pairs = [pair for pair in zip(names, tickers, strict=True) if all(pair)]
+    distinct = {ticker for _, ticker in pairs}
+    is_sure = has_index_row or bench.column_name((upper, lower)[which][0]) in TICKER_LABELS
+    is_grid = len(distinct) > 1 and len({name for name, _ in pairs}) < len(pairs)
+    is_one = len(distinct) == 1 and (is_sure or (which and is_symbol(tickers[0])))
+    # Else one row is a title or holds units. A bare number is a value that lacks its date.
+    if not (is_grid or is_one) or any(re.fullmatch(r"\d+[.,]\d+", name) for name in distinct):
+        return None
+    key_names = [
+        next((name for name in each if bench.column_name(name) in DATE_HEADERS), "")
+        for each in zip(upper[:keys], lower[:keys], strict=True)
+    ]
+    names = (cells[-1][:keys] if has_index_row else key_names) + names
+    if not is_grid and not is_sure:
+        return Header(block[-2] + 1, block[-1] + 1, upper)
+    return Header(block[-2 - has_index_row] + 1, block[-1] + 1, names, [""] * keys + tickers)

@@ -1,116 +1,142 @@
 """Reads columns of numbers. The decimal mark is decided for the whole file."""
 
-import pandas as pd
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 import bench
-from bench_files.cells import TEXT, Cells
+from bench_files.cells import Cells, Column, Mask, counted, filled, is_text, listing, matches
 
-_NULLS = [
-    "",
-    ".",
-    "-",
-    "--",
-    "\u2013",
-    "\u2014",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "nan",
-    "null",
-    "none",
-    "nd",
-]
-_PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-_DECORATION = r"[\pZ'\x{2019}\p{Sc}%]|^(US|R|C|A|HK)\$|^[A-Z]{3}\pZ|\pZ[A-Z]{3}$"
-_EXPONENTS = {"K": "e3", "M": "e6", "B": "e9"}
+_NULL = (
+    r"(?i)\.+|[-\x{2013}\x{2014}?]+|#?n[./]?[adv]\.?( n/a)?|nan|nat|<na>|null|none|nil|missing"
+    r"|#(value|div/0|num|ref)!"
+)
+_GAP = r"[\pZ'\x{2019}]"
+_DECORATION = rf"{_GAP}|[\p{{Sc}}%円元원]|^(US|R|C|A|HK)\$|^[A-Z]{{3}}\pZ|\pZ([A-Z]{{3}}|zł|kr)$"
+_SPLIT_DIGITS = rf".*\d{_GAP}+(\d\d?|\d{{4,}})(\D.*)?"  # "12 5" is not 125
+_EXPONENTS = {"[Kk]": "e3", "万": "e4", "M": "e6", "[亿億]": "e8", "B": "e9"}
 _OTHER_MARK = {".": ",", ",": "."}
+_SAMPLE = 1_000
 
 
-def _pattern(mark: str) -> str:
-    """Thousands come in threes, or in India in twos before the last three."""
-    point, group = f"[{mark}]", f"[{_OTHER_MARK[mark]}]"
-    whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
-    return rf"[-+]?(({whole})({point}\d*)?|{point}\d+)([eE][-+]?\d+|[KMB])?"
+@dataclass(frozen=True)
+class Numbers:
+    values: dict[int, bench.Floats]  # by the column's place
+    mark: str | None  # None if no column was text
+    notes: list[str]
 
 
-def holds_numbers(column: pd.Series) -> bool:
-    if column.dtype != TEXT:
-        return bool(pd.api.types.is_numeric_dtype(column))
-    sample = _bare(column[column != ""].head(200))[0].dropna()
+def holds_numbers(column: Column) -> bool:
+    if not is_text(column):
+        return not pa.types.is_temporal(column.type)
+    sample = _sample(column.drop_null())
+    if _plain(sample) is not None:
+        return len(sample) > 0
+    sample = _bare(sample).drop_null()
     return len(sample) > 0 and bool((_fits(sample, ".") | _fits(sample, ",")).mean() > 0.5)
 
 
+def has_number(column: Column) -> Mask:
+    """Loosely: digits with a few signs around them."""
+    if not is_text(column) or _plain(column) is not None:
+        return filled(column)
+    return matches(column, r"\D{0,5}\d[\d\PL]*([eE][-+]?\d+)?\D{0,4}")
+
+
 def read_numbers(
-    frame: pd.DataFrame, strict: set[str], decimal: str | None, cells: Cells
-) -> pd.DataFrame:
+    cells: Cells, places: Sequence[int], strict: Collection[int], decimal: str | None
+) -> Numbers:
     """A cell that is no number stops a `strict` column, and is missing in any other."""
-    texts = {name: _bare(column) for name, column in frame.items() if column.dtype == TEXT}
-    mark = decimal or _decimal_mark(
-        {name: bare for name, (bare, _) in texts.items()}, strict, cells
-    )
-    numbers = {}
-    for name, column in frame.items():
-        if name not in texts:
-            numbers[name] = pd.to_numeric(column).astype("float64")
-            continue
-        bare, is_plain = texts[name]
-        if mark != "." or not is_plain:
+    texts = [place for place in places if is_text(cells.columns[place])]
+    mark = decimal or _decimal_mark(cells, texts, strict)
+    values, misread = {}, {}
+    for place in places:
+        column = cells.columns[place]
+        numbers = _plain(column) if mark == "." or not is_text(column) else None
+        if numbers is None:
+            bare = _bare(column)
             fits = _fits(bare, mark)
-            if name in strict and (misfits := bare.notna() & ~fits).any():
-                place = misfits.idxmax()
-                raise bench.InputError(
-                    f"{cells.unit} {place:,} has {column[place][:60]!r} as its {name}, which is no "
-                    f"number with {mark!r} as the decimal mark. Mend it, or see --decimal."
-                )
-            bare = _made_plain(bare.where(fits), mark)
-        numbers[name] = pa.array(bare).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return pd.DataFrame(numbers, index=frame.index)
+            if (misfits := filled(bare) & ~fits).any():
+                if place in strict:
+                    raise bench.InputError(
+                        f"{_cell(cells, place, int(misfits.argmax()))}, which is no number with "
+                        f"{mark!r} as the decimal mark. Mend it, or see --decimal."
+                    )
+                misread[cells.headers[place]] = misfits.sum()
+            numbers = _converted(pc.if_else(fits, bare, None), mark)
+        values[place] = numbers.to_numpy()
+    note = f"Took {counted(sum(misread.values()), 'unreadable cell')} of {listing(misread)}"
+    return Numbers(values, mark if texts else None, [f"{note} as missing."] if misread else [])
 
 
-def _bare(column: pd.Series) -> tuple[pd.Series, bool]:
-    """The cells without currency signs, spaces and percent signs, and with NA for a gap.
-
-    Also whether all were plain numbers or gaps already, which spares a large file further passes.
-    """
-    odd = ~column.str.fullmatch(_PLAIN)
-    texts = column[odd].mask(column[odd].str.lower().isin(_NULLS))
-    is_plain = bool(texts.isna().all())
-    texts = texts.str.replace(_DECORATION, "", regex=True).str.replace("\u2212", "-")
-    texts = texts.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-    return column.mask(odd, texts) if odd.any() else column, is_plain
+def _cell(cells: Cells, place: int, row: int) -> str:
+    name = " ".join(filter(None, [cells.tickers and cells.tickers[place], cells.headers[place]]))
+    return f"{cells.where(row)} has {cells.columns[place][row].as_py()[:60]!r} as its {name}"
 
 
-def _fits(texts: pd.Series, mark: str) -> pd.Series:
-    return texts.str.fullmatch(_pattern(mark)).fillna(False).astype(bool)
+def _sample(column: Column) -> Column:
+    """Rows from all over the column."""
+    step = len(column) // _SAMPLE
+    return column.take(np.arange(0, len(column), step)) if step > 1 else column
 
 
-def _decimal_mark(texts: dict[str, pd.Series], strict: set[str], cells: Cells) -> str:
+def _plain(column: Column) -> Column | None:
+    """The numbers, if all are written as a program writes them. This spares further passes."""
+    try:
+        column[:100].cast(pa.float64(), safe=False)  # a failure takes as long as the column is
+        return column.cast(pa.float64(), safe=False)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
+def _bare(column: Column) -> Column:
+    """The cells without currency signs, spaces and percent signs, and with null for a gap."""
+    texts = pc.if_else(matches(column, _NULL), None, column)
+    if not matches(texts, r".*([^-+.,\d]|-$).*").any():
+        return texts
+    bare = pc.replace_substring(pc.replace_substring_regex(texts, _DECORATION, ""), "\u2212", "-")
+    bare = pc.replace_substring_regex(bare, r"^\((.*)\)$|^(\d.*)-$", r"-\1\2")
+    bare = pc.if_else(matches(bare, "-?"), None, bare)  # an accountant's "$ -"
+    return pc.if_else(matches(texts, _SPLIT_DIGITS), texts, bare)
+
+
+def _fits(texts: Column, mark: str) -> Mask:
+    """Thousands come in threes, or in India in twos before the last three."""
+    point, group = f"[{mark}]", f"[{_OTHER_MARK[mark]}]"
+    whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
+    suffix = "|".join([r"[eE][-+]?\d+", *_EXPONENTS])
+    return matches(texts, rf"[-+]?(({whole})({point}\d*)?|{point}\d+)({suffix})?")
+
+
+def _decimal_mark(cells: Cells, places: list[int], strict: Collection[int]) -> str:
     """The mark that some cell proves, looking first at the columns that matter."""
-    for name in sorted(texts, key=lambda name: name not in strict):
-        by_point, by_comma = _fits(texts[name], "."), _fits(texts[name], ",")
-        points, commas = (by_point & ~by_comma).sum(), (by_comma & ~by_point).sum()
-        if points or commas:
-            return "." if points >= commas else ","
-    for name in strict.intersection(texts):
-        column = texts[name].dropna()
-        marked = column.str.contains("[.,]")
+    for place in sorted(places, key=lambda place: place not in strict):
+        for column in (_sample(cells.columns[place]), cells.columns[place]):
+            bare = _bare(column)
+            by_point, by_comma = _fits(bare, "."), _fits(bare, ",")
+            points, commas = (by_point & ~by_comma).sum(), (by_comma & ~by_point).sum()
+            if points or commas:
+                return "." if points >= commas else ","
+    for place in (place for place in places if place in strict):
+        bare = _bare(cells.columns[place])
+        marked = matches(bare, ".*[.,].*")
         # Three decimals in every row of a comma-separated file are just that.
-        is_plain = cells.separator in (",", None) and column.str.contains(".", regex=False).all()
+        is_plain = cells.separator in (",", None) and matches(bare.drop_null(), r".*\..*").all()
         if marked.any() and not is_plain:
-            place = marked.idxmax()
             raise bench.InputError(
-                f"{cells.unit} {place:,} has {column[place]!r} as its {name}, and no cell shows "
-                "whether that mark is for decimals or thousands. Give --decimal . or --decimal ,"
+                f"{_cell(cells, place, int(marked.argmax()))}, and no cell shows whether that "
+                "mark is for decimals or thousands. Give --decimal . or --decimal ,"
             )
     return "."
 
 
-def _made_plain(texts: pd.Series, mark: str) -> pd.Series:
-    digits = texts.str.replace(_OTHER_MARK[mark], "", regex=False).str.replace(
-        mark, ".", regex=False
-    )
+def _converted(texts: Column, mark: str) -> Column:
+    digits = pc.replace_substring(pc.replace_substring(texts, _OTHER_MARK[mark], ""), mark, ".")
+    if (numbers := _plain(digits)) is not None:
+        return numbers
     for suffix, exponent in _EXPONENTS.items():
-        digits = digits.str.replace(suffix, exponent, regex=False)
-    return digits
+        digits = pc.replace_substring_regex(digits, suffix, exponent)
+    return digits.cast(pa.float64())

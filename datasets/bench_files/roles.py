@@ -1,121 +1,148 @@
 """Decides which column holds the dates, which the series' names and which numbers."""
 
+import re
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 import bench
-from bench_files.cells import TEXT, Cells
-from bench_files.dates import DATE_HEADERS, looks_like_date, read_dates
-from bench_files.numbers import holds_numbers, read_numbers
+from bench_files.calendar_columns import find_dates, read_calendar
+from bench_files.cells import Cells, NoTableError, Table, categories, filled, is_text, listing
+from bench_files.numbers import Numbers, holds_numbers, read_numbers
+from bench_files.rows import data_rows
+from bench_files.vocabulary import FIELDS, LIKELY_SERIES_HEADERS, SURE_SERIES_HEADERS
+from bench_files.wide import FROM_HEADERS, long_table, with_tickers
 
-_SURE_SERIES_HEADERS = ("unique_id", "ticker", "symbol")
-_LIKELY_SERIES_HEADERS = (
-    *("name", "series", "id", "item_id", "stock", "code", "ts_code", "asset"),
-    *("level_0", "level_1"),  # of a DataFrame's index
-)
-_HAS_NUMBER = r"\D{0,5}\d[\d\W]*([eE][-+]?\d+)?\D{0,4}"
-_VITAL = (*bench.MARKET_COLUMNS, "y", "price", "last")
+_RATIO = re.compile(r"(\d+(?:\.\d+)?) ?(?:[:/]|-?for-?) ?(\d*[1-9]\d*(?:\.\d+)?)")
 
 
-def interpret(cells: Cells, layout: bench.Layout) -> pd.DataFrame:
-    """The table as `ds`, `unique_id` and `group` if it has them, and numeric columns."""
-    frame = _named(cells.frame)
-    date_column = _date_column(frame, layout.date_column)
-    # A column without a name is a saved index.
-    is_index = frame.columns.str.match(r"unnamed_\d") & (frame.columns != date_column)
-    frame = _data_rows(frame.loc[:, ~is_index], date_column, cells.unit)
-    if frame.empty:
-        raise bench.InputError("it has a header but no rows of data.")
-    keys = {"ds": read_dates(frame.pop(date_column), layout.date_format, cells.unit)}
-    if "time" in frame and _is_time_of_day(frame["time"]):
-        moments = read_dates("2000-01-01 " + frame.pop("time"), None, cells.unit)
-        keys["ds"] += moments - pd.Timestamp("2000-01-01")
-
-    if series_column := _series_column(frame, layout.series_column):
-        names = frame.pop(series_column).astype(TEXT).fillna("")
-        if (unnamed := names == "").any():
-            raise bench.InputError(f"{cells.unit} {unnamed.idxmax():,} has no {series_column}.")
-        keys["unique_id"] = names.astype(object)
-    if "group" in frame:
-        keys["group"] = frame.pop("group").astype(TEXT).replace("", None).astype(object)
-
-    vital = {*_VITAL, bench.column_name(layout.target or "y")}
-    numeric = [name for name in frame if name in vital or holds_numbers(frame[name])]
-    strict = set(numeric) if len(numeric) == 1 else vital
-    return read_numbers(frame[numeric], strict, layout.decimal, cells).assign(**keys)
+def interpret(cells: Cells, layout: bench.Layout) -> Table:
+    date = find_dates(cells, layout.date_column)
+    if len(cells.places):
+        cells = data_rows(cells, date)
+    if not len(cells.places):
+        raise NoTableError("it has a header but no rows of data.")
+    dates, cells = read_calendar(cells, date, layout)
+    cells = _with_ratios_as_numbers(with_tickers(cells, date, dates, layout))
+    if cells.tickers:
+        places = [at for at, ticker in enumerate(cells.tickers) if ticker and cells.headers[at]]
+        numbers = read_numbers(cells, places, set(places), layout.decimal)
+        headers = ["" if at == date else name for at, name in enumerate(cells.headers)]
+        table = long_table(replace(cells, headers=headers), dates, numbers, layout)
+    else:
+        table, numbers = _long_table(cells, date, dates, layout)
+    frame = table.frame
+    if "split" in frame:
+        frame["split"] = frame["split"].replace(0, 1).fillna(1)
+    if "dividend" in frame and len(frame.columns) > 2 + ("unique_id" in frame):
+        frame["dividend"] = frame["dividend"].fillna(0)
+    mark = {"decimal mark": {".": "point", ",": "comma"}[numbers.mark]} if numbers.mark else {}
+    notes = [*cells.notes, *numbers.notes, *table.notes]
+    return Table(frame, cells.reading | mark | table.reading, notes)
 
 
-def _named(frame: pd.DataFrame) -> pd.DataFrame:
-    headers: dict[str, str] = {}
-    for number, header in enumerate(frame.columns):
-        name = bench.column_name(header) or f"unnamed_{number}"
-        if name in headers and (name in _VITAL or name in DATE_HEADERS or header == headers[name]):
+def _long_table(
+    cells: Cells, date: int, dates: pd.Series, layout: bench.Layout
+) -> tuple[Table, Numbers]:
+    places = _places(cells, date)
+    keys, reading = {"ds": dates.to_numpy()}, {"shape": "one series"}
+    if (series := _series_column(cells, places, layout.series_column)) is not None:
+        column, header = cells.columns[series], cells.headers[series]
+        if column.null_count:
+            raise bench.InputError(f"{cells.where(filled(column).argmin())} has no {header}.")
+        keys["unique_id"] = categories(column)
+        reading = {"shape": "long", "series": f"column {header!r}"}
+    if "group" in places:
+        keys["group"] = categories(cells.columns[places["group"]])
+    target = bench.column_name(layout.target or "y")
+    vital = {at for name, at in places.items() if name in (*FIELDS, target)} - {series}
+    names = {
+        at: name
+        for name, at in places.items()
+        if at in vital or (at != series and _is_value(cells, name, at))
+    }
+    numbers = read_numbers(cells, list(names), names if len(names) == 1 else vital, layout.decimal)
+    columns = {names[at]: values for at, values in numbers.values.items()}
+    used = names | ({places["group"]: "group"} if "group" in places else {})
+    reading["columns"] = ", ".join(f"{name} = {cells.headers[at]!r}" for at, name in used.items())
+    if unused := [cells.headers[at] for at in places.values() if at not in used and at != series]:
+        reading["columns not used"] = listing(unused)
+    if not layout.target and "unique_id" not in keys:
+        _require_target(cells, names)
+    return Table(pd.DataFrame(columns | keys, copy=False), reading), numbers
+
+
+def _is_value(cells: Cells, name: str, at: int) -> bool:
+    is_label = name in ("group", "ds", *SURE_SERIES_HEADERS, "code", "id")
+    return not is_label and holds_numbers(cells.columns[at])
+
+
+def _require_target(cells: Cells, names: dict[int, str]) -> None:
+    known = {*FIELDS, *bench.EVENT_COLUMNS}
+    if len(names) > 1 and not known.intersection(names.values()):
+        raise bench.InputError(
+            "it has no close or y column, and its headers are not plainly tickers: "
+            f"{listing((cells.headers[at] for at in names), 30)}. Name the one to forecast with "
+            f"--target, or, if each is a series, give --series-column {FROM_HEADERS}."
+        )
+
+
+def _places(cells: Cells, date: int) -> dict[str, int]:
+    """Each column's place by its name. A column without a name is a saved index."""
+    named = [
+        (bench.column_name(header), header, at)
+        for at, header in enumerate(cells.headers)
+        if at != date and not re.fullmatch(r"(Unnamed: \d+)?", header)
+    ]
+    places: dict[str, int] = {}
+    # Of "Vol" and "Volume", the second is the volume.
+    for name, header, at in sorted(named, key=lambda each: each[0] != each[1].lower()):
+        first = places.setdefault(name or f"column_{at + 1}", at)
+        if first == at or cells.columns[first].equals(cells.columns[at]):
+            continue
+        if name in bench.DEFAULT_TARGETS or header.lower() == cells.headers[first].lower():
             raise bench.InputError(
-                f"the columns {headers[name]!r} and {header!r} have the same name. "
-                "Keep one of them, and one row of headers."
+                f"the columns {cells.headers[first]!r} and {header!r} have the same name. "
+                "Keep one of them, or rename it."
             )
-        headers[f"{name}_{number}" if name in headers else name] = header  # "Change" and "Change %"
-    return frame.set_axis(list(headers), axis="columns")
+        places[f"{name}_{at + 1}"] = at
+    return dict(sorted(places.items(), key=lambda item: item[1]))
 
 
-def _chosen(frame: pd.DataFrame, header: str, option: str) -> str:
-    if bench.column_name(header) not in frame:
-        raise bench.InputError(f"{option} {header!r} is none of its columns: {_listing(frame)}.")
-    return bench.column_name(header)
-
-
-def _listing(frame: pd.DataFrame) -> str:
-    return ", ".join(frame.columns[:30])
-
-
-def _date_column(frame: pd.DataFrame, chosen: str | None) -> str:
+def _series_column(cells: Cells, places: dict[str, int], chosen: str | None) -> int | None:
+    if chosen == FROM_HEADERS and chosen not in places:  # and --target has picked one
+        return None
     if chosen:
-        return _chosen(frame, chosen, "--date-column")
-    if named := [name for name in DATE_HEADERS if name in frame]:
-        return named[0]
-    dated = [name for name in frame if _holds_dates(frame[name])]
-    if len(dated) != 1:
-        found = f"{' and '.join(dated)} all hold dates" if dated else "no column of dates was found"
-        raise bench.InputError(f"{found}. Name one with --date-column: {_listing(frame)}.")
-    return dated[0]
-
-
-def _holds_dates(column: pd.Series) -> bool:
-    if column.dtype != TEXT:
-        return bool(pd.api.types.is_datetime64_any_dtype(column))
-    sample = column[column != ""].head(50)
-    return len(sample) > 0 and bool(sample.map(looks_like_date).mean() > 0.8)
-
-
-def _is_time_of_day(column: pd.Series) -> bool:
-    return column.dtype == TEXT and bool(column.str.match(r"\d{1,2}:\d\d").all())
-
-
-def _data_rows(frame: pd.DataFrame, date_column: str, unit: str) -> pd.DataFrame:
-    """Without empty rows, notes and repeated headers: rows with neither a number nor a date."""
-    bare = frame
-    for name in frame.columns.drop(date_column):
-        column = bare[name]
-        bare = bare[~column.str.fullmatch(_HAS_NUMBER) if column.dtype == TEXT else column.isna()]
-    stamps = bare[date_column]
-    is_dated = stamps.map(looks_like_date) if stamps.dtype == TEXT else stamps.notna()
-    dropped = bare[~is_dated.to_numpy(bool)]
-    for place, row in dropped.drop_duplicates().astype(str).map(bench.column_name).iterrows():
-        names = row[row.isin([*DATE_HEADERS, *_VITAL])]
-        if len(names) > 1 and (names != names.index).any():
+        if bench.column_name(chosen) not in places:
             raise bench.InputError(
-                f"{unit} {place:,} is a second header, unlike the first. Keep one row of headers, "
-                "and one order of columns."
+                f"--series-column {chosen!r} is none of its columns: {listing(cells.headers, 30)}."
             )
-    return frame.drop(index=dropped.index)
-
-
-def _series_column(frame: pd.DataFrame, chosen: str | None) -> str | None:
-    if chosen:
-        return _chosen(frame, chosen, "--series-column")
-    for name in (*_SURE_SERIES_HEADERS, *_LIKELY_SERIES_HEADERS):
-        # One value names nothing, and a new one in every row is a row number.
-        if name in frame and (
-            name in _SURE_SERIES_HEADERS or 1 < frame[name].nunique() < len(frame)
-        ):
-            return name
+        return places[bench.column_name(chosen)]
+    for name in (*SURE_SERIES_HEADERS, *LIKELY_SERIES_HEADERS):
+        if name in places and (column := cells.columns[places[name]]).null_count < len(column):
+            if name in SURE_SERIES_HEADERS:
+                return places[name]
+            # One value names nothing, and a new one in every row is a row number.
+            distinct = pc.count_distinct(column).as_py()
+            if 1 < distinct < len(column) * (0.6 if holds_numbers(column) else 1):
+                return places[name]
     return None
+
+
+def _with_ratios_as_numbers(cells: Cells) -> Cells:
+    """A split may be written `4:1`, `4/1` or `4-for-1`."""
+    columns = list(cells.columns)
+    for at, header in enumerate(cells.headers):
+        if bench.column_name(header) == "split" and is_text(columns[at]):
+            texts = categories(columns[at])
+            ratios = [_RATIO.fullmatch(text) for text in texts.categories]
+            if any(ratios):
+                numbers = [
+                    float(ratio[1]) / float(ratio[2]) if ratio else pd.to_numeric(text, "coerce")
+                    for ratio, text in zip(ratios, texts.categories, strict=True)
+                ]
+                columns[at] = pa.chunked_array([np.array([*numbers, np.nan])[texts.codes]])
+    return replace(cells, columns=columns)

@@ -1,55 +1,116 @@
-"""Reads a delimited file into cells of text."""
+"""Reads delimited text into cells."""
 
-from pathlib import Path
+import csv
+from dataclasses import replace
+from statistics import mode
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 from bs4.dammit import UnicodeDammit
+from numpy.typing import NDArray
 
 import bench
-from bench_files.cells import TEXT, Cells
-from bench_files.header import PADDING, find_header, is_data, split
+from bench_files.cells import PADDING, TEXT, Cells, NoTableError, filled, matches, trimmed
+from bench_files.header import (
+    SAMPLE_ROWS,
+    Row,
+    date_headers,
+    find_header,
+    is_data,
+    is_header,
+    width,
+)
+from bench_files.limits import Allowance
 
-MAX_BYTES = 1_000_000_000
-MAX_COLUMNS = 1_000
-_OTHER_FORMATS = {".gz", ".zip", ".xls", ".xlsx", ".ods", ".parquet", ".feather", ".json"}
-
-
-def cells_of_file(path: Path, layout: bench.Layout) -> Cells:
-    text = _text_of(path)
-    header = find_header(text, layout.date_column)
-    _require_narrow(header.usual_width)
-    body = text.split("\n", header.line - 1)[-1]
-    frame = _read_rows(body, header.separator, header.usual_width, header.line).iloc[1:]
-    names = (header.names + [""] * frame.shape[1])[: frame.shape[1]]
-    _refuse_overflow(frame, names)
-    return Cells(frame.fillna("").set_axis(names, axis="columns"), "line", header.separator)
+_SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+_SAMPLE_CHARACTERS = 4_000_000
 
 
-def _text_of(path: Path) -> str:
-    if not path.is_file() or path.suffix.lower() in _OTHER_FORMATS:
-        raise bench.InputError("only a CSV file can be read. Save the table as one.")
-    if path.stat().st_size > MAX_BYTES:
-        raise bench.InputError(f"the file is larger than the limit of {MAX_BYTES // 10**9} GB.")
+def cells_of_text(data: bytes, form: str, layout: bench.Layout, allowance: Allowance) -> Cells:
+    text = _decoded(data)
+    separator, rows = _first_rows(text, date_headers(layout))
+    header = find_header(rows, layout)
+    rows = rows[header.last :]
+    widths = [width(row) for row in rows if is_data(row)]
+    if separator == " " and widths and width(header.names) != max(widths):
+        raise bench.InputError(
+            "spaces separate its columns, but the header has more or fewer words than the rows. "
+            "Save it with commas."
+        )
+    usual = mode([len(row) for row in rows if width(row)] or [len(header.names)])
+    lines = text.count("\n") + (not text.endswith("\n")) - header.last
+    if not lines:
+        raise NoTableError("it has a header but no rows of data.")
+    allowance.spend_cells(lines, max(usual, len(header.names)))
+    start = 0
+    for _ in range(header.last):
+        start = text.index("\n", start) + 1
+    body = pa.py_buffer(text.encode(errors="replace"))[len(text[:start].encode(errors="replace")) :]
+    table, uneven = _parse(body, separator, usual)
+    _refuse_open_quote(table, uneven, lines, header.last + 1)
+    table, lengths = _with_uneven(table, uneven, separator, allowance)
+    is_padded = any(text.find(mark, start) >= 0 for mark in PADDING.replace(separator, ""))
+    columns = [trimmed(column) if is_padded else column for column in table.columns]
+    absent = pa.chunked_array([pa.nulls(len(table), TEXT)])
+    columns += [absent] * (len(header.names) - len(columns))
+    blanks = [""] * (len(columns) - len(header.names))
+    reading = {"format": form, "separator": _SEPARATORS[separator], "header": header.place("line")}
+    cells = Cells(
+        columns,
+        header.names + blanks,
+        header.last + 1 + np.arange(len(table)),
+        "line",
+        reading,
+        header.tickers and header.tickers + blanks,
+        separator=separator,
+    )
+    _refuse_overflow(cells, lengths)
+    return cells if text.endswith("\n") else _without_cut_line(cells, lengths)
+
+
+def _decoded(data: bytes) -> str:
     # A byte-order mark, else UTF-8, else what Excel writes. Guessing by statistics garbles names.
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0" in text:
-        raise bench.InputError("the file is not text. Save the table as CSV.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        raise bench.InputError("the file is not text, Excel or Parquet. Save the table as CSV.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _read_rows(text: str, separator: str, width: int, first_line: int) -> pd.DataFrame:
-    """Every line as a row of text, indexed by its number. Cells that a short row lacks are NA."""
+def _split(line: str, separator: str) -> Row:
+    """One line at a time, so that a stray quote in a title cannot swallow the header."""
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # a cell too long to be a table's
+        cells = [line]
+    return [cell.strip(PADDING) for cell in cells]
+
+
+def _first_rows(text: str, dates: set[str]) -> tuple[str, list[Row]]:
+    """The right separator sets the dates and their header apart. A space is the last resort."""
+    sample = text[:_SAMPLE_CHARACTERS]
+    lines = sample.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
+    best, best_merit = (",", [[line] for line in lines]), (False, 0)
+    for mark in _SEPARATORS:
+        if mark in sample and (mark != " " or not any(best_merit)):
+            rows = [_split(line, mark) for line in lines]
+            merit = any(is_header(row, dates) for row in rows), sum(map(is_data, rows))
+            if mark == "," or (merit > best_merit and (mark != " " or merit[1])):
+                best, best_merit = (mark, rows), merit
+    return best
+
+
+def _parse(body: pa.Buffer, separator: str, size: int) -> tuple[pa.Table, dict[int, str]]:
+    """The rows that have `size` cells, and the text of the others by their place."""
     uneven: dict[int, str] = {}
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
-        uneven[first_line + row.number - 1] = row.text
+        uneven[row.number - 1] = row.text
         return "skip"
 
-    names = [str(number) for number in range(width)]
+    names = [str(number) for number in range(size)]
     table = pa.csv.read_csv(
-        pa.py_buffer(text.encode(errors="replace")),
+        body,
         # With threads, an uneven row would not know its number.
         pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
         pa.csv.ParseOptions(
@@ -58,44 +119,78 @@ def _read_rows(text: str, separator: str, width: int, first_line: int) -> pd.Dat
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
-        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        pa.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, TEXT),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
     )
-    lines = pd.RangeIndex(first_line, first_line + len(table) + len(uneven))
-    frame = table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
-    frame = frame.set_axis(lines.difference(list(uneven))).set_axis(range(width), axis="columns")
-    if len(lines) < text.count("\n") + (not text.endswith("\n")):
-        spanning = frame.apply(lambda column: column.str.contains("\n")).any(axis="columns")
-        starts = [*frame.index[spanning], *(n for n, row in uneven.items() if "\n" in row)]
-        raise bench.InputError(
-            f"line {min(starts, default=lines[-1]):,} opens a quote and does not close it, "
-            "which would swallow the lines after it."
-        )
-    if uneven:
-        rows = [split(row, separator) for row in uneven.values()]
-        _require_narrow(max(map(len, rows)))
-        padded = pd.DataFrame(rows, index=list(uneven), dtype=TEXT)
-        frame = pd.concat([frame, padded]).sort_index().astype(TEXT)
-    return frame.apply(lambda column: column.str.strip(PADDING))
+    return table, uneven
 
 
-def _require_narrow(columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise bench.InputError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
-
-
-def _refuse_overflow(frame: pd.DataFrame, headers: list[str]) -> None:
-    """A cell beyond the last header means that a separator has split one before it."""
-    last = max(number for number, header in enumerate(headers) if header)
-    if last + 1 == len(headers):
+def _refuse_open_quote(table: pa.Table, uneven: dict[int, str], lines: int, first: int) -> None:
+    """A quoted cell may hold line breaks, but not what are plainly rows of the table."""
+    rows = len(table) + len(uneven)
+    if rows == lines:
         return
-    spilled = frame.iloc[:, last + 1 :].fillna("").ne("").any(axis="columns")
-    # Where the last column is empty, a split cell fills it and only makes the row longer.
-    longer, ends_empty = frame[last + 1].notna(), frame[last].fillna("") == ""
-    if ends_empty[~longer].all() and not longer[frame[last].notna()].all():
-        spilled |= longer & ~ends_empty
-    for line, row in frame[spilled].fillna("").iterrows():
-        if is_data(list(row)) or row.str.fullmatch(r"[-+]?[\d.,]+").sum() > 1:  # else it is a note
+    places = np.delete(np.arange(rows), list(uneven))
+    spanning = [(place, text) for place, text in uneven.items() if "\n" in text]
+    for column in table.columns:
+        found = matches(column, r"(?s).*\n.*")
+        spanning += zip(places[found], column.filter(found).to_pylist(), strict=True)
+    for place, text in sorted(spanning):
+        inner = text.split("\n", SAMPLE_ROWS)[1:SAMPLE_ROWS]
+        if any(is_data(_split(line, mark)) for line in inner for mark in ",;\t|"):
             raise bench.InputError(
-                f"line {line:,} has more cells than the header. "
+                f"line {first + place:,} opens a quote and does not close it, "
+                "which would swallow the lines after it."
+            )
+
+
+def _with_uneven(
+    table: pa.Table, uneven: dict[int, str], separator: str, allowance: Allowance
+) -> tuple[pa.Table, NDArray[np.int64]]:
+    """All rows in their order, padded to the longest, and how many cells each had."""
+    lengths = np.full(len(table) + len(uneven), table.num_columns)
+    if not uneven:
+        return table, lengths
+    rows, places = [_split(text, separator) for text in uneven.values()], list(uneven)
+    lengths[places] = list(map(len, rows))
+    allowance.spend_cells(len(lengths), max(lengths.max() - table.num_columns, 0))
+    padded = {
+        str(at): pa.array([row[at] or None if at < len(row) else None for row in rows], TEXT)
+        for at in range(max(lengths.max(), table.num_columns))
+    }
+    order = np.argsort(np.concatenate([np.delete(np.arange(len(lengths)), places), places]))
+    both = pa.concat_tables([table, pa.table(padded)], promote_options="default")
+    return both.take(order), lengths
+
+
+def _refuse_overflow(cells: Cells, lengths: NDArray[np.int64]) -> None:
+    """A cell beyond the last header means that a separator has split one before it."""
+    last = max((number for number, header in enumerate(cells.headers) if header), default=0)
+    if last + 1 == len(cells.headers):
+        return
+    spilled = np.any([filled(column) for column in cells.columns[last + 1 :]], axis=0)
+    # Where the last column is empty, a split cell fills it and only makes the row longer.
+    longer, ends_full = lengths > last + 1, filled(cells.columns[last])
+    if not ends_full[~longer].any() and not longer[lengths > last].all():
+        spilled |= longer & ends_full
+    suspects = cells.rows(spilled)
+    numbers = np.sum([matches(column, r"[-+]?[\d.,]+") for column in suspects.columns], axis=0)
+    for row, count in enumerate(numbers):
+        if count > 1 or is_data([column[row].as_py() or "" for column in suspects.columns]):
+            raise bench.InputError(  # else it is a note
+                f"{suspects.where(row)} has more cells than the header. "
                 "Put quotes around numbers that hold a comma, or name every column."
             )
+
+
+def _without_cut_line(cells: Cells, lengths: NDArray[np.int64]) -> Cells:
+    """A download that broke off ends in the only short row, perhaps in the middle of a number."""
+    last = [column[-1].as_py() or "" for column in cells.columns]
+    if len(lengths) < 3 or lengths[-1] >= lengths[:-1].min() or not is_data(last):
+        return cells
+    note = f"Left out the last line, {cells.places[-1]:,}, which is cut short."
+    return replace(cells.rows(cells.places < cells.places[-1]), notes=(note,))

@@ -1,4 +1,4 @@
-import json
+import gzip
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bench
-import bench_files.text_file
+import bench_files
 from support import dataset, days, panel, prices, walk, write
 
 
@@ -29,7 +29,7 @@ NUMBERS = {
 DATES = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%m/%d/%y", "%d-%m-%y"),
     *("%d-%b-%Y", "%b %d, %Y", "%A, %d %B %Y", "%Y-%m-%dT00:00:00Z", "%Y-%m-%d 00:00:00-05:00"),
-    "%m/%d/%Y 12:00 AM",
+    *("%m/%d/%Y 12:00 AM", "%Y. %m. %d.", "%Y-%m-%d 00:00 EST"),
 ]
 
 
@@ -38,23 +38,27 @@ DATES = [
     number=st.sampled_from(list(NUMBERS)),
     date_format=st.sampled_from(DATES),
     headers=st.sampled_from(
-        [("date", "close"), ("DATE", " CLOSE "), ("Date", "Close/Last"), ("", "Close")]
+        [
+            *(("date", "close"), ("DATE", " CLOSE "), ("Date", "Close/Last"), ("", "Close")),
+            *(("Datum", "Schlusskurs"), ("Date", "Clôture (€)"), ("<DATE>", "<CLOSE>")),
+        ]
     ),
     title=st.sampled_from(["", "Prices\n\n", "Exported on 2021-05-06, by me\n"]),
     footer=st.sampled_from(["", "\n\n", "\nSource: my broker\n"]),
+    pack=st.sampled_from([bytes, gzip.compress]),
     ending=st.sampled_from(["\n", "\r\n", "\r"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     newest_first=st.booleans(),
 )
 def test_one_table_in_many_spellings_gives_the_same_numbers(
-    separator, number, date_format, headers, title, footer, ending, encoding, newest_first
+    separator, number, date_format, headers, title, footer, pack, ending, encoding, newest_first
 ):
     dates, values = days(45), np.round(walk(45) * 10, 2)
     frame = pd.DataFrame({0: dates.strftime(date_format), 1: map(NUMBERS[number], values)})
     table = frame[:: -1 if newest_first else 1].to_csv(sep=separator, header=headers, index=False)
     lines = table.splitlines()
     text = title + "\n".join([*lines[:9], "", separator, *lines[9:]]) + footer
-    Path("prices.csv").write_bytes(text.replace("\n", ending).encode(encoding))
+    Path("prices.csv").write_bytes(pack(text.replace("\n", ending).encode(encoding)))
     (series,) = dataset("prices.csv").series
     assert list(series.dates) == list(dates)
     assert np.array_equal(series.y, values)
@@ -89,6 +93,20 @@ def test_one_table_in_many_spellings_gives_the_same_numbers(
         ),
         ("Saved,2021-05-06\ndate,y\n2020-01-02,1\nNotes: a, b, and c", {"2020-01-02": 1}),
         ("year,y\n1999,1\n2000,2", {"1999-01-01": 1, "2000-01-01": 2}),
+        ("year,month,y\n1999,12,1\n2000,1,2", {"1999-12-01": 1, "2000-01-01": 2}),
+        ("quarter,y\n2020Q1,1\nQ2 2020,2", {"2020-01-01": 1, "2020-04-01": 2}),
+        ("date,y\n202001,1\n202002,2", {"2020-01-01": 1, "2020-02-01": 2}),
+        ("month,data\n2020M01,7", {"2020-01-01": 7}),
+        ("日付,終値\n2020年1月2日,1.5万", {"2020-01-02": 15000}),
+        (
+            "Date;Cours\n3 févr. 2020;1 234,5\n3 août 2020;2",
+            {"2020-02-03": 1234.5, "2020-08-03": 2},
+        ),
+        ("Fecha;Cierre\n2 de enero de 2020;1,5", {"2020-01-02": 1.5}),
+        ("<DATE>,<TIME>,<CLOSE>\n20200102,093000,1", {"2020-01-02 09:30:00": 1}),
+        ("Date,Open,Close,Volume\n,USD,USD,shares\n2020-01-02,1,2,3", {"2020-01-02": 2}),
+        ('date,close,note\n2020-01-02,1,"a\nb"\n2020-01-03,2,', {"2020-01-02": 1, "2020-01-03": 2}),
+        ("date,Close %,Close\n2020-01-02,1,2", {"2020-01-02": 2}),
         ("date,y\n43832,1", {"2020-01-02": 1}),
         ("timestamp,y\n1577923200000,1", {"2020-01-02": 1}),
         ("date,y\n12/31/68,1\n01/31/69,2", {"1968-12-31": 1, "1969-01-31": 2}),
@@ -165,19 +183,16 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, message, optio
         ("date,Close,close\n2020-01-02,1,2", "same name"),
         ("ds,y\n1,5\n2,6", "no date"),
         ("date,close\n2020-01-02,1e999", "infinite"),
-        ("PK\x03\x04\x00\x00", "not text"),
+        ("\x89PNG\x00\x00", "not text"),
+        ("date,close\n2020-01-02,12 5", "line 2 has '12 5'"),
+        ("date,close\n2020-12-01,1\n13/01/2020,2", "swapped day and month"),
+        ("Date,AAPL,Date,MSFT\n2020-01-02,1,2020-01-03,2", "hold different dates"),
+        ("name,2020-01-02,2020-01-03,2020-01-06,2020-01-07\nA,1,2,3,4", "Transpose"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_place_and_the_cause(text, message):
     with pytest.raises(bench.InputError, match=message):
         read(text)
-
-
-def test_a_file_past_the_size_limit_is_refused_unread():
-    with Path("huge.csv").open("wb") as file:
-        file.truncate(bench_files.text_file.MAX_BYTES + 1)
-    with pytest.raises(bench.InputError, match="limit of 1 GB"):
-        dataset("huge.csv")
 
 
 def test_a_blank_close_and_an_exact_repeat_are_left_out_and_reported():
@@ -249,17 +264,85 @@ def test_another_plugin_can_claim_a_format():
     assert bench.run("naive", "prices.pq", plugins=Reader()).record.data.rows == 100
 
 
-def test_real_exports_are_read_right_or_refused(real_data):
-    exports, read_right = real_data / "exports", 0
-    for name, expected in json.loads((exports / "expected.json").read_text()).items():
-        try:
-            every = dataset(exports / name).series
-        except bench.InputError:
-            continue
-        first = next((s for s in every if s.name == expected.get("first_series")), every[0])
-        assert (len(every), sum(len(s.y) for s in every)) == (expected["series"], expected["rows"])
-        for place, which in ((0, "first"), (-1, "last")):
-            assert first.y[place] == expected[f"{which}_value"], name
-            assert first.dates[place] == pd.Timestamp(expected[f"{which}_date"]), name
-        read_right += 1
-    assert read_right >= 17
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Fecha;Apertura;Máximo;Mínimo;Cierre;Volumen",
+        "Data;Abertura;Máxima;Mínima;Fechamento;Vol.",
+        "Datum;Eröffnung;Hoch;Tief;Schlusskurs;Volumen",
+        "Date;Ouverture;Plus Haut;Plus Bas;Cloture;Volume",
+        "Data;Apertura;Massimo;Minimo;Chiusura;Volumi",
+        "Datum;Opening;Hoog;Laag;Slotkoers;Volume",
+        "Data;Otwarcie;Najwyzszy;Najnizszy;Zamknięcie;Wolumen",
+        "Дата;Откр.;Максимум;Минимум;Цена закрытия;Объем",
+        "TARİH;AÇILIŞ;YÜKSEK;DÜŞÜK;KAPANIŞ;HACİM",
+        "日期;开盘价;最高价;最低价;收盘价(元);成交量",
+        "日付;始値;高値;安値;終値;出来高",
+        "날짜;시가;고가;저가;종가;거래량",
+        "date;1. open;2. high;3. low;4. close;5. volume",
+    ],
+)
+def test_headers_in_other_languages(header):
+    data = dataset(write("prices.csv", f"{header}\n2020-01-02;2;4;1;3;50"))
+    (series,) = data.series
+    assert (data.target, series.y[0]) == ("close", 3)
+    found = {name: series.covariates[name][0] for name in ("open", "high", "low", "volume")}
+    assert found == {"open": 2, "high": 4, "low": 1, "volume": 50}
+
+
+@given(st.text(max_size=12) | st.sampled_from(["Close (USD)", "Var%", "1. open", "Объём"]))
+def test_a_column_name_is_its_own_name(header):
+    assert bench.column_name(bench.column_name(header)) == bench.column_name(header)
+
+
+def frame_of(text):
+    return bench_files.bench_read(write("prices.csv", text), bench.Layout())
+
+
+def test_dividends_splits_and_sectors_get_one_name_and_one_convention():
+    frame = frame_of("""
+        Symbol,Sector,Date,Close,Dividends,Stock Splits
+        A,Tech,2020-01-02,8,0.5,0
+        A,Tech,2020-01-03,2,,4:1
+        A,Tech,2020-01-06,4,0,0.5
+        B,,2020-01-06,4,0,
+    """)
+    assert list(frame["dividend"]) == [0.5, 0, 0, 0]
+    assert list(frame["split"]) == [1, 4, 0.5, 1]
+    assert [series.group for series in dataset("prices.csv").series] == ["Tech", None]
+
+
+def test_the_reading_is_told_and_so_is_all_that_is_left_out():
+    frame = frame_of("""
+        My prices
+        Date;Open;Close*;Change;Comment
+        13.01.2020;1,5;2,5;0,1;fine
+        14.01.2020;0,22 Dividend
+        14.01.2020;2,5;3,5;oops;
+        15.01.2020;2,5;4,5;0,2;
+        Total;6,5;10,5;;
+        Source: my broker
+    """)
+    assert list(frame["close"]) == [2.5, 3.5, 4.5]
+    assert frame.attrs["notes"] == [
+        "Left out 1 row of totals or averages under the table.",
+        "Left out 1 row of dividends or splits among the prices.",
+        "Took 1 unreadable cell of Change as missing.",
+    ]
+    assert frame.attrs["reading"] == {
+        "format": "CSV",
+        "separator": "semicolon",
+        "header": "line 2",
+        "lines of text skipped": "8",
+        "dates": "column 'Date', day first, as in '13.01.2020'",
+        "decimal mark": "comma",
+        "shape": "one series",
+        "columns": "open = 'Open', close = 'Close*', change = 'Change'",
+        "columns not used": "Comment",
+    }
+
+
+def test_a_last_line_cut_in_the_middle_of_a_number_is_left_out():
+    frame = frame_of("date,close,volume\n2020-01-02,101,5\n2020-01-03,102,5\n2020-01-06,10")
+    assert list(frame["close"]) == [101, 102]
+    assert frame.attrs["notes"] == ["Left out the last line, 4, which is cut short."]

@@ -1,0 +1,90 @@
+"""Finds the column of dates, and the columns that complete it: a time, or a year and a month."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import bench
+from bench_files.cells import TEXT, Cells, Column, NoTableError, is_text, listing, matches
+from bench_files.dates import looks_like_date, read_dates
+from bench_files.vocabulary import DATE_HEADERS
+
+_PARTS = ("year", "month", "day")
+
+
+def find_dates(cells: Cells, chosen: str | None) -> int:
+    tickers = cells.tickers or [""] * len(cells.headers)
+    keys = [at for at, ticker in enumerate(tickers) if not ticker]
+    names = {bench.column_name(cells.headers[at]): at for at in reversed(keys)}
+    every = listing((cells.headers[at] for at in keys), 30)
+    if chosen:
+        if bench.column_name(chosen) not in names:
+            raise bench.InputError(f"--date-column {chosen!r} is none of its columns: {every}.")
+        return names[bench.column_name(chosen)]
+    named = [names[name] for name in DATE_HEADERS if name in names]
+    if sure := [at for at in named if _holds_dates(cells.columns[at])]:
+        return sure[0]
+    # Unix times and years do not look like dates. DAY and DATA are tickers too.
+    if named and bench.column_name(cells.headers[named[0]]) in DATE_HEADERS[:7]:
+        return named[0]
+    dated = [at for at in keys if _holds_dates(cells.columns[at])]
+    if len(dated) > 1:
+        found = listing(cells.headers[at] for at in dated)
+        raise bench.InputError(f"{found} all hold dates. Name one with --date-column.")
+    if dated or named:
+        return (dated or named)[0]
+    raise NoTableError(f"no column of dates was found. Name one with --date-column: {every}.")
+
+
+def _holds_dates(column: Column) -> bool:
+    if not is_text(column):
+        return bool(pa.types.is_timestamp(column.type))
+    sample = column[:200].drop_null()[:30].to_pylist()
+    return sum(map(looks_like_date, sample)) > 0.6 * len(sample)
+
+
+def read_calendar(cells: Cells, date: int, layout: bench.Layout) -> tuple[pd.Series, Cells]:
+    """The dates, and the cells without the headers of the other columns that went into them."""
+    if not layout.date_column:
+        _refuse_second_calendar(cells, date)
+    places = {bench.column_name(header): at for at, header in enumerate(cells.headers)}
+    column, used = cells.columns[date], [date]
+    parts = [places[name] for name in _PARTS if name in places]
+    if {"year", "month"} <= places.keys() and date in parts and not _holds_dates(column):
+        texts = [cells.columns[at].cast(TEXT) for at in parts]
+        column, used = pc.binary_join_element_wise(*texts, pa.scalar("-", TEXT)), parts
+    dates, form = read_dates(column, layout.date_format, cells.where)
+    if (at := places.get("time", date)) != date and (clock := _clock(cells.columns[at])):
+        times, _ = read_dates(clock, None, cells.where)
+        dates, used = dates.dt.normalize() + (times - times.dt.normalize()), [*used, at]
+    names = " and ".join(repr(cells.headers[at]) for at in used if cells.headers[at])
+    reading = {"dates": f"column {names or date + 1}, {form}"}
+    headers = ["" if at in used and at != date else name for at, name in enumerate(cells.headers)]
+    return dates, replace(cells, headers=headers, reading=cells.reading | reading)
+
+
+def _clock(column: Column) -> Column | None:
+    """Times of day, as `9:30`, `4:00 PM` or `093000`, set on some day so that they can be read."""
+    if not is_text(column):
+        return None
+    if matches(column, r"([01]?\d|2[0-3])([0-5]\d){2}|0").all():
+        padded = pc.utf8_lpad(column, 6, "0")
+        column = pc.replace_substring_regex(padded, r"(..)(..)(..)", r"\1:\2:\3")
+    if not matches(column, r"\d{1,2}:\d\d.*").any():
+        return None
+    return pc.utf8_replace_slice(column, 0, 0, "2000-01-01 ")
+
+
+def _refuse_second_calendar(cells: Cells, date: int) -> None:
+    """Tables pasted side by side each have their own dates, which need not line up."""
+    name = bench.column_name(cells.headers[date])
+    for at, header in enumerate(cells.headers):
+        is_twin = name and re.fullmatch(rf"{re.escape(name)}(_?\d+)?", bench.column_name(header))
+        if is_twin and at != date and not cells.columns[at].equals(cells.columns[date]):
+            raise bench.InputError(
+                f"the columns {cells.headers[date]!r} and {header!r} hold different dates. Put "
+                "tables that stand side by side in a file each, or give --date-column."
+            )

@@ -1,0 +1,62 @@
+"""Reads the sheets of a spreadsheet."""
+
+import io
+import re
+import zipfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import bench
+from bench_files.cells import PADDING, Cells, Table
+from bench_files.frames import column_of
+from bench_files.header import SAMPLE_ROWS, find_header
+from bench_files.limits import Allowance
+from bench_files.parts import Part, join_parts
+from bench_files.roles import interpret
+from bench_files.text_file import cells_of_text
+
+_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"')
+
+
+def read_workbook(path: Path, layout: bench.Layout, allowance: Allowance) -> Table:
+    if zipfile.is_zipfile(path):
+        _check_archive(path, allowance)
+    # As bytes, since calamine would trust the name's suffix.
+    with pd.ExcelFile(io.BytesIO(path.read_bytes()), engine="calamine") as book:
+        read = partial(_read_sheet, book, layout, allowance)
+        if len(book.sheet_names) == 1:
+            return read(book.sheet_names[0])
+        parts = [Part(name, name, partial(read, name)) for name in book.sheet_names]
+        return join_parts(parts, "sheet", layout)
+
+
+def _check_archive(path: Path, allowance: Allowance) -> None:
+    """A sheet is unpacked as a full rectangle, so one stray cell far away can fill the memory."""
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        if not {"[Content_Types].xml", "mimetype"}.intersection(names):
+            raise bench.InputError("it is a zip archive. Unpack it, and name the file or folder.")
+        for name in (name for name in names if name.startswith("xl/worksheets/")):
+            with archive.open(name) as sheet:
+                if extent := _EXTENT.search(sheet.read(4096)):
+                    letters = enumerate(reversed(extent[1]))
+                    columns = sum((letter - 64) * 26**power for power, letter in letters)
+                    allowance.spend_cells(int(extent[2]), columns)
+
+
+def _read_sheet(book: pd.ExcelFile, layout: bench.Layout, allowance: Allowance, name: str) -> Table:
+    sheet = book.parse(name, header=None, dtype=object, na_filter=False)
+    form = f"spreadsheet, sheet {name!r}"
+    if sheet.shape[1] == 1:  # a CSV file that was opened with the wrong separator
+        text = "\n".join(map(str, sheet[0]))
+        return interpret(cells_of_text(text.encode(), form, layout, allowance), layout)
+    rows = [[str(cell).strip(PADDING) for cell in row] for row in sheet[:SAMPLE_ROWS].to_numpy()]
+    header = find_header(rows, layout)
+    body = sheet[header.last :]
+    columns = [column_of(values.where(values != "")) for _, values in body.items()]
+    places = header.last + 1 + np.arange(len(body))
+    reading = {"format": form, "header": header.place("row")}
+    return interpret(Cells(columns, header.names, places, "row", reading, header.tickers), layout)
