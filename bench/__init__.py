@@ -17,11 +17,14 @@ from bench.specs.commands import CommandSpec
 from bench.specs.datasets import DatasetSpec, Layout, SourceSpec
 from bench.specs.metrics import MetricSpec, Outcome
 from bench.specs.models import ModelSpec, Preset
+from bench.toolkit.by_name import NamedNet, check_arguments, check_class
 from bench.toolkit.changes import Changes, windows
-from bench.toolkit.learners import Batched, Learner, require_rows
+from bench.toolkit.examples import Examples
+from bench.toolkit.learners import Batched, Learner, Updatable, require_rows
+from bench.toolkit.nets import NetLearner
 from bench.toolkit.nonlinearity import nonlinearity_test
 from bench.toolkit.rolling import known_ahead, predict, roll, step_errors, until
-from bench.toolkit.training import EarlyStopping, LightningStopping, Net, pick_device
+from bench.toolkit.training import EarlyStopping, Net, Window, pick_device
 
 if TYPE_CHECKING:
     from bench.api import load, report, run
@@ -48,6 +51,7 @@ __all__ = [
     "Decline",
     "Details",
     "EarlyStopping",
+    "Examples",
     "Floats",
     "Forecast",
     "History",
@@ -55,12 +59,13 @@ __all__ = [
     "Kind",
     "Layout",
     "Learner",
-    "LightningStopping",
     "Member",
     "MetricSpec",
     "Model",
     "ModelSpec",
+    "NamedNet",
     "Net",
+    "NetLearner",
     "Outcome",
     "Page",
     "Positive",
@@ -71,6 +76,10 @@ __all__ = [
     "Share",
     "SourceSpec",
     "Task",
+    "Updatable",
+    "Window",
+    "check_arguments",
+    "check_class",
     "column_name",
     "hookimpl",
     "known_ahead",

@@ -26,15 +26,18 @@ class Changes:
 
     @classmethod
     def fit(cls, history: History) -> Changes:
-        differenced = history.kind != "stationary"
-        lowest = float(history.y.min())
+        return cls.of(history.y, differenced=history.kind != "stationary")
+
+    @classmethod
+    def of(cls, y: Floats, differenced: bool) -> Changes:
+        lowest = float(y.min())
         # Oil has closed below zero, so the logarithm must not be the end of a later forecast.
         floor = lowest / 4 if differenced and lowest > 0 else None
         unscaled = cls(differenced, floor)
-        changes = unscaled.encode(history.y)[1:]
+        changes = unscaled.encode(y)[1:]
         scaled = replace(unscaled, mean=float(changes.mean()), deviation=float(changes.std()))
         # Fed a change far beyond any it has seen, a learner would forecast nonsense.
-        return replace(scaled, limit=2 * float(np.abs(scaled.encode(history.y)[1:]).max()))
+        return replace(scaled, limit=2 * float(np.abs(scaled.encode(y)[1:]).max()))
 
     def encode(self, y: Floats) -> Floats:
         """One value per row, each from that row and the one before. The first is a placeholder."""

@@ -1,12 +1,18 @@
 """Base classes that leave a wrapper only what is particular to its library."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 from bench.contract import Floats, Forecast, History, Rows, Task
 from bench.errors import Decline
-from bench.toolkit.changes import Changes, windows
+from bench.toolkit.channels import Channels
+from bench.toolkit.examples import Examples
+
+_ORIGINS_AT_ONCE = 512
 
 
 def require_rows(history: History, rows: int) -> None:
@@ -25,32 +31,133 @@ class Batched(ABC):
         return self.predict_many(history, np.array([len(history.y)]), task)[0]
 
 
-class Learner(Batched):
-    """A model that learns standardised changes from a window of earlier ones."""
+# Apart from `Learner`, whose `window` each subclass declares in its own way.
+@dataclass(kw_only=True, eq=False)
+class _ReadsCovariates:
+    covariates: Annotated[
+        tuple[str, ...] | str, "Columns whose past it reads beside the target's."
+    ] = ()
+
+
+class Learner(_ReadsCovariates, Batched):
+    """Learns the next standardised change from a window, and is fed its own for later steps."""
 
     # Fewer windows than this leave nothing to both learn from and validate on.
-    MIN_EXAMPLES = 30
+    MIN_EXAMPLES: ClassVar[int] = 30
 
     window: int
 
     @abstractmethod
-    def train(self, encoded: Floats, task: Task) -> None:
-        """Learns from the training data's standardised changes, (rows,)."""
+    def train(self, examples: Examples, task: Task) -> None:
+        """Learns from scratch."""
 
     @abstractmethod
-    def extend(self, recent: Floats, horizon: int) -> Floats:
-        """The next `horizon` changes after each window: (origins, window) to (origins, horizon)."""
+    def step(self, recent: Floats) -> Floats:
+        """From (origins, window, channels), the next change: (origins,), or one per channel."""
+
+    def columns(self, histories: Sequence[History]) -> Sequence[str]:
+        """The covariates to read."""
+        return [self.covariates] if isinstance(self.covariates, str) else self.covariates
+
+    def lead(self, task: Task) -> int:
+        """The rows after a window that its label needs."""
+        return 1
 
     @property
     def warmup(self) -> int:
         return self.window + 1
 
+    @property
+    def channel_names(self) -> list[str]:
+        """After a fit, what is in each channel."""
+        return ["target", *next(iter(self._channels.values())).covariates]
+
     def fit(self, history: History, task: Task) -> None:
-        require_rows(history, self.warmup + self.MIN_EXAMPLES)
-        self._changes = Changes.fit(history)
-        self.train(self._changes.encode(history.y)[1:], task)
+        self.fit_panel([history], task)
+
+    def fit_panel(self, histories: Sequence[History], task: Task) -> None:
+        lead = self.lead(task)
+        # Twice the lead: the last labels end at the cutoff, and a gap precedes the validation.
+        needed = self.MIN_EXAMPLES + lead - 1
+        require_rows(max(histories, key=lambda h: len(h.y)), self.warmup + needed + lead - 1)
+        scalings = Channels.fit(histories, self.columns(histories))
+        self._channels = {h.name: own for h, own in zip(histories, scalings, strict=True)}
+        self._rows_seen = {history.name: len(history.y) for history in histories}
+        examples = self._examples([(history, 0) for history in histories], task)
+        if len(examples) < needed:
+            raise Decline(f"needs {needed} rows of positive weight and has {len(examples)}")
+        if examples.channels > 1:
+            self._companions = _fit_companions(examples.thinned(20_000))
+        self.train(examples, task)
 
     def predict_many(self, history: History, ends: Rows, task: Task) -> Forecast:
-        recent = windows(self._changes.encode(history.y), ends, self.window)
-        encoded = self.extend(recent, task.horizon)
-        return Forecast(point=self._changes.decode(encoded, history.y[ends - 1]))
+        encoded = [self.extend(recent, task.horizon) for recent in self.windows(history, ends)]
+        changes = self._scaling(history).target
+        return Forecast(point=changes.decode(np.concatenate(encoded), history.y[ends - 1]))
+
+    def windows(self, history: History, ends: Rows) -> Iterator[Floats]:
+        """The rows before each end, in batches of (origins, window, channels)."""
+        first = int(ends.min()) - self.window
+        if first < 0 and len(self._channels) == 1:
+            raise ValueError(f"a window of {self.window} rows does not fit into {ends.min()}")
+        table = self._scaling(history).table(history, max(first, 0))
+        if first < 0:  # a newly listed series must not cost the whole panel its forecasts
+            table = np.pad(table, ((-first, 0), (0, 0)))
+        for start in range(0, len(ends), _ORIGINS_AT_ONCE):
+            rows = ends[start : start + _ORIGINS_AT_ONCE, None] + np.arange(-self.window, 0)
+            yield table[rows - first]
+
+    def extend(self, recent: Floats, horizon: int) -> Floats:
+        """The target's next changes after each window, (origins, horizon)."""
+        origins, window, channels = recent.shape
+        rows = np.concatenate([recent, np.zeros((origins, horizon, channels))], axis=1)
+        for step in range(horizon):
+            ahead = self.step(rows[:, step : window + step]).reshape(origins, -1)
+            rows[:, window + step, : ahead.shape[1]] = ahead
+            if ahead.shape[1] < channels:
+                known = np.column_stack([ahead, rows[:, window + step - 1]])
+                rows[:, window + step, 1:] = known @ self._companions
+        return rows[:, window:, 0]
+
+    def _scaling(self, history: History) -> Channels:
+        return self._channels[self._key(history)]
+
+    def _key(self, history: History) -> str:
+        return history.name if len(self._channels) > 1 else next(iter(self._channels))
+
+    def _examples(self, starts: Sequence[tuple[History, int]], task: Task) -> Examples:
+        series = [(history, self._scaling(history), start) for history, start in starts]
+        return Examples.gather(series, self.window, self.lead(task))
+
+
+class Updatable(Learner):
+    """A learner that can go on from its current parameters. The scaling stays the fit's."""
+
+    # Examples of each series, already learnt from, that an update sees again.
+    RECALL: ClassVar[int] = 0
+
+    @abstractmethod
+    def revise(self, examples: Examples, new_rows: int, task: Task) -> None:
+        """Learns from the examples that `new_rows` more rows bring, and those it recalls."""
+
+    def update(self, history: History, task: Task) -> None:
+        self.update_panel([history], task)
+
+    def update_panel(self, histories: Sequence[History], task: Task) -> None:
+        before = self.RECALL + self.warmup + self.lead(task) - 1
+        starts, new_rows = [], 0
+        for history in histories:
+            seen = self._rows_seen[self._key(history)]
+            if len(history.y) > seen:
+                starts.append((history, max(seen - before, 0)))
+                new_rows = max(new_rows, len(history.y) - seen)
+                self._rows_seen[self._key(history)] = len(history.y)
+        if starts and len(examples := self._examples(starts, task)):
+            self.revise(examples, new_rows, task)
+
+
+def _fit_companions(examples: Examples) -> Floats:
+    """Regresses each covariate on its row's target and the row before, to stand in for it later."""
+    known = np.column_stack([examples.targets, examples.table[examples.rows - 1]])
+    # Directions that hardly vary are left out, as near copies of a column would blow them up.
+    return np.linalg.lstsq(known, examples.table[examples.rows, 1:], rcond=0.05)[0]

@@ -14,6 +14,7 @@ from bench.models.parameters import Count, Positive, Share
 
 # A loss as a scalar tensor, or several scalars by name, one of them "loss".
 Measured = Any
+Window = Annotated[Count, "Rows that the net reads."]
 
 
 @dataclass(kw_only=True)
@@ -22,7 +23,7 @@ class Net:
 
     CHECK_EVERY: ClassVar[int] = 25
 
-    window: Annotated[Count, "Rows that the net reads."] = 60
+    window: Window = 60
     steps: Annotated[Count, "Most gradient steps in a fit."] = 300
     batch_size: Annotated[Count, "Windows in a gradient step."] = 64
     learning_rate: Annotated[Positive, "Adam's step size."] = 0.005
@@ -170,21 +171,3 @@ class EarlyStopping:
     def restore_best(self, net: Any) -> None:
         if self._best_weights is not None:
             net.load_state_dict(self._best_weights)
-
-
-class LightningStopping(EarlyStopping):
-    """The same as hooks of a Lightning callback. Mix it into `Callback` and name the loss."""
-
-    monitor: ClassVar[str]
-
-    def on_train_batch_end(self, trainer: Any, *_: Any, **__: Any) -> None:
-        if trainer.global_step >= trainer.max_steps:
-            trainer.should_stop = True  # which has the last steps validated too
-
-    def on_validation_end(self, trainer: Any, pl_module: Any) -> None:
-        loss = trainer.callback_metrics.get(self.monitor)
-        if loss is not None and self.should_stop(float(loss), pl_module):
-            trainer.should_stop = True
-
-    def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
-        self.restore_best(pl_module)

@@ -1,6 +1,25 @@
+"""Nets in plain PyTorch and scikit-learn."""
+
+from functools import partial
+
 import bench
+from bench_nets.lstms import BiLstm, CnnLstm, LstmDirection
+from bench_nets.mlp import Mlp
 
 
 @bench.hookimpl
 def bench_models() -> list[bench.ModelSpec]:
-    return []
+    net = partial(bench.ModelSpec, min_history=32, random=True, pooled=True, takes_weights=True)
+    lstm = partial(net, requires=("torch",), cost=1)
+    return [
+        net(
+            "mlp",
+            Mlp,
+            source="scikit-learn MLPRegressor",
+            requires=("sklearn.neural_network",),
+            cost=0.5,
+        ),
+        lstm("bilstm", BiLstm, source="PyTorch; Graves and Schmidhuber (2005)", cost=2),
+        lstm("cnn_lstm", CnnLstm, source="PyTorch; Lu et al. (2020)"),
+        lstm("lstm_direction", LstmDirection, source="PyTorch"),
+    ]

@@ -1,51 +1,26 @@
-"""Recurrent nets, trained by neuralforecast."""
+"""neuralforecast's nets. Its `Auto*` models are never used, as they would start Ray."""
 
-from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from functools import partial
 
 import bench
-
-
-@dataclass(kw_only=True)
-class Recurrent(bench.Net, bench.Learner):
-    """Learns one step ahead, and is fed its own forecasts for the later ones.
-
-    Trained for `h` steps at once, the library's nets forecast step 1 from a state that has not
-    read the last `h - 1` rows.
-    """
-
-    library_class: ClassVar[str]
-
-    hidden: Annotated[bench.Count, "Units in each layer."] = 32
-    layers: Annotated[bench.Count, "Stacked recurrent layers."] = 1
-
-    def train(self, encoded: bench.Floats, task: bench.Task) -> None:
-        from bench_neuralforecast.engine import train
-
-        self._trained = train(self, encoded, task.seed)
-
-    def extend(self, recent: bench.Floats, horizon: int) -> bench.Floats:
-        from bench_neuralforecast.engine import extend
-
-        return extend(self._trained, recent, horizon)
-
-
-class Lstm(Recurrent):
-    """A long short-term memory net on a window of returns."""
-
-    library_class = "LSTM"
-
-
-class Rnn(Recurrent):
-    """A plain recurrent (Elman) net on a window of returns."""
-
-    library_class = "RNN"
+from bench_neuralforecast.by_name import neuralforecast
+from bench_neuralforecast.nets import Gru, Lstm, Nhits, Rnn
 
 
 @bench.hookimpl
 def bench_models() -> list[bench.ModelSpec]:
-    requires = ("torch", "neuralforecast")
+    net = partial(
+        bench.ModelSpec,
+        requires=("torch", "neuralforecast"),
+        min_history=32,
+        random=True,
+        pooled=True,
+        takes_weights=True,
+    )
     return [
-        bench.ModelSpec(name, net, requires=requires, min_history=32, random=True, cost=3)
-        for name, net in (("lstm", Lstm), ("rnn", Rnn))
+        net("lstm", Lstm, source="neuralforecast LSTM; Hochreiter and Schmidhuber (1997)", cost=1),
+        net("rnn", Rnn, source="neuralforecast RNN; Elman (1990)", cost=1),
+        net("gru", Gru, source="neuralforecast GRU; Cho et al. (2014)", cost=1),
+        net("nhits", Nhits, source="neuralforecast NHITS; Challu et al. (2023)", cost=1),
+        net("neuralforecast", neuralforecast, source="neuralforecast.models", cost=10),
     ]

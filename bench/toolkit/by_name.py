@@ -1,0 +1,92 @@
+"""Checks for a model that wraps any class of a library, as in `darts("NBEATSModel")`."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Self, TypeVar
+
+from bench.errors import InputError, suggestion
+from bench.models.parameters import Positive
+from bench.toolkit.nets import NetLearner
+from bench.toolkit.training import Window
+
+Factory = TypeVar("Factory", bound=Callable[..., Any])
+
+_DROPOUT_NAMES = ("dropout", "encoder_dropout", "lstm_dropout", "dropout_prob_theta")
+
+
+def check_class(
+    library: str, name: str, known: Collection[str], refused: Mapping[str, str]
+) -> None:
+    """Raises an InputError for a refused class, with its reason, or an unknown one."""
+    if name in refused:
+        raise InputError(f"{library}'s {name} is refused: {refused[name]}.")
+    if name not in known:
+        by_lower = {other.lower(): other for other in known}
+        hint = suggestion(name, by_lower)
+        for lower, other in by_lower.items():
+            hint = hint.replace(repr(lower), repr(other))
+        usable = ", ".join(sorted(set(known) - set(refused)))
+        raise InputError(f"{library} has no model {name!r}.{hint} It has: {usable}.")
+
+
+def check_arguments(
+    library_class: type,
+    given: Iterable[str],
+    *,
+    fixed: Collection[str] = (),
+    also: Iterable[str] = (),
+    our_names: Mapping[str, str] | None = None,
+) -> list[str]:
+    """Returns the arguments that a user may give. Libraries swallow others in `**kwargs`.
+
+    `fixed` are set by the wrapper, some of them from the parameters in `our_names`.
+    """
+    name, our_names = library_class.__name__, our_names or {}
+    parameters = inspect.signature(library_class.__init__).parameters  # type: ignore[misc]
+    named = [key for key, one in parameters.items() if one.kind is not one.VAR_KEYWORD][1:]
+    free = [key for key in dict.fromkeys([*named, *also]) if key not in {*fixed, *our_names}]
+    for key in given:
+        if key in our_names:
+            raise InputError(f"{name}: give `{our_names[key]}` in place of `{key}`.")
+        if key not in free:
+            problem = f"{key!r} is not yours to set" if key in fixed else f"it has no {key!r}"
+            raise InputError(
+                f"{name}: {problem}.{suggestion(key, free)} "
+                f"Its own arguments: {', '.join(free) or 'none'}."
+            )
+    return free
+
+
+@dataclass(kw_only=True)
+class NamedNet(NetLearner):
+    """A net of any class. Its sizes are the library's, which need a smaller step than ours."""
+
+    window: Window = 30
+    learning_rate: Annotated[Positive, "Adam's step size."] = 0.001
+
+    @classmethod
+    def factory(cls, function: Factory) -> Factory:
+        """Adds the nets' parameters to `function(name, **arguments)`, to be listed and checked."""
+        name, arguments = inspect.signature(function).parameters.values()
+        shared = inspect.signature(cls).parameters.values()
+        function.__signature__ = inspect.Signature([name, *shared, arguments])  # type: ignore[attr-defined]
+        return function
+
+    @classmethod
+    def of(cls, library_class: type, given: Mapping[str, Any], **rules: Any) -> Self:
+        """Sorts `given` into the net's parameters and the class's. `rules` are checked as above."""
+        ours = {field.name for field in fields(cls)}
+        net = cls(**{key: value for key, value in given.items() if key in ours})
+        theirs = {key: value for key, value in given.items() if key not in ours}
+        free = check_arguments(library_class, theirs, **rules)
+        if dropout := next((key for key in _DROPOUT_NAMES if key in free), None):
+            theirs.setdefault(dropout, net.dropout)
+        elif net.dropout:
+            raise InputError(f"{library_class.__name__} has no dropout.")
+        net.library_class, net.arguments = library_class, theirs
+        return net
+
+    def __post_init__(self) -> None:
+        self.library_class: Any = None
+        self.arguments: dict[str, Any] = {}

@@ -1,0 +1,99 @@
+"""darts' scikit-learn-style regressors on lagged changes. Trees cannot extrapolate a price."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from annotated_types import Ge
+
+import bench
+from bench_darts.series import series_of
+
+_MOST_EXAMPLES = 500_000
+_PATIENCE = 20
+_LIGHTGBM = {"n_jobs": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
+
+Lags = Annotated[bench.Count, "Lagged returns that it reads."]
+
+
+@dataclass(kw_only=True)
+class Regressor(bench.Learner):
+    window: Lags = 10
+
+    @abstractmethod
+    def build(self, seed: int, **lags: int | None) -> Any:
+        """A new darts model."""
+
+    def train(self, examples: bench.Examples, task: bench.Task, **options: Any) -> None:
+        lags = self.window if examples.channels > 1 else None
+        self.model = self.build(task.seed, lags=self.window, lags_past_covariates=lags)
+        self.model.fit(**_series(examples[-_MOST_EXAMPLES:]), **options)
+
+    def step(self, recent: bench.Floats) -> bench.Floats:
+        """Calls the estimator itself, as darts' `predict` wants an object for each window."""
+        features = np.column_stack([recent[:, :, 0], recent[:, :, 1:].reshape(len(recent), -1)])
+        return np.asarray(self.model.model.predict(features), np.float64)
+
+
+@dataclass(kw_only=True)
+class LightGbm(Regressor):
+    """Gradient-boosted trees on the last few returns."""
+
+    trees: Annotated[bench.Count, "Most trees. The validation dates choose how many."] = 300
+    leaves: Annotated[int, Ge(2), "Most leaves in a tree."] = 8
+    learning_rate: Annotated[bench.Positive, "The share of each tree that is added."] = 0.05
+
+    def build(self, seed: int, **lags: int | None) -> Any:
+        from darts.models import LightGBMModel
+
+        return LightGBMModel(
+            **lags,
+            n_estimators=self.trees,
+            num_leaves=self.leaves,
+            learning_rate=self.learning_rate,
+            subsample=0.7,
+            subsample_freq=1,
+            random_state=seed,
+            **_LIGHTGBM,
+        )
+
+    def train(self, examples: bench.Examples, task: bench.Task, **options: Any) -> None:
+        from lightgbm import early_stopping
+
+        training, held_out = examples.split()
+        validation = _series(held_out[-_MOST_EXAMPLES // 5 :])
+        super().train(
+            training,
+            task,
+            **{f"val_{name}": series for name, series in validation.items()},
+            callbacks=[early_stopping(_PATIENCE, verbose=False)],
+        )
+        self.chosen = {"trees": int(self.model.model.best_iteration_)}
+
+    def details(self) -> bench.Details:
+        losses = next(iter(self.model.model.evals_result_.values()))["l2"]
+        curve = {"trees": np.arange(1.0, len(losses) + 1), "validation": losses}
+        return bench.Details(facts=self.chosen, curves={"loss": curve})
+
+
+@dataclass(kw_only=True)
+class NamedRegressor(Regressor):
+    library_class: Any
+    arguments: dict[str, Any]
+
+    def build(self, seed: int, **lags: int | None) -> Any:
+        settings = _LIGHTGBM if self.library_class.__name__ == "LightGBMModel" else {}
+        return self.library_class(**lags, random_state=seed, **settings | self.arguments)
+
+
+def _series(examples: bench.Examples) -> dict[str, list[Any] | None]:
+    tables, weights = zip(*examples.stretches(), strict=True)
+    covariates = [series_of(table[:, 1:]) for table in tables] if examples.channels > 1 else None
+    # Trees have limits on a leaf's total weight, which take the mean to be 1.
+    mean = examples.weights.mean()
+    return {
+        "series": [series_of(table[:, 0]) for table in tables],
+        "past_covariates": covariates,
+        "sample_weight": [series_of(own / mean) for own in weights],
+    }
