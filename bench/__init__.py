@@ -28,11 +28,14 @@ from bench.toolkit.training import EarlyStopping, Net, Window, pick_device
 
 if TYPE_CHECKING:
     from bench.api import load, report, run
+    from bench.diagnosis.api import Diagnosis, diagnose
     from bench.runs.run import Run
 
 # These need pandas, which would take most of the time of `bench --help`.
 _LAZY = {
+    "Diagnosis": "bench.diagnosis.api",
     "Run": "bench.runs.run",
+    "diagnose": "bench.diagnosis.api",
     "load": "bench.api",
     "report": "bench.api",
     "run": "bench.api",
@@ -50,6 +53,7 @@ __all__ = [
     "DatasetSpec",
     "Decline",
     "Details",
+    "Diagnosis",
     "EarlyStopping",
     "Examples",
     "Floats",
@@ -81,6 +85,7 @@ __all__ = [
     "check_arguments",
     "check_class",
     "column_name",
+    "diagnose",
     "hookimpl",
     "known_ahead",
     "load",

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bench.cli.diagnose import diagnose_command
 from bench.cli.listing import list_command
 from bench.cli.report import report_command
 from bench.cli.run import run_command
@@ -24,6 +25,7 @@ app = typer.Typer(
 )
 app.command("run")(run_command)
 app.command("list")(list_command)
+app.command("diagnose")(diagnose_command)
 app.command("report")(report_command)
 
 

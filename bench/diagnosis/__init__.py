@@ -1,0 +1,1 @@
+"""A first look at a series, and at how a model fits it: `bench diagnose`."""

@@ -1,0 +1,97 @@
+"""Compares the target with each covariate: in levels, in changes, and one step ahead."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.backtest.plan import kind_of
+from bench.contract import Floats, Rows
+from bench.data.columns import DEFAULT_TARGETS, EVENT_COLUMNS, PRICE_COLUMNS
+from bench.diagnosis.subject import (
+    Subject,
+    changes_of,
+    correlation,
+    moves_in_proportion,
+    standardised,
+)
+
+FEWEST_ROWS = 12
+# These are the target itself in another guise.
+_OWN_COLUMNS = {*PRICE_COLUMNS, *EVENT_COLUMNS, *DEFAULT_TARGETS}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    rows: int  # those on which the covariate was compared
+    levels_correlation: float
+    changes_correlation: float
+    changes_p_value: float
+    lead_correlation: float  # with the target's next change, beyond what its last one says
+    lead_p_value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """The target and a covariate on the rows that they share, and their changes between them."""
+
+    rows: Rows
+    target: Floats
+    covariate: Floats
+
+
+def covariate_names(subject: Subject) -> list[str]:
+    """The user's own first, then volume."""
+    own = _OWN_COLUMNS if subject.dataset.target in _OWN_COLUMNS else set(EVENT_COLUMNS)
+    names = (name for name in subject.series.covariates if name not in own)
+    return sorted(names, key=lambda name: name in ("volume", "adj_volume"))
+
+
+def paired(subject: Subject, name: str) -> Pair | None:
+    """None if the covariate is constant or has too few values. A stationary side stays as it is."""
+    values = subject.series.covariates[name]
+    rows = np.flatnonzero(np.isfinite(values))
+    renewed = rows[np.diff(values[rows], prepend=np.nan) != 0]
+    # A quarterly figure on daily rows says something only on the days when it is renewed.
+    if len(renewed) < len(rows) / 2 and len(np.unique(values[renewed])) >= FEWEST_ROWS:
+        rows = renewed
+    if len(rows) < FEWEST_ROWS or len(renewed) < 2:
+        return None
+    levels, covariate = subject.levels[rows], values[rows]
+    if kind_of(standardised(covariate)) == "stationary":
+        covariate = covariate[1:]
+    else:
+        covariate = changes_of(np.log(covariate) if moves_in_proportion(covariate) else covariate)
+    return Pair(rows, levels[1:] if subject.kind == "stationary" else changes_of(levels), covariate)
+
+
+def compare(subject: Subject, name: str) -> Comparison | None:
+    pair = paired(subject, name)
+    if pair is None:
+        return None
+    target, covariate = standardised(pair.target), standardised(pair.covariate)
+    last = standardised(target[:-1])
+    following, leading = (_beyond(values, last) for values in (target[1:], covariate[:-1]))
+    return Comparison(
+        name,
+        len(pair.rows),
+        correlation(subject.y[pair.rows], subject.series.covariates[name][pair.rows]),
+        *_tested_correlation(target, covariate),
+        *_tested_correlation(following, leading),
+    )
+
+
+def _beyond(values: Floats, regressor: Floats) -> Floats:
+    """What a standardised regressor leaves unexplained."""
+    left = values - values.mean() - regressor * np.mean(values * regressor)
+    return left if left.std() > 1e-8 else np.zeros_like(left)
+
+
+def _tested_correlation(first: Floats, second: Floats) -> tuple[float, float]:
+    """With a p-value that allows for changing volatility."""
+    products = standardised(first) * standardised(second)
+    if not products.any():
+        return math.nan, math.nan
+    z = products.sum() / math.sqrt(np.sum(products**2))
+    return float(products.mean()), math.erfc(abs(z) / math.sqrt(2))
