@@ -20,6 +20,7 @@ class Series:
     dates: pd.DatetimeIndex
     y: Floats
     covariates: Mapping[str, Floats]
+    later_splits: float = 1.0  # after its first row, if no column holds a price from before them
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +38,16 @@ class Dataset:
     exchange: str | None = None  # exchange_calendars' name for its calendar, if the source knows
     sources: tuple[str, ...] = ()  # the snapshots of live sources, for run.json
     pinned: Mapping[str, Any] = field(default_factory=dict)  # settings that load this data again
+    facts: Mapping[str, str] = field(default_factory=dict)  # how it was read and shaped, by label
+    flaws: pd.DataFrame = field(default_factory=pd.DataFrame)  # what the notes sum up
 
     def fingerprint(self) -> str:
         """A hash of every name, date and number that a model could be shown."""
         digest = hashlib.sha256()
         for series in self.series:
             names = sorted(series.covariates)
-            digest.update(repr((series.name, series.group, len(series.y), names)).encode())
+            about = series.name, series.group, len(series.y), names, series.later_splits
+            digest.update(repr(about).encode())
             for values in (series.dates.asi8, series.y, *map(series.covariates.get, names)):
                 digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()

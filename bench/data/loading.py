@@ -1,20 +1,40 @@
-"""Finds the plugin that can load what the user named."""
+"""From what the user named to a Dataset: fetch, check, join, resample."""
 
 import os
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bench.contract import Kind
-from bench.data.checks import build_dataset
+from bench.cache.snapshots import split_tag
+from bench.contract import Kind, date_text
+from bench.data import checks
+from bench.data.adjustment import with_later_splits
+from bench.data.columns import PRICE_COLUMNS
+from bench.data.covariates import CALENDAR, Join
 from bench.data.dataset import Dataset
-from bench.errors import InputError, one_line, suggestion
+from bench.data.fetching import Fetched, absolute, fetch, fetch_frame, source_of
+from bench.data.flaws import find_flaws, flaw_notes
+from bench.data.groups import group_notes, with_groups
+from bench.data.kinds import is_average, kind_by_name
+from bench.data.known import CALENDAR_NAMES, calendar_columns, known_names, require_knowable
+from bench.data.resampling import period_text, resample, way_of
+from bench.data.selection import select
+from bench.data.table import Table
+from bench.errors import InputError
 from bench.registry import Registry
-from bench.settings import Settings, make_settings
+from bench.settings import make_settings
+from bench.settings.data import DataSettings
 from bench.specs.datasets import Layout
+from bench.wording import counted, listed
+
+# Of all that a reader says, what could silently change the numbers.
+_CHOICES = ("sheet", "dates", "decimal mark", "series")
+_AVERAGED = (
+    "The target is an average over each period. Averaging makes changes look predictable, which "
+    "flatters every model against the random walk, and nobody can trade at an average."
+)
 
 
 def dataset_from(
@@ -38,58 +58,113 @@ def name_or_frame(dataset: Any) -> tuple[str | None, pd.DataFrame | None]:
 
 
 def load_dataset(
-    settings: Settings, frame: pd.DataFrame | None, registry: Registry, refresh: bool = False
+    settings: DataSettings, frame: pd.DataFrame | None, registry: Registry, refresh: bool = False
 ) -> Dataset:
     """The dataset that the settings name, or the caller's `frame` if there is one."""
-    try:
-        name, load, kind = _locate(settings, frame, registry)
-    except (OSError, RuntimeError) as error:  # a path that no file could have
-        raise InputError(f"Cannot look for the dataset. {one_line(error)}") from None
-    try:
-        loaded = load()
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    except Exception as error:
-        raise InputError(f"The dataset {name} failed to load. {one_line(error)}") from error
-    if not isinstance(loaded, pd.DataFrame):
-        raise InputError(f"No plugin gave a DataFrame for {name}. See `bench list plugins`.")
-    return build_dataset(name, loaded, kind, settings)
+    fetched = _fetch(settings, frame, registry, refresh)
+    table, target, kind, notes = _checked(fetched, settings, registry)
+    flaws = find_flaws(table, target, kind == "price")
+    notes += [*flaw_notes(flaws, table, target), *group_notes(table)]
+    averaged = settings.aggregate == "mean" or is_average(table, target)
+
+    # Joined before resampling, so that a period holds what was known at its last observation.
+    known = known_names(settings.known)
+    joined = Join(table, target, fetched, known).all(settings.covariates, registry, refresh)
+    table = table.with_columns(joined.columns)
+    has_calendar = CALENDAR in joined.pinned
+    calendar_names = CALENDAR_NAMES if has_calendar else ()
+    known = [name for name in known if name not in calendar_names]
+    require_knowable(table, target, known, joined.quoted)
+    shaping = {}
+    if settings.resample:
+        table, left_out = resample(table, settings.resample, target, settings.aggregate)
+        notes += left_out
+        way = way_of(target, target, settings.aggregate)
+        shaping["Resampled"] = f"{way} of each {period_text(settings.resample)}"
+    if joined.rules:
+        shaping["Joined"] = listed([f"{name} ({rule})" for name, rule in joined.rules.items()])
+    if has_calendar:
+        calendar = calendar_columns(pd.DatetimeIndex(table.dates), table.frequency)
+        table, known = table.with_columns(calendar), [*known, *calendar]
+    if known:
+        shaping["Known in advance"] = listed(known)
+
+    snapshots = tuple(dict.fromkeys([*fetched.snapshots, *joined.snapshots]))
+    notes += [*joined.notes(), *([_AVERAGED] if averaged else []), *_snapshot_notes(snapshots)]
+    is_close = target not in PRICE_COLUMNS or target.endswith("close")
+    choices = {label: text for label, text in fetched.reading.items() if label.lower() in _CHOICES}
+    return Dataset(
+        name=fetched.name,
+        target=target,
+        kind=kind,
+        series=table.series(target),
+        notes=(*notes, *fetched.notes),
+        reading=_reading(fetched.name, table, target, kind, choices | shaping),
+        known=tuple(known),
+        tradable=kind == "price" and is_close and not averaged and settings.aggregate != "sum",
+        exchange=fetched.exchange,
+        sources=snapshots,
+        pinned={
+            "dataset": fetched.pinned,
+            "groups": settings.groups and str(absolute(settings.groups)),
+            "covariates": tuple(joined.pinned),
+        },
+        facts=fetched.reading | shaping,
+        flaws=flaws,
+    )
 
 
 def dataset_file(dataset: str, registry: Registry) -> Path | None:
-    """The path that `dataset` stands for. Registered names and prefixes come before paths."""
-    prefix, colon, _ = dataset.partition(":")
-    if dataset in registry.datasets or (colon and prefix in registry.sources):
-        return None
-    return Path(dataset).expanduser()
-
-
-def _locate(
-    settings: Settings, frame: pd.DataFrame | None, registry: Registry
-) -> tuple[str, Callable[[], object], Kind | None]:
-    layout = Layout(**settings.model_dump(include=set(Layout.__dataclass_fields__)))
-    read = partial(registry.hook.bench_read, layout=layout)
-    if frame is not None:
-        return "data", partial(read, table=frame), None
-    name = settings.dataset
-    if not name:
-        raise InputError("Name a dataset with --dataset: a file, or one of `bench list datasets`.")
-    if name in registry.datasets:
-        spec = registry.datasets[name]
-        return name, spec.load, spec.kind
-    path = dataset_file(name, registry)
-    if path is None:
-        prefix, _, symbol = name.partition(":")
-        source = registry.sources[prefix]
-        return name, partial(source.load, symbol), source.kind
-    if not path.exists():
-        hint = suggestion(name, (spec.name for spec in registry.datasets))
-        problems = "".join(f" {problem}" for problem in registry.problems())
-        raise InputError(
-            f"{name!r} is neither a file nor a dataset.{hint} See `bench list datasets`.{problems}"
-        )
+    """The path that `dataset` stands for."""
     return (
-        path.name.removesuffix(".gz").rsplit(".", 1)[0] or path.name,
-        partial(read, table=path),
-        None,
+        None if dataset in registry.datasets or source_of(dataset, registry) else absolute(dataset)
     )
+
+
+def _fetch(
+    settings: DataSettings, frame: pd.DataFrame | None, registry: Registry, refresh: bool
+) -> Fetched:
+    layout = Layout(**settings.model_dump(include=set(Layout.__dataclass_fields__)))
+    if frame is not None:
+        return fetch_frame(frame, layout, registry)
+    if not settings.dataset:
+        raise InputError("Name a dataset with --dataset: a file, or one of `bench list datasets`.")
+    return fetch(settings.dataset, layout, registry, refresh)
+
+
+def _checked(
+    fetched: Fetched, settings: DataSettings, registry: Registry
+) -> tuple[Table, str, Kind | None, list[str]]:
+    """The rows that were asked for and can be used, their target and kind, and notes."""
+    name = fetched.name
+    table = checks.tidy(name, fetched.frame)
+    if settings.groups:
+        table = with_groups(table, absolute(settings.groups), registry)
+    if settings.series:
+        table = select(name, table, settings.series)
+    target = checks.pick_target(name, table, settings.target)
+    is_plugins_own = not settings.target or target == checks.default_target(table)
+    uncut = table
+    if settings.start or settings.end:
+        table = checks.cut(name, table, settings.start, settings.end)
+    table, notes = checks.usable_rows(name, table, target)
+    table = with_later_splits(table, uncut)
+    speaks = is_plugins_own or target in PRICE_COLUMNS  # a plugin speaks of its own target
+    kind = settings.kind or (fetched.kind if speaks else None) or kind_by_name(table, target)
+    return table, target, kind, notes
+
+
+def _snapshot_notes(snapshots: Sequence[str]) -> list[str]:
+    dated = [f"{name} on {(tag or '')[:10]}" for name, tag in map(split_tag, snapshots)]
+    return [f"Downloaded {listed(dated)}. --refresh takes a new snapshot."] if dated else []
+
+
+def _reading(
+    name: str, table: Table, target: str, kind: Kind | None, facts: Mapping[str, str]
+) -> str:
+    first, last = (date_text(pd.Timestamp(date)) for date in (table.dates.min(), table.dates.max()))
+    size = counted(len(table.dates), "row")
+    size = f"{len(table.names):,} series, {size}" if len(table.names) > 1 else size
+    what = f"{target} ({kind})" if kind else target
+    told = "".join(f"; {label.lower()}: {text}" for label, text in facts.items())
+    return f"{name}: {what}, {size}, {table.frequency.name}, {first} to {last}{told}."

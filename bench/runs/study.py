@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Callable
 from datetime import datetime, time
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import tomli_w
 
 from bench.errors import InputError
 from bench.settings import Settings
+from bench.settings.data import split_covariate
 
 _HEADER = "# Rerun with: bench run --study study.toml\n"
 _NO_DATASET = "# The data was a DataFrame: add --dataset, or pass it to bench.run again.\n"
@@ -30,10 +32,31 @@ def read_study(file: Path) -> dict[str, Any]:
     plugins = values.get("plugins", [])
     plugins = plugins if isinstance(plugins, list) else [plugins]
     values["plugins"] = [_absolute(str(plugin), folder) for plugin in plugins]
-    dataset = values.get("dataset")
-    # Only a path has a slash or a dot, but for a symbol after a prefix, as in `yahoo:BRK.B`.
-    if isinstance(dataset, str) and re.match(r"[^:]*[./]", dataset):
-        values["dataset"] = _absolute(dataset, folder)
+    if isinstance(values.get("groups"), str):
+        values["groups"] = _absolute(values["groups"], folder)
+
+    def located(dataset: str) -> str:
+        # Only a path has a slash or a dot, but for a symbol after a prefix, as in `yahoo:BRK.B`.
+        return _absolute(dataset, folder) if re.match(r"[^:]*[./]", dataset) else dataset
+
+    return _with_datasets(values, located)
+
+
+def _with_datasets(values: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """Changes the dataset's name and each covariate's. What is no text is left to be refused."""
+
+    def covariate(text: Any) -> Any:
+        if not isinstance(text, str):
+            return text
+        dataset, options = split_covariate(text)
+        return " ".join([change(dataset), *options])
+
+    if isinstance(values.get("dataset"), str):
+        values["dataset"] = change(values["dataset"])
+    if given := values.get("covariates"):
+        values["covariates"] = list(
+            map(covariate, given if isinstance(given, list | tuple) else [given])
+        )
     return values
 
 
@@ -42,16 +65,23 @@ def _absolute(path: str, folder: Path) -> str:
 
 
 def study_text(settings: Settings, folder: Path) -> str:
-    """The study as it is to stand in `folder`. A dataset that is a file has an absolute path."""
-    values = settings.model_dump(exclude_none=True, exclude={"jobs"})
+    """The study as it is to stand in `folder`. The files in `settings` have absolute paths."""
+    values = settings.model_dump(exclude_none=True, exclude={"jobs", "scheduler"})
     for name, value in values.items():
         if isinstance(value, datetime) and value.time() == time():
             values[name] = value.date()
     values["plugins"] = [_relative(plugin, folder) for plugin in settings.plugins]
-    if settings.dataset and Path(settings.dataset).is_absolute():
-        values["dataset"] = _relative(Path(settings.dataset), folder)
+
+    def portable(name: str) -> str:
+        return _relative(Path(name), folder) if Path(name).is_absolute() else name
+
+    if settings.groups:
+        values["groups"] = portable(settings.groups)
+    values = _with_datasets(values, portable)
     header = _HEADER if settings.dataset else _HEADER + _NO_DATASET
-    return header + tomli_w.dumps({name: value for name, value in values.items() if value != []})
+    return header + tomli_w.dumps(
+        {name: value for name, value in values.items() if value not in ([], ())}
+    )
 
 
 def _relative(path: Path, folder: Path) -> str:

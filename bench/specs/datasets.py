@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 class DatasetSpec:
     """A dataset: `load()` gives `ds`, `y`, and optionally `unique_id`, `group` and covariates.
 
-    Market columns (`close`, `adj_close`, ...) may stand in for `y`.
+    Market columns (`close`, `adj_close`, ...) may stand in for `y`. The frame's `attrs` may hold
+    `notes` for the board, `kind`, `exchange` (a name of exchange_calendars'), and `asynchronous`
+    if a day's values are not all known at one closing time.
     """
 
     name: str
@@ -32,13 +34,17 @@ class DatasetSpec:
 
 @dataclass(frozen=True)
 class SourceSpec:
-    """Claims a prefix: `--dataset name:SYMBOL` calls `load("SYMBOL")`."""
+    """Claims a prefix: `--dataset name:SYMBOL` calls `load("SYMBOL")`.
+
+    What a `live` source gives is kept as a snapshot, and it is called again only on `--refresh`.
+    """
 
     name: str
     load: Callable[[str], pd.DataFrame]
     _: KW_ONLY
     summary: str = ""
     kind: Kind | None = None
+    live: bool = False
 
     def __post_init__(self) -> None:
         require(self, kind=one_of(self.kind, (*get_args(Kind), None)))

@@ -1,6 +1,22 @@
+"""Live sources. The harness keeps what they give as dated snapshots."""
+
 import bench
+from bench_live import fred, yahoo
 
 
 @bench.hookimpl
 def bench_datasets() -> list[bench.SourceSpec]:
-    return []
+    return [
+        bench.SourceSpec(
+            "yahoo",
+            yahoo.load,
+            live=True,
+            summary="Daily prices from Yahoo Finance: yahoo:^GSPC, yahoo:AAPL,MSFT,JPM.",
+        ),
+        bench.SourceSpec(
+            "fred",
+            fred.load,
+            live=True,
+            summary="Exchange rates, yields and economic series from FRED: fred:DEXUSEU.",
+        ),
+    ]

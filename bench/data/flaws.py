@@ -1,0 +1,98 @@
+"""Finds what spoils a backtest without being surely wrong. Nothing is changed."""
+
+import numpy as np
+import pandas as pd
+
+from bench.contract import Floats, Rows, date_text
+from bench.data.table import Table
+from bench.wording import counted, listed
+
+JUMP = 1.45  # just short of a 3-for-2 split
+SLOW_JUMP = 1.9  # from one month to the next, prices do move that much
+LONG_GAP_DAYS = 14  # longer than any exchange's holidays
+STALE_ROWS = 5
+
+_NOTES = {
+    "jump": "{count} the size of a split{where}. If the price did not really move so, "
+    "the scores are wrong: {remedy}.",
+    "gap": "{count} in the dates{where}. One step spans each.",
+    "stale": "{count} of an unchanged price{where}. Stale prices flatter the random walk.",
+    "not positive": "{count} at or below zero{where}. If that marks a missing value, blank it.",
+}
+_NOUNS = {"jump": "jump", "gap": "long gap", "stale": "run", "not positive": "price"}
+
+
+def find_flaws(table: Table, target: str, is_price: bool) -> pd.DataFrame:
+    """A row per finding, the worst of each kind first: `flaw`, `unique_id`, `ds` and `size`."""
+    y = table.columns[target]
+    found = {"gap": _gaps(table)}
+    if is_price:
+        below = np.flatnonzero(y <= 0)
+        found = {"jump": _jumps(table, y), **found, "stale": _stale(table, y)}
+        found["not positive"] = below, y[below]
+    rows, sizes = map(np.concatenate, zip(*found.values(), strict=True))
+    return pd.DataFrame(
+        {
+            "flaw": np.repeat(np.array(list(found), object), [len(r) for r, _ in found.values()]),
+            "unique_id": np.array(table.names, object)[table.codes[rows]],
+            "ds": table.dates[rows],
+            "size": sizes,
+        }
+    )
+
+
+def size_text(flaw: str, size: float) -> str:
+    styles = {"jump": "{:+,.0%}", "gap": "after {:,.0f} days", "stale": "{:,.0f} rows"}
+    return styles.get(flaw, "{:g}").format(size)
+
+
+def flaw_notes(flaws: pd.DataFrame, table: Table, target: str) -> list[str]:
+    """A sentence for each kind, however many series have it."""
+    has_adjusted = f"adj_{target}" in table.columns
+    remedy = (
+        f"use --target adj_{target}" if has_adjusted else "mend the data or leave that part out"
+    )
+    notes = []
+    for flaw, found in flaws.groupby("flaw", sort=False):
+        worst = [
+            (f"{name} on " if len(table.names) > 1 else "")
+            + f"{date_text(date)} ({size_text(flaw, size)})"
+            for _, name, date, size in found.head(3).itertuples(index=False)
+        ]
+        where = f", in {found['unique_id'].nunique():,} series" if len(table.names) > 1 else ""
+        where += f"{', such as' if len(found) > len(worst) else ':'} {listed(worst)}"
+        count = counted(len(found), _NOUNS[flaw])
+        notes.append(_NOTES[flaw].format(count=count, where=where, remedy=remedy))
+    return notes
+
+
+def _worst_first(rows: Rows, sizes: Floats, badness: Floats) -> tuple[Rows, Floats]:
+    order = np.argsort(-badness, kind="stable")
+    return rows[order], sizes[order].astype(float)
+
+
+def _jumps(table: Table, y: Floats) -> tuple[Rows, Floats]:
+    limit = JUMP if table.frequency.rows_per_year >= 52 else SLOW_JUMP
+    before, after = y[:-1], y[1:]
+    jumps = table.continues & ((after > limit * before) | (before > limit * after))
+    rows = np.flatnonzero(jumps & (before > 0) & (after > 0)) + 1
+    ratios = y[rows] / y[rows - 1]
+    return _worst_first(rows, ratios - 1, np.abs(np.log(ratios)))
+
+
+def _gaps(table: Table) -> tuple[Rows, Floats]:
+    limit = max(LONG_GAP_DAYS, 2.5 * table.frequency.gap_days)
+    days = np.diff(table.dates) / np.timedelta64(1, "D")
+    rows = np.flatnonzero(table.continues & (days > limit))
+    return _worst_first(rows + 1, days[rows], days[rows])
+
+
+def _stale(table: Table, y: Floats) -> tuple[Rows, Floats]:
+    """Where each run of one price starts, and its length. Bars must stand still for a whole day."""
+    frequency = table.frequency
+    limit = max(STALE_ROWS, frequency.season if frequency.name == "intraday" else 0)
+    unchanged = np.concatenate([[False], table.continues & (y[1:] == y[:-1]), [False]])
+    starts, ends = np.flatnonzero(np.diff(unchanged)).reshape(-1, 2).T
+    lengths = (ends - starts + 1).astype(float)
+    long = lengths >= limit
+    return _worst_first(starts[long], lengths[long], lengths[long])

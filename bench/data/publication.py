@@ -1,0 +1,83 @@
+"""When a covariate's value became known, which is seldom on the date it carries."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from bench.data.frequency import Frequency
+from bench.data.table import Dates
+from bench.errors import InputError
+
+_MONTHS_TO_PUBLISH = {1: 2, 3: 3, 12: 12}  # after the end of a period of so many months
+_WEEKLY_LAG = "14d"  # a week may be dated by its first day, and come out a week after its last
+_UNITS = {
+    "days": "|d|days?",
+    "weeks": "w|weeks?",
+    "months": "m|mo|months?",
+    "years": "y|years?",
+    "hours": "h|hours?",
+    "minutes": "min|minutes?",
+}
+
+
+def known_from(
+    dates: Dates, own: Frequency, target: Frequency, lag: str | None, late: bool
+) -> tuple[Dates, str]:
+    """The first date of the target's that may see each value, and that rule in words.
+
+    `late` says that a day's value may come out after the target's close on that day.
+    """
+    if lag is not None:
+        return _lagged(dates, lag, own, target)
+    if own.months:
+        return _published(dates, own.months), _rule(own)
+    if own.name == "weekly":
+        return _lagged(dates, _WEEKLY_LAG, own, target)
+    if own.name == "intraday":
+        # Bars are often dated by their start, so a longer bar ends after the target's does.
+        minutes = max(0, round((own.gap_days - target.gap_days) * 24 * 60))
+        return _lagged(dates, f"{minutes}min", own, target)
+    if own.gap_days >= 6:
+        raise InputError(
+            "its dates are irregular, so no publication lag is safe. Give one after its name, "
+            "as in lag=90d, or lag=0 if each value was public on its date."
+        )
+    return _lagged(dates, "1d" if late and target.name != "intraday" else "0d", own, target)
+
+
+def _rule(own: Frequency) -> str:
+    period = own.name.removesuffix("ly")
+    return f"{_MONTHS_TO_PUBLISH[own.months]} months after its {period} ends"
+
+
+def _published(dates: Dates, months: int) -> Dates:
+    """A date early in a month may be its period's first day; a late one is in its last month."""
+    month = dates.astype("datetime64[M]").astype(np.int64)
+    after = np.where(
+        pd.DatetimeIndex(dates).day < 25, month + months, (month // months + 1) * months
+    )
+    return (after + _MONTHS_TO_PUBLISH[months]).astype("datetime64[M]").astype(dates.dtype)
+
+
+def _lagged(dates: Dates, lag: str, own: Frequency, target: Frequency) -> tuple[Dates, str]:
+    count, unit = _parsed(lag)
+    try:
+        moments = pd.DatetimeIndex(dates) + pd.DateOffset(**{unit: count})
+    except (OverflowError, ValueError):
+        raise InputError(f"lag={lag} is too long.") from None
+    rule = f"{count} {unit.removesuffix('s') if count == 1 else unit} after its date"
+    rule = rule if count else "from its date"
+    if target.name == "intraday" != own.name and unit not in ("hours", "minutes"):
+        next_day = moments.normalize() + pd.Timedelta(days=1)
+        return next_day.to_numpy(), f"{rule}, once that day is over"
+    return moments.to_numpy(), rule
+
+
+def _parsed(lag: str) -> tuple[int, str]:
+    for unit, spellings in _UNITS.items():
+        if found := re.fullmatch(rf"(\d{{1,4}}) ?(?:{spellings})", lag.strip().lower()):
+            return int(found[1]), unit
+    raise InputError(
+        f"lag={lag} is not a lag. Write it as 0, 45d, 2w, 4m (months), 1y, 9h or 30min."
+    )
