@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
+from difflib import get_close_matches
 from typing import Annotated, Any, Self, TypeVar
 
 from bench.errors import InputError, suggestion
@@ -22,12 +23,15 @@ def check_class(
     if name in refused:
         raise InputError(f"{library}'s {name} is refused: {refused[name]}.")
     if name not in known:
-        by_lower = {other.lower(): other for other in known}
-        hint = suggestion(name, by_lower)
-        for lower, other in by_lower.items():
-            hint = hint.replace(repr(lower), repr(other))
-        usable = ", ".join(sorted(set(known) - set(refused)))
-        raise InputError(f"{library} has no model {name!r}.{hint} It has: {usable}.")
+        usable = {_stem(other): other for other in sorted(known) if other not in refused}
+        nearest = get_close_matches(_stem(name), usable, n=1)
+        hint = f" Did you mean {usable[nearest[0]]!r}?" if nearest else ""
+        listed = ", ".join(usable.values())
+        raise InputError(f"{library} has no model {name!r}.{hint} It has: {listed}.")
+
+
+def _stem(name: str) -> str:
+    return name.lower().removesuffix("model")
 
 
 def check_arguments(

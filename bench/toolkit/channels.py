@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.contract import Floats, History
 from bench.data.columns import MARKET_COLUMNS, column_name
@@ -15,9 +17,19 @@ from bench.toolkit.changes import Changes
 _FEWEST_VALUES = 3
 
 
+class Scaling(Protocol):
+    """Turns one series into channels, by what it learnt from the training rows alone."""
+
+    @property
+    def target(self) -> Changes: ...
+
+    def table(self, history: History, start: int = 0) -> Floats:
+        """The rows from `start` on, (rows, channels), with the target's changes first."""
+
+
 @dataclass(frozen=True)
 class Channels:
-    """The scaling of one series, from its training rows alone."""
+    """The usual scaling: the target's changes, and each covariate's changes or values."""
 
     target: Changes
     covariates: Mapping[str, Changes | None]  # None for one without values in training
@@ -37,7 +49,7 @@ class Channels:
         return [cls(Changes.fit(h), s) for h, s in zip(histories, scalings, strict=True)]
 
     def table(self, history: History, start: int = 0) -> Floats:
-        """The rows from `start` on, (rows, channels). What is unknown is 0, the training mean."""
+        """What is unknown is 0, the training mean."""
         table = np.zeros((len(history.y) - start, 1 + len(self.covariates)))
         # The first row has no change. Every later one needs the row before it.
         first = max(start, 1)
@@ -61,7 +73,7 @@ def _find(history: History, given: str) -> str:
     )
 
 
-def _is_known(name: str, values: Floats) -> np.ndarray[tuple[int, ...], np.dtype[np.bool_]]:
+def _is_known(name: str, values: Floats) -> NDArray[np.bool_]:
     # Vendors write 0 for an open or a volume that they lack.
     return np.isfinite(values) & ((values != 0) | (name not in MARKET_COLUMNS))
 

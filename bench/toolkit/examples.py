@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.contract import Floats, History, Rows
-from bench.toolkit.channels import Channels
+from bench.toolkit.channels import Scaling
 
 _MOST_VALIDATION_DATES = 1000
 
@@ -29,7 +29,7 @@ class Examples:
 
     @classmethod
     def gather(
-        cls, series: Sequence[tuple[History, Channels, int]], window: int, lead: int
+        cls, series: Sequence[tuple[History, Scaling, int]], window: int, lead: int
     ) -> Examples:
         """From each history's rows after the given one. Examples of weight 0 are left out."""
         sizes = [len(history.y) - start for history, _, start in series]
@@ -41,9 +41,9 @@ class Examples:
             [np.ones(len(h.y) - s) if h.weights is None else h.weights[s:] for h, _, s in series]
         )
         dates = np.concatenate([history.dates.values[start:] for history, _, start in series])
-        rows = rows[weights[rows] > 0]
+        rows = rows[weights[rows + lead - 1] > 0]
         return cls(
-            table=np.concatenate([channels.table(h, start) for h, channels, start in series]),
+            table=np.concatenate([scaling.table(h, start) for h, scaling, start in series]),
             y=np.concatenate([history.y[start:] for history, _, start in series]),
             dates=dates,
             row_weights=weights,
@@ -80,16 +80,16 @@ class Examples:
 
     @property
     def weights(self) -> Floats:
-        """(examples,), all 1 if the history has none."""
-        return self.row_weights[self.rows]
+        """Of the rows on which the labels end, (examples,). All 1 if the history has none."""
+        return self.row_weights[self.rows + self.lead - 1]
 
     def split(self) -> tuple[Examples, Examples]:
-        """Those to train on, and the newest fifth of the dates, at most 1,000, to validate on."""
-        dates = np.unique(self.dates[self.rows])
-        boundary = dates[-min(max(len(dates) // 5, 1), _MOST_VALIDATION_DATES)]
-        # No training label reaches into the validation dates.
-        earlier = self.dates[self.rows + self.lead - 1] < boundary
-        return self[earlier], self[self.dates[self.rows] >= boundary]
+        """Those to train on, and the newest fifth, of at most 1,000 dates, to validate on."""
+        begins, ends = self.dates[self.rows], self.dates[self.rows + self.lead - 1]
+        # A fifth of those left by the gap, which keeps training labels off the validation dates.
+        fifth = max(int((ends < begins[-1]).sum()) // 5, 1)
+        boundary = max(begins[-fifth], np.unique(begins)[-_MOST_VALIDATION_DATES:][0])
+        return self[ends < boundary], self[begins >= boundary]
 
     def thinned(self, most: int) -> Examples:
         """At most so many, from all dates. A regular stride could pick one weekday or series."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.contract import Floats, Forecast, History, Rows, Task
 from bench.errors import Decline
-from bench.toolkit.channels import Channels
+from bench.toolkit.channels import Channels, Scaling
 from bench.toolkit.examples import Examples
 
 _ORIGINS_AT_ONCE = 512
@@ -59,6 +59,12 @@ class Learner(_ReadsCovariates, Batched):
         """The covariates to read."""
         return [self.covariates] if isinstance(self.covariates, str) else self.covariates
 
+    def scalings(self, histories: Sequence[History]) -> Sequence[Scaling]:
+        """Fits the scaling of each series."""
+        scalings = Channels.fit(histories, self.columns(histories))
+        self.channel_names = ["target", *scalings[0].covariates]
+        return scalings
+
     def lead(self, task: Task) -> int:
         """The rows after a window that its label needs."""
         return 1
@@ -66,11 +72,6 @@ class Learner(_ReadsCovariates, Batched):
     @property
     def warmup(self) -> int:
         return self.window + 1
-
-    @property
-    def channel_names(self) -> list[str]:
-        """After a fit, what is in each channel."""
-        return ["target", *next(iter(self._channels.values())).covariates]
 
     def fit(self, history: History, task: Task) -> None:
         self.fit_panel([history], task)
@@ -80,13 +81,13 @@ class Learner(_ReadsCovariates, Batched):
         # Twice the lead: the last labels end at the cutoff, and a gap precedes the validation.
         needed = self.MIN_EXAMPLES + lead - 1
         require_rows(max(histories, key=lambda h: len(h.y)), self.warmup + needed + lead - 1)
-        scalings = Channels.fit(histories, self.columns(histories))
-        self._channels = {h.name: own for h, own in zip(histories, scalings, strict=True)}
+        scalings = self.scalings(histories)
+        self._scalings = {h.name: own for h, own in zip(histories, scalings, strict=True)}
         self._rows_seen = {history.name: len(history.y) for history in histories}
         examples = self._examples([(history, 0) for history in histories], task)
         if len(examples) < needed:
             raise Decline(f"needs {needed} rows of positive weight and has {len(examples)}")
-        if examples.channels > 1:
+        if examples.channels > 1 and lead == 1:
             self._companions = _fit_companions(examples.thinned(20_000))
         self.train(examples, task)
 
@@ -98,7 +99,7 @@ class Learner(_ReadsCovariates, Batched):
     def windows(self, history: History, ends: Rows) -> Iterator[Floats]:
         """The rows before each end, in batches of (origins, window, channels)."""
         first = int(ends.min()) - self.window
-        if first < 0 and len(self._channels) == 1:
+        if first < 0 and len(self._scalings) == 1:
             raise ValueError(f"a window of {self.window} rows does not fit into {ends.min()}")
         table = self._scaling(history).table(history, max(first, 0))
         if first < 0:  # a newly listed series must not cost the whole panel its forecasts
@@ -119,11 +120,11 @@ class Learner(_ReadsCovariates, Batched):
                 rows[:, window + step, 1:] = known @ self._companions
         return rows[:, window:, 0]
 
-    def _scaling(self, history: History) -> Channels:
-        return self._channels[self._key(history)]
+    def _scaling(self, history: History) -> Scaling:
+        return self._scalings[self._key(history)]
 
     def _key(self, history: History) -> str:
-        return history.name if len(self._channels) > 1 else next(iter(self._channels))
+        return history.name if len(self._scalings) > 1 else next(iter(self._scalings))
 
     def _examples(self, starts: Sequence[tuple[History, int]], task: Task) -> Examples:
         series = [(history, self._scaling(history), start) for history, start in starts]

@@ -34,6 +34,7 @@ _REASONS = {
     ),
     "it wraps neuralforecast; use neuralforecast(...)": "NeuralForecastModel",
     "it needs evenly spaced dates, and darts fills holidays from the future": "Prophet",
+    "darts has renamed it; use RandomForestModel or SKLearnModel": "RandomForest RegressionModel",
     "it needs several columns; use var": "VARIMA",
 }
 _REFUSED = {name: reason for reason, names in _REASONS.items() for name in names.split()}

@@ -4,12 +4,15 @@ import inspect
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import numpy as np
+
 import bench
 from bench_neuralforecast.nets import LibraryNet
 
 _REFUSED = {
     "HINT": "it reconciles a hierarchy of series, which the data does not have",
     "Informer": "its attention draws random rows, so each forecast is one random sample",
+    "StemGNN": "it needs several series side by side, and on one ignores its window",
     "TimeLLM": "it downloads a language model whose training data may hold the test period",
 }
 _OUR_NAMES = {
@@ -30,6 +33,13 @@ class _Named(bench.NamedNet, LibraryNet):
         # The default trend and season stacks need a horizon above 1.
         needed = {"stack_types": 3 * ["identity"]} if name in ("NBEATS", "NBEATSx") else {}
         return build(name, self, channels, task.seed, **needed | self.arguments)
+
+    def step(self, recent: bench.Floats) -> bench.Floats:
+        alone = super().step
+        if self.library_class.__name__ == "TimesNet":
+            # It picks its periods over the whole batch, where later windows would leak.
+            return np.concatenate([alone(window[None]) for window in recent])
+        return alone(recent)
 
 
 @bench.NamedNet.factory
