@@ -15,7 +15,7 @@ from bench.models.parameters import Count, Positive, Season, Share
 from bench.pages.page import Page
 from bench.specs.commands import CommandSpec
 from bench.specs.datasets import DatasetSpec, Layout, SourceSpec
-from bench.specs.metrics import MetricSpec, Outcome
+from bench.specs.metrics import MetricSpec, Outcome, Portfolio
 from bench.specs.models import ModelSpec, Preset
 from bench.toolkit.by_name import NamedNet, check_arguments, check_class
 from bench.toolkit.changes import Changes, windows
@@ -28,16 +28,23 @@ from bench.toolkit.training import EarlyStopping, Net, Window, pick_device
 
 if TYPE_CHECKING:
     from bench.api import load, report, run
+    from bench.auditing import audit
+    from bench.data.inspection import Inspection, inspect
     from bench.diagnosis.api import Diagnosis, diagnose
+    from bench.outside import score
     from bench.runs.run import Run
 
 # These need pandas, which would take most of the time of `bench --help`.
 _LAZY = {
     "Diagnosis": "bench.diagnosis.api",
+    "Inspection": "bench.data.inspection",
     "Run": "bench.runs.run",
+    "inspect": "bench.data.inspection",
     "diagnose": "bench.diagnosis.api",
     "load": "bench.api",
     "report": "bench.api",
+    "audit": "bench.auditing",
+    "score": "bench.outside",
     "run": "bench.api",
 }
 
@@ -60,6 +67,7 @@ __all__ = [
     "Forecast",
     "History",
     "InputError",
+    "Inspection",
     "Kind",
     "Layout",
     "Learner",
@@ -72,6 +80,7 @@ __all__ = [
     "NetLearner",
     "Outcome",
     "Page",
+    "Portfolio",
     "Positive",
     "Preset",
     "Rows",
@@ -82,11 +91,13 @@ __all__ = [
     "Task",
     "Updatable",
     "Window",
+    "audit",
     "check_arguments",
     "check_class",
     "column_name",
     "diagnose",
     "hookimpl",
+    "inspect",
     "known_ahead",
     "load",
     "nonlinearity_test",
@@ -96,6 +107,7 @@ __all__ = [
     "require_rows",
     "roll",
     "run",
+    "score",
     "step_errors",
     "until",
     "windows",

@@ -2,35 +2,39 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 import pandas as pd
 
-from bench.backtest.plan import Plan, make_plan
-from bench.backtest.results import ModelResult
+from bench.backtest.plan import make_plan
+from bench.backtest.preview import preview
 from bench.backtest.schedule import run_blocks
-from bench.backtest.table import forecast_table, origin_table, require_manageable
+from bench.backtest.table import require_manageable
 from bench.backtest.work import Work
 from bench.board.progress import watch_progress
 from bench.cache.store import Store
-from bench.data.loading import dataset_file, load_dataset
-from bench.errors import PluginWarning
-from bench.models.lineup import Entry, gather, line_up
-from bench.registry import Registry
+from bench.data.dataset import Dataset
+from bench.data.loading import load_dataset, name_or_frame
+from bench.errors import DataWarning
+from bench.models.lineup import MEAN, baseline_call, gather, line_up
+from bench.registry import open_registry
 from bench.runs import folder as run_folder
-from bench.runs.record import MetricRecord, Scoring, make_record
+from bench.runs.assembly import assemble
 from bench.runs.run import Run
 from bench.runs.study import read_study
-from bench.scoring.scores import choose_metrics, score
+from bench.scoring.scores import Scorer, choose_metrics, require_baseline
 from bench.settings import Settings, make_settings
-from bench.specs.metrics import MetricSpec
 
 PathLike = str | os.PathLike[str]
 
 
+@overload
+def run(*given: Any, dry_run: Literal[True], **options: Any) -> pd.DataFrame: ...
+@overload
+def run(*given: Any, dry_run: Literal[False] = False, **options: Any) -> Run: ...
 def run(
     models: Any = None,
     dataset: PathLike | pd.DataFrame | pd.Series | None = None,
@@ -39,10 +43,12 @@ def run(
     plugins: Any = (),
     out: PathLike | None = None,
     no_cache: bool = False,
+    refresh: bool = False,
+    dry_run: bool = False,
     progress: bool = False,
     verbose: bool = False,
     **options: Any,
-) -> Run:
+) -> Run | pd.DataFrame:
     """Backtests the models on the dataset and scores them.
 
     Args:
@@ -51,8 +57,10 @@ def run(
         dataset: A name, `"source:SYMBOL"`, a path or a DataFrame.
         study: A TOML file of settings, which the other arguments override.
         plugins: Loose `.py` files, modules with hooks, or bare specs.
-        out: A folder to save the run in. Without it nothing is written.
-        no_cache: Fit every block afresh. No run reuses another's blocks, so this always holds.
+        out: A folder to save the run in. Without it only the cache is written.
+        no_cache: Fit every block afresh, and keep none.
+        refresh: Download a live dataset again.
+        dry_run: Fit nothing, and return a table of what there is to do.
         progress: Show each model's progress on standard error.
         verbose: Let through what models and their libraries print.
         options: The command line's, such as `horizon=5`, `refit="never"` or `rank_by="mae"`.
@@ -62,38 +70,38 @@ def run(
     """
     stored = read_study(Path(study)) if study else {}
     calls, own_specs = gather(stored.get("models", "all") if models is None else models)
-    if isinstance(dataset, pd.Series):
-        dataset = dataset.to_frame("y" if dataset.name is None else dataset.name)
-    frame = dataset if isinstance(dataset, pd.DataFrame) else None
-    name = os.fspath(dataset) if isinstance(dataset, os.PathLike) else dataset
-    given = {"models": calls, "dataset": name if frame is None else None}
-    settings = make_settings(stored, options | given)
-    registry = _registry([*settings.plugins, *_listed(plugins), *own_specs])
-    entries = line_up(settings.models, registry.models)
+    name, frame = name_or_frame(dataset)
+    settings = make_settings(stored, options | {"models": calls, "dataset": name})
+    if frame is not None:
+        settings = settings.model_copy(update={"dataset": None})
+    registry = open_registry(settings.plugins, plugins, own_specs)
+    calls = [*settings.models, *baseline_call(settings.baseline)]
+    entries = line_up(calls, registry.models)
     metrics = choose_metrics(settings, registry.metrics)
     if out is not None:
         run_folder.require_writable(Path(out))
-    data = load_dataset(settings, frame, registry)
+    data = load_dataset(settings, frame, registry, refresh)
+    notes = _changed_data(settings, data)
     plan = make_plan(data, settings)
-    require_manageable(plan, len(entries))
+    if any(tested.history.kind == "stationary" for tested in plan.tested):
+        entries = line_up([MEAN, *calls], registry.models)
+    require_manageable(plan, sum(settings.seeds if entry.is_random else 1 for entry in entries))
 
     work = Work(entries, plan, settings, registry, None if no_cache else Store())
-    with watch_progress(data.name, plan, progress) as watch:
+    if dry_run:
+        return preview(work)
+    with watch_progress(data, work, progress) as watch:
         run_blocks(work, watch, verbose)
-    results = work.results
-
-    settings = _resolved(settings, entries, plan, registry, from_frame=frame is not None)
-    forecasts, origins = forecast_table(plan, results), origin_table(plan)
-    scores, scoring = _scored(forecasts, origins, _statuses(results), metrics, settings)
-    finished = Run(
-        forecasts=forecasts,
-        scores=scores,
-        origins=origins,
-        settings=settings,
-        record=make_record(data, plan, settings.seed, entries, results, registry, scoring),
-        errors={r.label: r.problem.trace for r in results if r.problem and r.problem.trace},
-    )
+    finished = assemble(work, data, registry, metrics, notes)
     return finished if out is None else run_folder.save(finished, Path(out))
+
+
+def _changed_data(settings: Settings, data: Dataset) -> list[str]:
+    if not settings.fingerprint or settings.fingerprint == data.fingerprint():
+        return []
+    note = "The data has changed since the study was written, so this run does not reproduce it."
+    warnings.warn(note, DataWarning, stacklevel=3)
+    return [note]
 
 
 def load(folder: PathLike) -> Run:
@@ -106,82 +114,40 @@ def report(
     *,
     metrics: str | Sequence[str] | None = None,
     rank_by: str | None = None,
+    baseline: str | None = None,
+    strategy: str | None = None,
+    cost_bps: float | None = None,
     plugins: Any = (),
     out: PathLike | None = None,
 ) -> Run:
-    """Scores a run's forecasts again, by other metrics or in another order. Nothing is fitted.
+    """Scores a run's forecasts again, by other metrics or against another model. Nothing is fitted.
 
     Plugin files named in a saved run are not loaded, as it may be a stranger's: pass `plugins`.
     """
     saved = run if isinstance(run, Run) else load(run)
-    settings = make_settings(saved.settings.model_dump(), {"metrics": metrics, "rank_by": rank_by})
-    installed = _registry(_listed(plugins)).metrics
+    changes = {"metrics": metrics, "rank_by": rank_by, "baseline": baseline}
+    changes_of_trading = {"strategy": strategy, "cost_bps": cost_bps}
+    settings = make_settings(saved.settings.model_dump(), changes, changes_of_trading)
+    if baseline:
+        require_baseline(str(settings.baseline), saved.scores)
+    installed = open_registry(plugins).metrics
     in_order = saved.forecasts.sort_values(["unique_id", "cutoff", "step"], kind="stable")
-    chosen = choose_metrics(settings, installed)
-    scores, scoring = _scored(in_order, saved.origins, saved.scores, chosen, settings)
-    if settings.metrics is None:  # what cannot be computed here is kept as it was saved
-        kept = [metric for metric in saved.record.scoring.metrics if metric.name not in installed]
+    chosen, circumstances = choose_metrics(settings, installed), saved.record.circumstances
+    scorer = Scorer(in_order, saved.origins, chosen, settings, circumstances)
+    scored = scorer.score(saved.scores, saved.repeats)
+    scores = scored.scores
+    # What cannot be computed here is kept as it was saved, unless it may no longer hold.
+    if settings.metrics is None and baseline is strategy is cost_bps is None:
+        kept = [metric for metric in saved.record.findings.metrics if metric.name not in installed]
         scores = scores.merge(saved.scores[["model", *(metric.name for metric in kept)]])
-        scoring.metrics += kept
-    record = saved.record.model_copy(update={"scoring": scoring})
-    rescored = replace(saved, scores=scores, settings=settings, record=record, folder=None)
+        scored.findings.metrics += kept
+    record = saved.record.model_copy(update={"findings": scored.findings})
+    rescored = replace(
+        saved,
+        scores=scores,
+        breakdowns=scored.breakdowns,
+        settings=settings,
+        record=record,
+        folder=None,
+    )
     return rescored if out is None else rescored.save(Path(out))
-
-
-def _listed(plugins: Any) -> list[object]:
-    items = plugins if isinstance(plugins, list | tuple) else [plugins]
-    return [item for item in items if item is not None]
-
-
-def _registry(extras: Iterable[object]) -> Registry:
-    registry = Registry(extras)
-    for problem in registry.problems():
-        warnings.warn(problem, PluginWarning, stacklevel=3)
-    return registry
-
-
-def _resolved(
-    settings: Settings, entries: Sequence[Entry], plan: Plan, registry: Registry, from_frame: bool
-) -> Settings:
-    """The settings with nothing left to depend on the working directory or on what is installed."""
-    dataset = None if from_frame else settings.dataset
-    file = dataset_file(dataset, registry) if dataset else None
-    return settings.model_copy(
-        update={
-            "models": tuple(entry.label for entry in entries if entry.member),
-            "plugins": tuple(file.path for file in registry.files),
-            "dataset": str(file.parent.resolve() / file.name) if file else dataset,
-            "origins": None if settings.test_start else plan.origins,
-            "refit": plan.refit or "never",
-            "season": plan.season,
-        }
-    )
-
-
-def _statuses(results: Sequence[ModelResult]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "model": result.label,
-            "status": result.status,
-            "detail": result.problem.detail(result.label) if result.problem else "",
-            "fits": result.fits,
-            "seconds": round(result.seconds, 3),
-        }
-        for result in results
-    )
-
-
-def _scored(
-    forecasts: pd.DataFrame,
-    origins: pd.DataFrame,
-    statuses: pd.DataFrame,
-    metrics: Sequence[MetricSpec],
-    settings: Settings,
-) -> tuple[pd.DataFrame, Scoring]:
-    scored = score(forecasts, origins, statuses, metrics, settings.horizon / settings.step)
-    chosen = settings.metrics is not None
-    described = [
-        MetricRecord(name=m.name, summary=m.summary, headline=chosen or m.headline or not place)
-        for place, m in enumerate(metrics)
-    ]
-    return scored.scores, Scoring(metrics=described, notes=scored.notes)

@@ -16,6 +16,10 @@ class PluginWarning(UserWarning):
     """A plugin is broken, or two claim one name. Everything else works."""
 
 
+class DataWarning(UserWarning):
+    """The data is not what a study was written for."""
+
+
 class CacheWarning(UserWarning):
     """The cache cannot be written. The run is not harmed."""
 

@@ -1,5 +1,6 @@
 """Finds plugins and catalogues what they offer. A broken plugin is listed and never fatal."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
@@ -9,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import pluggy
 
 from bench import hookspecs
-from bench.errors import InputError, one_line, suggestion
+from bench.errors import InputError, PluginWarning, one_line, suggestion
 from bench.plugin_file import PluginFile
 from bench.specs.commands import CommandSpec
 from bench.specs.datasets import DatasetSpec, SourceSpec
@@ -154,3 +155,12 @@ class Registry:
                         raise TypeError(f"{hook} must return a list of {types[0].__name__}")
                     offers.append(spec)
         return offers
+
+
+def open_registry(*extras: Any) -> Registry:
+    """With the extras of a Python caller, each one or a list of them. Warns of what is broken."""
+    lists = (extra if isinstance(extra, list | tuple) else [extra] for extra in extras)
+    registry = Registry(item for items in lists for item in items if item is not None)
+    for problem in registry.problems():
+        warnings.warn(problem, PluginWarning, stacklevel=3)
+    return registry

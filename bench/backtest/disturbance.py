@@ -20,6 +20,13 @@ def resampled(history: History, end: int, seed: int) -> History:
     return _mapped(history, lambda values: np.concatenate([values[:end], values[drawn]]))
 
 
+def partly(changed: History, real: History, part: str | None) -> History:
+    """The change to the `"target"` or the `"covariates"` alone; `None` is both."""
+    if part == "target":
+        return replace(changed, covariates=real.covariates)
+    return replace(changed, y=real.y) if part else changed
+
+
 def _mapped(history: History, change: Callable[[Floats], Floats]) -> History:
     covariates = {
         name: values if name in history.ahead.covariates else change(values)

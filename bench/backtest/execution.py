@@ -1,5 +1,6 @@
 """Runs one block: a fit from scratch, then forecasts and updates up to the next fit."""
 
+import multiprocessing
 import sys
 import time
 import traceback
@@ -53,7 +54,9 @@ def run_block(
     except BadForecast as error:
         status: Status = "leak" if isinstance(error, Leak) else "failed"
         result = BlockResult(Problem(status, str(error), block.place(current, error.cutoff)))
-    except BaseException as error:  # sys.exit too; a worker gets no Ctrl-C of its own
+    except BaseException as error:  # sys.exit too
+        if isinstance(error, KeyboardInterrupt) and not multiprocessing.parent_process():
+            raise  # the user's; a worker gets none but from its model
         trace = traceback.format_exc()
         result = BlockResult(Problem("failed", one_line(error), block.place(current), trace))
     return replace(result, seconds=time.perf_counter() - started)

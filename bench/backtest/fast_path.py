@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.backtest.disturbance import disturbed, resampled
+from bench.backtest.disturbance import disturbed, partly, resampled
 from bench.backtest.isolation import seed_libraries
 from bench.contract import Forecast, History, Model, Rows, Task
 from bench.toolkit.rolling import BadForecast, predict_at_once, predict_each
@@ -48,6 +48,19 @@ class FastPath:
             self._require_agreement(real, self._one_by_one(late), late)
         return real
 
+    def require_agreement_everywhere(self) -> None:
+        origins = np.arange(len(self.ends))
+        real, slow = self._at_once(self.history), self._one_by_one(origins)
+        if found := self._mismatch(real, slow, _OTHER_SHAPE):
+            cutoff = self.history.dates[self.ends[found[0]] - 1]
+            raise BadForecast(f"predict disagrees with predict_many: {found[1]}", cutoff)
+
+    def require_blindness_everywhere(self, part: str) -> None:
+        """To later rows of the `"target"` or the `"covariates"`."""
+        real = self._at_once(self.history)
+        for origin in range(len(self.ends) - 1):
+            self._require_blind(real, self._blind_after(origin, part), origin)
+
     def _one_by_one(self, origins: Rows) -> Forecast:
         def reach(place: int) -> None:
             self.on_origin(int(origins[place]))
@@ -59,13 +72,17 @@ class FastPath:
         seed_libraries(self.task.seed)
         return predict_at_once(self.model, history, self.ends, self.task, check_values=check_values)
 
-    def _blind_after(self, origin: int) -> Forecast:
+    def _blind_after(self, origin: int, part: str | None = None) -> Forecast:
         """The same call on a made-up future. Its later rows may well overflow, and go unread."""
-        arguments = self.history, int(self.ends[origin]), self.task.seed
+
+        def call(change: Callable[[History, int, int], History]) -> Forecast:
+            changed = change(self.history, int(self.ends[origin]), self.task.seed)
+            return self._at_once(partly(changed, self.history, part), check_values=False)
+
         try:
-            return self._at_once(disturbed(*arguments), check_values=False)
+            return call(disturbed)
         except Exception:  # an honest model may refuse impossible data
-            return self._at_once(resampled(*arguments), check_values=False)
+            return call(resampled)
 
     def _require_blind(self, real: Forecast, blind: Forecast, origin: int) -> None:
         if found := self._mismatch(real[: origin + 1], blind[: origin + 1], _SAME_SHAPE):

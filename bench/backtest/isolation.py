@@ -1,11 +1,13 @@
 """Keeps a worker's global state from carrying over from one block to the next."""
 
+import io
+import logging
 import os
 import random
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout
 
 import numpy as np
 
@@ -30,6 +32,24 @@ def isolated(seed: int) -> Iterator[None]:
     with chdir(os.curdir), warnings.catch_warnings(), np.errstate(), ExitStack() as undo:
         undo.callback(_reset_torch, _torch_settings())
         seed_libraries(seed)
+        yield
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For a model in the user's own process: one thread and no chatter, as in a worker."""
+    from threadpoolctl import threadpool_limits
+
+    with ExitStack() as stack:
+        stack.callback(logging.disable, logging.root.manager.disable)
+        logging.disable()
+        for manager in (
+            warnings.catch_warnings(action="ignore"),
+            redirect_stdout(io.StringIO()),
+            redirect_stderr(io.StringIO()),
+            threadpool_limits(1),
+        ):
+            stack.enter_context(manager)
         yield
 
 

@@ -1,18 +1,20 @@
 """Builds the forecast table, from which everything after it is computed."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.backtest.plan import Plan, Tested
+from bench.backtest.bands import error_bands
+from bench.backtest.plan import Plan
 from bench.backtest.results import ModelResult
-from bench.contract import QUANTILE_COLUMNS, QUANTILES, Floats
+from bench.backtest.tracks import Track
+from bench.contract import QUANTILE_COLUMNS, QUANTILES, Floats, Forecast, Kind
 from bench.errors import InputError
 
-MAX_FORECASTS = 100_000_000
+MAX_FORECASTS = 50_000_000
 
 
 def require_manageable(plan: Plan, models: int) -> None:
@@ -20,54 +22,80 @@ def require_manageable(plan: Plan, models: int) -> None:
     if rows > MAX_FORECASTS:
         raise InputError(
             f"This run would make {rows:,} forecasts, and the limit is {MAX_FORECASTS:,}. "
-            "Use fewer models or origins, or a shorter horizon."
+            "Use fewer models, seeds or origins, or a shorter horizon."
         )
 
 
-def forecast_table(plan: Plan, results: Sequence[ModelResult]) -> pd.DataFrame:
-    """A row per model, series, cutoff and step, in that order, for the models that finished."""
-    parts = [_actuals(tested, plan.horizon) for tested in plan.tested]
-    actuals = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    seen, factor = actuals.pop("seen"), actuals.pop("factor")
-    finished = [result for result in results if result.status == "ok"]
+def tracks_of(plan: Plan, tradable: bool) -> list[Track]:
+    return [Track(each.series, each.ends, each.history.kind, tradable) for each in plan.tested]
 
-    def in_target_units(values: Floats) -> Floats:
+
+def in_target_units(plan: Plan, results: Sequence[ModelResult]) -> list[Forecast]:
+    """Each finished model's forecasts, with a row for every origin of the plan in its order."""
+    pairs = [(tested, tested.ends - 1) for tested in plan.tested]
+    seen = np.concatenate([tested.history.y[rows] for tested, rows in pairs])
+    actual = np.concatenate([tested.series.y[rows] for tested, rows in pairs])
+    factor = np.concatenate([np.full(len(rows), tested.factor) for tested, rows in pairs])
+
+    def converted(values: Floats) -> Floats:
         # As a move from the cutoff, so that "no change" survives the conversion exactly.
-        return np.where(factor == 1, values, actuals["y_cutoff"] + (values - seen) / factor)
+        return np.where(factor == 1, values.T, actual + (values.T - seen) / factor).T
 
-    rows = len(seen)
-    table = {"model": np.repeat(np.array([r.label for r in finished], dtype=object), rows)}
-    table |= {name: np.tile(values, len(finished)) for name, values in actuals.items()}
-    table["y_hat"] = np.full(rows * len(finished), np.nan)
-    optional: dict[str, Floats] = {}
-    for number, result in enumerate(finished):
-        for name, values in _columns(result).items():
-            if name != "y_hat" and name not in optional:
-                optional[name] = np.full(rows * len(finished), np.nan)
-            column = table["y_hat"] if name == "y_hat" else optional[name]
-            converted = values if name == "p_up" else in_target_units(values)
-            column[number * rows : (number + 1) * rows] = converted
-    table |= {name: optional[name] for name in ("p_up", *QUANTILE_COLUMNS) if name in optional}
+    forecasts = []
+    for result in results:
+        blocks = [forecast.parts() for forecast in result.forecasts()]
+        order = np.argsort(np.concatenate([block.places for block in result.blocks]))
+        parts = {name: np.concatenate([each[name] for each in blocks])[order] for name in blocks[0]}
+        forecasts.append(
+            Forecast(**{n: part if n == "p_up" else converted(part) for n, part in parts.items()})
+        )
+    return forecasts
+
+
+def point_of(forecast: Forecast) -> Floats | None:
+    """Without a point forecast, the median stands in."""
+    if forecast.point is None and forecast.quantiles is not None:
+        return forecast.quantiles[..., QUANTILES.index(0.5)]
+    return forecast.point
+
+
+def forecast_table(
+    tracks: Sequence[Track], horizon: int, forecasts: Mapping[str, Forecast], bands: bool = True
+) -> pd.DataFrame:
+    """A row per model, series, cutoff and step, in that order."""
+    parts = [_actuals(track, horizon) for track in tracks]
+    actuals = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    rows, models = len(actuals["y"]), len(forecasts)
+    has_chances = any(forecast.p_up is not None for forecast in forecasts.values())
+    names = ["y_hat", *["p_up"] * has_chances, *(QUANTILE_COLUMNS if bands else ())]
+    numbers = {name: np.full((models, rows), np.nan) for name in names}
+    for model, forecast in enumerate(forecasts.values()):
+        if (point := point_of(forecast)) is not None:
+            numbers["y_hat"][model] = point.ravel()
+        if forecast.p_up is not None:
+            numbers["p_up"][model] = forecast.p_up.ravel()
+        if bands and (quantiles := _bands(tracks, forecast)) is not None:
+            for level, name in enumerate(QUANTILE_COLUMNS):
+                numbers[name][model] = quantiles[..., level].ravel()
+    table = {"model": np.repeat(np.array(list(forecasts), dtype=object), rows)}
+    table |= {name: np.tile(values, models) for name, values in actuals.items()}
+    kinds = pd.Categorical.from_codes(table.pop("kind"), get_args(Kind))
+    table |= {name: values.ravel() for name, values in numbers.items()} | {"kind": kinds}
     return pd.DataFrame(table, copy=False)
 
 
-def origin_table(plan: Plan) -> pd.DataFrame:
-    """A row per series and cutoff, with what scoring needs of the history before it."""
-    ends = [tested.ends for tested in plan.tested]
-    pairs = list(zip(plan.tested, ends, strict=True))
-    sizes = [len(rows) for rows in ends]
-    return pd.DataFrame(
-        {
-            "unique_id": np.repeat(np.array([t.series.name for t in plan.tested], object), sizes),
-            "cutoff": np.concatenate([t.series.dates.values[rows - 1] for t, rows in pairs]),
-            "kind": np.repeat(np.array([t.history.kind for t in plan.tested], object), sizes),
-            "scale": np.concatenate([_naive_error(t, rows, plan.season) for t, rows in pairs]),
-        }
+def _bands(tracks: Sequence[Track], forecast: Forecast) -> Floats | None:
+    if forecast.quantiles is not None or forecast.point is None or not tracks[0].has_history:
+        return forecast.quantiles
+    points = np.split(
+        forecast.point, np.cumsum([len(track.ends) for track in tracks[:-1]], dtype=int)
     )
+    with np.errstate(all="ignore"):  # a model that blows up has bands that do
+        return np.concatenate([*map(error_bands, tracks, points)])
 
 
-def _actuals(tested: Tested, horizon: int) -> dict[str, NDArray[Any]]:
-    series, ends = tested.series, tested.ends
+def _actuals(track: Track, horizon: int) -> dict[str, NDArray[Any]]:
+    series, ends = track.series, track.ends
     steps = np.tile(np.arange(1, horizon + 1), len(ends))
     cutoffs = np.repeat(ends - 1, horizon)
     return {
@@ -77,30 +105,5 @@ def _actuals(tested: Tested, horizon: int) -> dict[str, NDArray[Any]]:
         "step": steps,
         "y": series.y[cutoffs + steps],
         "y_cutoff": series.y[cutoffs],
-        "seen": tested.history.y[cutoffs],
-        "factor": np.full(len(steps), tested.factor),
+        "kind": np.full(len(steps), get_args(Kind).index(track.kind), np.int8),
     }
-
-
-def _columns(result: ModelResult) -> dict[str, Floats]:
-    blocks = [forecast.parts() for forecast in result.forecasts()]
-    order = np.argsort(np.concatenate([block.places for block in result.blocks]))
-    parts = {name: np.concatenate([block[name] for block in blocks])[order] for name in blocks[0]}
-    columns = {}
-    if "quantiles" in parts:
-        by_level = parts["quantiles"].reshape(-1, len(QUANTILES)).T
-        columns = dict(zip(QUANTILE_COLUMNS, by_level, strict=True))
-        columns["y_hat"] = columns["q0.5"]
-    if "point" in parts:
-        columns["y_hat"] = parts["point"].ravel()
-    if "p_up" in parts:
-        columns["p_up"] = parts["p_up"].ravel()
-    return columns
-
-
-def _naive_error(tested: Tested, ends: NDArray[np.int64], season: int) -> Floats:
-    """The seasonal naive forecast's mean absolute error up to each cutoff; NaN if it has none."""
-    y, lag = tested.series.y, 1 if tested.history.kind == "price" else season
-    totals = np.concatenate([[0.0], np.abs(y[lag:] - y[:-lag]).cumsum()])
-    counts = np.maximum(ends - lag, 0)
-    return totals[counts] / np.where(counts > 0, counts, np.nan)

@@ -1,1 +1,1 @@
-"""One description of a leaderboard, and its renderings."""
+"""A run as a page: the verdict, the tables and the figures."""

@@ -1,49 +1,152 @@
-"""The board's figure."""
+"""The board's figures. Which there are follows from the scores alone."""
 
-import warnings
-from pathlib import Path
+from __future__ import annotations
 
-from bench.models.lineup import BASELINE
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bench.board.sentences import baseline_name, is_baseline
+from bench.pages.page import Page
 from bench.runs.run import Run
-from bench.scoring.outcomes import outcomes
+from bench.scoring.losses import Losses
+from bench.scoring.outcomes import Origins, Outcomes
+from bench.scoring.scores import BUY_AND_HOLD
+from bench.scoring.trading import Trader
 from bench.scoring.verdict import loss_differences
 
-FIGURE = "figures/advantage.png"
-_MOST_LINES = 8
-
-
-def draw_figure(run: Run, file: Path) -> bool:
-    """Draws the best models' cumulative advantage over naive. False if there is none to draw."""
-    scores = run.scores
-    best = scores.loc[scores["verdict"].notna() & (scores["model"] != BASELINE), "model"]
-    shown = list(best.head(_MOST_LINES))
-    results = dict(outcomes(run.forecasts[run.forecasts["model"].isin(shown)], run.origins))
-    lines = {model: loss_differences(results[model], run.origins["cutoff"]) for model in shown}
-    if not any(len(line) > 1 for line in lines.values()):
-        return False
-
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from matplotlib.ticker import PercentFormatter
 
-    figure = Figure(figsize=(9, 4.2), layout="constrained", facecolor="white")
-    axes = figure.subplots()
-    handles = [axes.axhline(0, color="black", linewidth=1)]
-    for line in lines.values():
-        handles += axes.plot(line.index, -line.cumsum() / len(line), linewidth=1.2)
-    labels = [label if len(label) <= 32 else label[:29] + "..." for label in (BASELINE, *lines)]
-    legend = figure.legend(handles, labels, loc="outside right upper", frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    which = f"the {len(shown)} best models" if len(best) > len(shown) else "each model"
-    axes.set_title(f"Cumulative advantage over naive, {which}", loc="left")
-    axes.set_ylabel("Share of naive's squared error")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    locator = AutoDateLocator()
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
-    with warnings.catch_warnings(action="ignore"):  # of glyphs that the font lacks
-        figure.savefig(file, dpi=110)
-    return True
+FIGURES = ("forecasts", "relative-error", "advantage", "growth")
+_MOST_LINES = 6
+_MOST_ROWS = 60
+_LAST_ORIGINS = 120
+_COLOURS = {"better": "#009E73", "same": "#0072B2", "worse": "#D55E00"}
+
+
+def add_figures(page: Page, run: Run) -> None:
+    scores, drawing = run.scores, _Drawing(run)
+    if not drawing.best or run.record.test.origins < 2:
+        return
+    rival, horizon = baseline_name(run), run.settings.horizon
+    which = f"the {_MOST_LINES} best models" if len(drawing.best) > _MOST_LINES else "each model"
+    page.heading("Figures")
+    page.figure(
+        "forecasts",
+        "The best-ranked model's last forecasts. On a price any forecast looks close, as it starts "
+        "from the last value.",
+        drawing.forecasts,
+        3.6 if horizon == 1 else 6.2,
+    )
+    if "rel_rmse" in scores and (rows := len(drawing.intervals)):
+        caption = f"RMSE relative to {rival}, with 95% intervals. Left of the line is better."
+        page.figure("relative-error", caption, drawing.relative_error, 1.1 + 0.22 * rows)
+    page.figure(
+        "advantage",
+        f"The squared error of {rival} minus that of {which}, added up over time. "
+        "A line rises while its model is winning.",
+        drawing.advantage,
+    )
+    if run.record.findings.references.get(BUY_AND_HOLD):
+        caption = f"What 1 grows to by trading on {which} at the cutoff's close, after costs."
+        page.figure("growth", caption, drawing.growth)
+
+
+class _Drawing:
+    def __init__(self, run: Run) -> None:
+        self._run, scores = run, run.scores
+        self.best = list(scores["model"][scores["verdict"].notna() & ~is_baseline(run)])
+        self.intervals = scores[scores["rel_rmse_low"].notna()].head(_MOST_ROWS)
+
+    @cached_property
+    def _outcomes(self) -> Outcomes:
+        run = self._run
+        return Outcomes(run.forecasts, Origins(run.origins), run.settings.baseline)
+
+    def forecasts(self, figure: Figure) -> None:
+        table, model = self._run.forecasts, self.best[0]
+        series = self._run.origins["unique_id"].iloc[0]
+        rows = table[table["model"] == model]
+        rows = rows[rows["unique_id"] == series]
+        steps = sorted({1, self._run.settings.horizon})
+        for step, axes in zip(steps, figure.subplots(len(steps), squeeze=False)[:, 0], strict=True):
+            shown = rows[rows["step"] == step].tail(_LAST_ORIGINS)
+            for label, low, high, alpha in (
+                ("95%", "q0.025", "q0.975", 0.12),
+                ("80%", "q0.1", "q0.9", 0.2),
+            ):
+                if low in shown and shown[low].notna().all():
+                    band = shown["ds"], shown[low], shown[high]
+                    axes.fill_between(
+                        *band, color="C0", alpha=alpha, linewidth=0, label=f"{label} band"
+                    )
+            axes.plot(shown["ds"], shown["y_hat"], color="C0", label="forecast")
+            axes.plot(shown["ds"], shown["y"], color="black", label="actual")
+            axes.set_title(f"{_short(model)} on {_short(series)}, step {step}")
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
+
+    def relative_error(self, figure: Figure) -> None:
+        rows, axes = self.intervals, figure.subplots()
+        low, high = rows["rel_rmse_low"], rows["rel_rmse_high"]
+        # A few hopeless models must not squeeze the contenders into a dot.
+        reach = max(4 * float(np.median(np.maximum(high - 1, 1 - low).clip(upper=1e6))), 1e-4)
+        left, right = min(low.min(), 1), max(min(high.max(), 1 + reach), 1)
+        margin = max(right - left, 1e-3) * 0.04
+        for place, row in enumerate(rows.itertuples()):
+            colour = _COLOURS[row.verdict]
+            axes.plot([row.rel_rmse_low, row.rel_rmse_high], [place] * 2, color=colour, linewidth=2)
+            axes.plot(row.rel_rmse, place, "o", color=colour, markersize=5)
+            if row.rel_rmse > right:
+                box = {"facecolor": "white", "linewidth": 0, "pad": 1}
+                text = f"{row.rel_rmse:.3g} →"
+                axes.text(
+                    right, place, text, color=colour, ha="right", va="center", size=9, bbox=box
+                )
+        axes.axvline(1, color="black", linewidth=1)
+        axes.set_yticks(range(len(rows)), [_short(model) for model in rows["model"]], size=9)
+        axes.set(xlim=(left - margin, right + margin), ylim=(len(rows) - 0.4, -0.6))
+        axes.set_title("rel_rmse")
+        seen = [verdict for verdict in _COLOURS if verdict in set(rows["verdict"])]
+        _legend(figure, {v: axes.plot([], [], "o-", color=_COLOURS[v])[0] for v in seen})
+
+    def advantage(self, figure: Figure) -> None:
+        from matplotlib.ticker import PercentFormatter
+
+        axes, origins = figure.subplots(), self._outcomes.origins
+        lines = {baseline_name(self._run): axes.axhline(0, color="black", linewidth=1)}
+        for model in self.best[:_MOST_LINES]:
+            losses = Losses.of(self._outcomes[model])
+            dates = origins.dates[np.unique(origins.date[~np.isnan(losses.baseline[:, 0])])]
+            gains = -loss_differences(losses, origins).cumsum() / max(len(dates), 1)
+            (lines[model],) = axes.plot(dates, gains)
+        axes.set_title("Cumulative advantage, as a share of the baseline's total squared error")
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        _legend(figure, lines)
+
+    def growth(self, figure: Figure) -> None:
+        run, axes = self._run, figure.subplots()
+        trader = Trader(
+            self._outcomes.origins, run.settings, run.record.circumstances.origins_per_year
+        )
+        portfolios = {BUY_AND_HOLD: trader.buy_and_hold(self._outcomes[self.best[0]])}
+        portfolios |= {m: trader.follow(self._outcomes[m]) for m in self.best[:_MOST_LINES]}
+        lines = {}
+        for name, portfolio in portfolios.items():
+            if portfolio:
+                style: Any = {"color": "black", "linewidth": 1.8} if name == BUY_AND_HOLD else {}
+                (lines[name],) = axes.plot(portfolio.dates, portfolio.wealth()[1:], **style)
+        if axes.get_ylim()[1] > 20:
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
+        axes.set_title("Growth of 1")
+        _legend(figure, lines)
+
+
+def _legend(figure: Figure, lines: dict[str, Any]) -> None:
+    figure.legend(list(lines.values()), [*map(_short, lines)], loc="outside right upper")
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 32 else name[:29] + "..."

@@ -1,5 +1,6 @@
 """Shows each model's progress on standard error while a run is under way."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -8,25 +9,26 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 from rich.table import Column
 from rich.text import Text
 
-from bench.backtest.plan import Plan
 from bench.backtest.results import ModelResult
 from bench.backtest.schedule import Watcher
+from bench.backtest.work import Work
+from bench.data.dataset import Dataset
 from bench.pages.terminal import STYLES
-from bench.wording import counted, printable
+from bench.wording import counted, listed, printable
+
+_FREQUENT_REFIT = 10
+_SLOW_S = 30
 
 
 @contextmanager
-def watch_progress(dataset: str, plan: Plan, shown: bool) -> Iterator[Watcher]:
+def watch_progress(dataset: Dataset, work: Work, shown: bool) -> Iterator[Watcher]:
     """Live bars in a terminal; elsewhere a line for each model as it ends."""
     if not shown:
         yield lambda results, under_way: None
         return
     console = Console(stderr=True, force_jupyter=False)  # live bars would need ipywidgets there
-    spans = plan.spans
-    heading = (
-        f"{dataset}: {counted(plan.origins, 'origin')}, {counted(len(spans), 'fit')} per model"
-    )
-    console.print(Text(printable(heading), "dim"))
+    for line in filter(None, (dataset.reading, _heading(dataset.name, work), _advice(work))):
+        console.print(Text(printable(line), "dim"), soft_wrap=True)
     if not console.is_interactive:
         yield _Lines(console)
         return
@@ -39,7 +41,32 @@ def watch_progress(dataset: str, plan: Plan, shown: bool) -> Iterator[Watcher]:
         TextColumn("{task.fields[state]}"),
     )
     with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bars:
-        yield _Bars(bars, sum(len(span.ends) for span in spans))
+        yield _Bars(bars, sum(len(span.ends) for span in work.plan.spans))
+
+
+def _heading(name: str, work: Work) -> str:
+    fits = counted(sum(len(result.waiting) for result in work.results), "fit")
+    cached = sum(result.cached for result in work.results)
+    reused = f", and {cached:,} in the cache" if cached else ""
+    return f"{name}: {counted(work.plan.origins, 'origin')}, {fits} to do{reused}"
+
+
+def _advice(work: Work) -> str:
+    if work.settings.update or (work.plan.refit or math.inf) > _FREQUENT_REFIT:
+        return ""
+    slow = [
+        result.label
+        for result in work.results
+        if (member := result.entry.member)
+        and hasattr(member.spec.factory, "update")
+        and member.cost * len(result.waiting) > _SLOW_S
+    ]
+    if not slow:
+        return ""
+    return (
+        f"This many fits of {listed(slow)} are slow. --update {work.plan.refit} in place of "
+        f"--refit {work.plan.refit} re-estimates from the last parameters, many times faster."
+    )
 
 
 def _state(result: ModelResult) -> Text:

@@ -9,10 +9,14 @@ from typing import Annotated, Any
 
 import typer
 
+from bench.cli.audit import audit_command
+from bench.cli.cache import cache_command
 from bench.cli.diagnose import diagnose_command
+from bench.cli.inspect import inspect_command
 from bench.cli.listing import list_command
 from bench.cli.report import report_command
 from bench.cli.run import run_command
+from bench.cli.score import score_command
 from bench.errors import InputError
 from bench.registry import Registry
 from bench.wording import printable
@@ -26,7 +30,11 @@ app = typer.Typer(
 app.command("run")(run_command)
 app.command("list")(list_command)
 app.command("diagnose")(diagnose_command)
+app.command("inspect")(inspect_command)
 app.command("report")(report_command)
+app.command("score")(score_command)
+app.command("audit")(audit_command)
+app.command("cache")(cache_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -9,7 +9,7 @@ import typer
 
 import bench
 from bench.cli.options import with_settings
-from bench.cli.run import RUNS
+from bench.cli.output import RUNS
 
 
 @with_settings("Data", "plugins", "season", "seed", "device", "timeout", without=("dataset",))

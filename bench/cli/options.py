@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, cast
 
 import typer
@@ -12,8 +12,13 @@ from bench.settings import Settings
 Command = Callable[..., None]
 
 
-def with_settings(*wanted: str, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
-    """Gives a command the options of these sections or names. `**settings` gets those given."""
+def with_settings(
+    *wanted: str, without: tuple[str, ...] = (), defaults: Mapping[str, Any] | None = None
+) -> Callable[[Command], Command]:
+    """Gives a command the options of these sections or names. `**settings` gets those given.
+
+    `defaults` are for the help of a command whose defaults differ from a run's.
+    """
 
     def decorate(command: Command) -> Command:
         names = [
@@ -29,7 +34,12 @@ def with_settings(*wanted: str, without: tuple[str, ...] = ()) -> Callable[[Comm
 
         keyword = inspect.Parameter.KEYWORD_ONLY
         own = list(inspect.signature(command).parameters.values())[:-1]
-        added = [inspect.Parameter(n, keyword, default=None, annotation=_option(n)) for n in names]
+        added = [
+            inspect.Parameter(
+                n, keyword, default=None, annotation=_option(n, (defaults or {}).get(n))
+            )
+            for n in names
+        ]
         parameters = sorted([*added, *own], key=lambda parameter: parameter.kind)
         called.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         return called
@@ -37,17 +47,24 @@ def with_settings(*wanted: str, without: tuple[str, ...] = ()) -> Callable[[Comm
     return decorate
 
 
+def flag(name: str, meaning: str, section: str | None = None) -> Any:
+    return typer.Option(name, help=meaning, rich_help_panel=section)
+
+
 def _extra(name: str) -> dict[str, Any]:
     return cast(dict[str, Any], Settings.model_fields[name].json_schema_extra)
 
 
-def _option(name: str) -> Any:
+def _option(name: str, own_default: Any) -> Any:
     """Values stay text, for `Settings` to validate."""
     field, extra = Settings.model_fields[name], _extra(name)
     default = field.default[0] if name == "models" else field.default
+    meaning = str(field.description)
+    if own_default is not None:
+        meaning, default = meaning.partition(" Default:")[0], own_default
     option = typer.Option(
         "--plugin" if name == "plugins" else f"--{name.replace('_', '-')}",
-        help=f"{field.description}{'' if default in (None, ()) else f' Default: {default}.'}",
+        help=f"{meaning}{'' if default in (None, ()) else f' Default: {default}.'}",
         metavar=extra["metavar"],
         rich_help_panel=extra["section"],
         show_default=False,

@@ -1,28 +1,24 @@
 """`bench report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import bench
-from bench.cli.run import show
+from bench.cli.options import with_settings
+from bench.cli.output import Format, FormatOption, finish
 
 
+@with_settings("Board", "plugins")
 def report_command(
     folder: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")],
-    metrics: Annotated[
-        list[str] | None, typer.Option(metavar="LIST", help="Score by these metrics: mae,rmse.")
-    ] = None,
-    rank_by: Annotated[
-        str | None, typer.Option(metavar="METRIC", help="Order by this metric.")
-    ] = None,
-    plugin: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="A loose file of metrics.")
-    ] = None,
+    *,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the result as a run in this folder.")
     ] = None,
+    form: FormatOption = Format.summary,
+    **settings: Any,
 ) -> None:
     """Rebuild a saved run's board without fitting anything.
 
@@ -31,11 +27,10 @@ def report_command(
     from bench.runs.folder import rewrite_board
 
     run = bench.load(folder)
-    if metrics or rank_by or plugin:
-        run = bench.report(run, metrics=metrics, rank_by=rank_by, plugins=plugin, out=out)
+    if settings:
+        run = bench.report(run, out=out, **settings)
     elif out:
         run = run.save(out)
-    else:
+    elif form is Format.summary:
         rewrite_board(run, folder)
-    show(run)
-    raise typer.Exit(0 if run.ok else 1)
+    finish(run, form)

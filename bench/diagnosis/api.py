@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_json
 
-from bench.api import _listed, _registry
 from bench.backtest.plan import kind_of
 from bench.data.dataset import Dataset
 from bench.data.frequency import infer_frequency
@@ -22,6 +21,8 @@ from bench.diagnosis.subject import Subject, moves_in_proportion, standardised
 from bench.errors import InputError
 from bench.models.lineup import gather, line_up
 from bench.pages.page import Page
+from bench.registry import open_registry
+from bench.registry import open_registry
 from bench.settings import DataSettings, Settings, make_settings
 from bench.wording import counted, listed
 
@@ -91,7 +92,7 @@ def diagnose(
     calls, own_specs = ([], []) if model is None else gather(model)
     if len(calls) > 1 or calls == ["all"]:
         raise InputError("A diagnosis takes one model. To compare several, use `bench run`.")
-    registry = _registry([*_listed(plugins), *own_specs])
+    registry = open_registry(plugins, [*own_specs])
     member = line_up(calls, registry.models)[-1].member if calls else None
     if out is not None:
         folder.earlier_files(Path(out))

@@ -16,7 +16,8 @@ from bench.models.parameters import REQUIRED, describe
 from bench.registry import Catalogue
 from bench.specs.models import ModelSpec, Preset
 
-BASELINE = "naive"
+NAIVE = "naive"
+MEAN = "historical_mean"
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,17 @@ def gather(models: Any) -> tuple[list[str], list[ModelSpec]]:
     return calls, specs
 
 
+def baseline_call(text: str | None) -> list[str]:
+    """The model that `--baseline` adds to the run, if it names one."""
+    if text and (split_calls(text) != [text] or text == "all"):
+        raise InputError(f"--baseline takes one model, not {text!r}.")
+    return [text] if text else []
+
+
 def line_up(calls: Iterable[str], models: Catalogue[ModelSpec]) -> list[Entry]:
     """One entry per distinct call, with `all` expanded and the random walk first."""
     entries: dict[str, Entry] = {}
-    for call in (BASELINE, *calls):
+    for call in (NAIVE, *calls):
         found = _everything(models) if call == "all" else [_entry(call, models)]
         for entry in found:
             entries.setdefault(entry.label, entry)

@@ -49,10 +49,11 @@ class Page:
         *,
         keys: int = 1,
         strong_rows: Iterable[int] = (),
+        whole: bool = True,
     ) -> None:
         """Columns by title. `None` is blank and NaN is n/a; `formats` holds specs such as `.1%`."""
         made = (column(str(t), values, (formats or {}).get(t)) for t, values in columns.items())
-        self.parts.append(Table(tuple(made), keys, tuple(strong_rows)))
+        self.parts.append(Table(tuple(made), keys, tuple(strong_rows), whole))
 
     def figure(
         self, name: str, caption: str, draw: Callable[[Figure], object], height: float = 4.2

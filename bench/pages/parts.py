@@ -52,6 +52,7 @@ class Table:
     columns: tuple[Column, ...]
     keys: int = 1  # the leading columns that name a row, repeated if the table must be cut in two
     strong_rows: tuple[int, ...] = ()
+    whole: bool = True  # False lets a narrow terminal leave out the last columns
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from bench.pages.parts import Code, Column, Heading, Items, Paragraph, Part, Table
+from bench.wording import listed
 
 MAX_WIDTH = 120
 _NAME_WIDTH = 34
@@ -56,8 +57,13 @@ def _renderables(part: Part, width: int) -> Iterator[RenderableType]:
             for label, text in items:
                 grid.add_row(Text(label or "-", STYLES.get(label, "dim")), Text(text))
             yield grid
-        case Table():
+        case Table(whole=True):
             yield from (_grid(part, columns) for columns in _slices(part, width))
+        case Table():
+            shown, *rest = _slices(part, width)
+            yield _grid(part, shown)
+            if dropped := [column.title for each in rest for column in each[part.keys :]]:
+                yield Text(f"No room here for {listed(dropped)}.", "dim")
 
 
 def _width(column: Column) -> int:

@@ -13,26 +13,28 @@ from pathlib import Path
 
 import pandas as pd
 
-from bench.board.figures import FIGURE, draw_figure
-from bench.board.markdown import page
+from bench.board.figures import FIGURES
 from bench.errors import InputError, one_line
 from bench.runs.record import FORMAT_VERSION, Record
-from bench.runs.run import Run
+from bench.runs.run import CHOICE_COLUMNS, Run
+from bench.runs.sheets import read_sheet, write_sheet
 from bench.runs.study import read_study, study_text
 from bench.settings import make_settings
 
 BOARD = "leaderboard.md"
 _FILES = {
     BOARD,
-    FIGURE,
+    *(f"figures/{name}.png" for name in FIGURES),
+    "breakdowns.csv",
+    "choices.csv",
     "errors.json",
     "forecasts.parquet",
     "origins.parquet",
+    "repeats.parquet",
     "run.json",
     "scores.csv",
     "study.toml",
 }
-_SCORE_TYPES = {"model": str, "status": str, "detail": str, "verdict": object, "rank": "Int64"}
 
 
 def new_folder(parent: Path, dataset: str) -> Path:
@@ -112,7 +114,7 @@ def save(run: Run, folder: Path) -> Run:
 
 
 def rewrite_board(run: Run, folder: Path) -> None:
-    """Renews the page and its figure in a saved run, and touches nothing else."""
+    """Renews the page and its figures in a saved run, and touches nothing else."""
     with _reported(folder), tempfile.TemporaryDirectory(prefix=".bench-", dir=folder) as scratch:
         for name in _write_board(run, Path(scratch)):
             (folder / name).parent.mkdir(exist_ok=True)
@@ -122,8 +124,12 @@ def rewrite_board(run: Run, folder: Path) -> None:
 def _write(run: Run, folder: Path, final: Path) -> None:
     run.forecasts.to_parquet(folder / "forecasts.parquet", index=False)
     run.origins.to_parquet(folder / "origins.parquet", index=False)
-    # Each text cell starts with a model's name, an identifier, so none reads as a formula.
-    run.scores.to_csv(folder / "scores.csv", index=False)
+    if len(run.repeats):
+        run.repeats.to_parquet(folder / "repeats.parquet", index=False)
+    write_sheet(run.scores, folder / "scores.csv")
+    write_sheet(run.breakdowns, folder / "breakdowns.csv")
+    if len(run.choices):
+        write_sheet(run.choices, folder / "choices.csv")
     (folder / "study.toml").write_text(study_text(run.settings, final), encoding="utf-8")
     (folder / "run.json").write_text(run.record.model_dump_json(indent=2) + "\n", encoding="utf-8")
     if run.errors:
@@ -133,13 +139,13 @@ def _write(run: Run, folder: Path, final: Path) -> None:
 
 
 def _write_board(run: Run, folder: Path) -> list[str]:
-    (folder / FIGURE).parent.mkdir()
-    has_figure = draw_figure(run, folder / FIGURE)
-    (folder / BOARD).write_text(page(run, FIGURE if has_figure else None), encoding="utf-8")
-    return [FIGURE, BOARD] if has_figure else [BOARD]
+    page = run.page()
+    page.save(folder / BOARD)
+    return [*(chart.path for chart in page.charts), BOARD]
 
 
-def load(folder: Path) -> Run:
+def load(folder: Path, forecasts: bool = True) -> Run:
+    """Without `forecasts` the tables that hold prices are left empty; the page needs none."""
     if not _is_run(folder):
         raise InputError(f"{folder} is not a run's folder: it has no run.json written by bench.")
     try:
@@ -148,10 +154,20 @@ def load(folder: Path) -> Run:
             raise InputError(f"{folder} was written by a later version of bench. Upgrade it.")
         errors = folder / "errors.json"
         traces = json.loads(errors.read_bytes()) if errors.exists() else {}
+        tables = {}
+        if forecasts and (folder / "repeats.parquet").exists():
+            tables["repeats"] = pd.read_parquet(folder / "repeats.parquet")
+        for name in ("forecasts", "origins"):
+            tables[name] = (
+                pd.read_parquet(folder / f"{name}.parquet") if forecasts else pd.DataFrame()
+            )
+        if (folder / "choices.csv").exists():
+            tables["choices"] = read_sheet(folder / "choices.csv", tuple(CHOICE_COLUMNS))
+        scores = read_sheet(folder / "scores.csv").fillna({"detail": ""})
         return Run(
-            forecasts=pd.read_parquet(folder / "forecasts.parquet"),
-            origins=pd.read_parquet(folder / "origins.parquet"),
-            scores=_read_scores(folder / "scores.csv"),
+            **tables,
+            scores=scores.astype({"rank": "Int64", "direction_rank": "Int64"}),
+            breakdowns=read_sheet(folder / "breakdowns.csv"),
             settings=make_settings(read_study(folder / "study.toml")),
             record=Record.model_validate(stored),
             errors={model: "\n".join(lines) + "\n" for model, lines in traces.items()},
@@ -166,11 +182,3 @@ def load(folder: Path) -> Run:
         ) from None
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"The run in {folder} is damaged. {one_line(error)}") from error
-
-
-def _read_scores(file: Path) -> pd.DataFrame:
-    # A model may be called `null` or `NA`, so only an empty cell is missing.
-    scores = pd.read_csv(
-        file, dtype=_SCORE_TYPES, keep_default_na=False, na_values="", float_precision="round_trip"
-    )
-    return scores.fillna({"detail": ""})

@@ -6,18 +6,18 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Literal
 
+import pandas as pd
 from loky import cpu_count
 from pydantic import BaseModel
 
-from bench.backtest.plan import Plan
-from bench.backtest.results import ModelResult
+from bench.backtest.tracks import Track
 from bench.contract import date_text
 from bench.data.dataset import Dataset
-from bench.models.lineup import Entry
-from bench.registry import Registry
+from bench.data.frequency import Frequency
+from bench.scoring.findings import Circumstances, Findings
 
 FORMAT_VERSION = 1
-_ALWAYS_USED = ("market-bench", "numpy", "pandas", "scipy")
+_ALWAYS_USED = ("market-bench", "arch", "numpy", "pandas", "scipy", "statsmodels")
 
 
 class DataRecord(BaseModel):
@@ -29,19 +29,17 @@ class DataRecord(BaseModel):
     rows: int
     first_date: str
     last_date: str
+    reading: str
+    snapshots: list[str]
 
 
-class MetricRecord(BaseModel):
-    name: str
-    summary: str
-    headline: bool
+class Period(BaseModel):
+    """The test period."""
 
-
-class Scoring(BaseModel):
-    """Kept so that a board can be rebuilt where its metric plugins are not installed."""
-
-    metrics: list[MetricRecord]
-    notes: list[str]
+    origins: int
+    first_cutoff: str
+    last_cutoff: str
+    kinds: list[str]
 
 
 class Seeds(BaseModel):
@@ -56,52 +54,59 @@ class Record(BaseModel):
     format_version: int = FORMAT_VERSION
     created: datetime
     data: DataRecord
+    test: Period
     seeds: Seeds
     notes: list[str]
-    scoring: Scoring
+    circumstances: Circumstances
+    findings: Findings
     versions: dict[str, str]
     machine: dict[str, str | int]
 
 
 def make_record(
     dataset: Dataset,
-    plan: Plan,
-    seed: int,
-    entries: Sequence[Entry],
-    results: Sequence[ModelResult],
-    registry: Registry,
-    scoring: Scoring,
+    frequency: Frequency,
+    tracks: Sequence[Track],
+    origins: pd.DataFrame,
+    *,
+    seeds: Seeds,
+    notes: Iterable[str],
+    circumstances: Circumstances,
+    findings: Findings,
+    packages: Iterable[str] = (),
 ) -> Record:
-    tested = [each.series for each in plan.tested]
+    tested, cutoffs = [track.series for track in tracks], origins["cutoff"]
     return Record(
         created=datetime.now(UTC).replace(microsecond=0),
         data=DataRecord(
             name=dataset.name,
             target=dataset.target,
             fingerprint=dataset.fingerprint(),
-            frequency=plan.frequency.name,
+            frequency=frequency.name,
             series=len(tested),
             rows=sum(len(series.y) for series in tested),
-            first_date=date_text(min(series.dates[0] for series in tested)),
-            last_date=date_text(max(series.dates[-1] for series in tested)),
+            first_date=date_text(pd.Timestamp(min(series.dates.values[0] for series in tested))),
+            last_date=date_text(pd.Timestamp(max(series.dates.values[-1] for series in tested))),
+            reading=dataset.reading,
+            snapshots=list(dataset.sources),
         ),
-        seeds=Seeds(run=seed, calls={r.label: r.done[0].identity for r in results if 0 in r.done}),
-        notes=[*dataset.notes, *plan.notes],
-        scoring=scoring,
-        versions={"python": platform.python_version()} | _versions(_packages(entries, registry)),
+        test=Period(
+            origins=cutoffs.nunique(),
+            first_cutoff=date_text(cutoffs.min()),
+            last_cutoff=date_text(cutoffs.max()),
+            kinds=sorted({track.kind for track in tracks}),
+        ),
+        seeds=seeds,
+        notes=[*dataset.notes, *notes],
+        circumstances=circumstances,
+        findings=findings,
+        versions={"python": platform.python_version()} | _versions({*_ALWAYS_USED, *packages}),
         machine={
             "system": platform.system(),
             "processor": platform.machine(),
             "cores": cpu_count(),
         },
     )
-
-
-def _packages(entries: Sequence[Entry], registry: Registry) -> set[str]:
-    specs = [m.spec for entry in entries if entry.member for m in entry.member.family()]
-    libraries = {module.partition(".")[0] for spec in specs for module in spec.requires}
-    plugins = {plugin.distribution for plugin in registry.plugins if plugin.distribution}
-    return {*_ALWAYS_USED, *libraries, *plugins}
 
 
 def _versions(packages: Iterable[str]) -> dict[str, str]:

@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from bench.pages.page import Page
 from bench.runs.record import Record
 from bench.settings import Settings
+
+CHOICE_COLUMNS = ["model", "fitted_on", "cutoff", "name", "value"]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -16,7 +19,10 @@ class Run:
     Attributes:
         forecasts: A row per model, series, cutoff and step.
         scores: A row per model, best first.
+        breakdowns: Each model's `rel_rmse` and accuracy by step, year, group, series and seed.
         origins: A row per series and cutoff, with the series' kind and MASE's scale.
+        repeats: The forecasts made with the further seeds of `--seeds`.
+        choices: What each fit chose, such as an order or a tuned value.
         settings: The settings that rerun it, with every default that depends on the data filled in.
         errors: The traceback of each model that raised.
         folder: Where it was saved or loaded from, if anywhere.
@@ -24,7 +30,10 @@ class Run:
 
     forecasts: pd.DataFrame
     scores: pd.DataFrame
+    breakdowns: pd.DataFrame
     origins: pd.DataFrame
+    repeats: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["model", "seed"]))
+    choices: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CHOICE_COLUMNS))
     settings: Settings
     record: Record
     errors: dict[str, str] = field(default_factory=dict)
@@ -42,12 +51,14 @@ class Run:
         require_writable(Path(folder))
         return save(self, Path(folder))
 
-    def __repr__(self) -> str:
-        from bench.board.terminal import plain_text
+    def page(self, details: bool = True) -> Page:
+        """The board. Without `details`, only the verdict, the main table and what was tested."""
+        from bench.board.page import board_page
 
-        return plain_text(self)
+        return board_page(self, details)
+
+    def __repr__(self) -> str:
+        return repr(self.page(details=False))
 
     def _repr_markdown_(self) -> str:
-        from bench.board.markdown import summary
-
-        return summary(self)
+        return self.page(details=False).markdown()

@@ -1,36 +1,25 @@
-"""Whether a model's squared errors differ from naive's by more than chance."""
+"""Whether a model's squared errors differ from the baseline's by more than chance."""
 
-from collections.abc import Sequence
-from typing import Literal
+import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.fft import dct
-from scipy.special import stdtr
 
 from bench.contract import Floats
+from bench.scoring.losses import Losses
+from bench.scoring.outcomes import Origins
 from bench.specs.metrics import Outcome
 
 LEVEL = 0.05
 MIN_DEGREES_OF_FREEDOM = 2
 MIN_ORIGINS = 30
-_HUGE = 1e100  # a loss that overflows must still count against its model
-
-Verdict = Literal["better", "same", "worse"]
+_ROUNDING = 1e-9
 
 
-def loss_differences(outcomes: Sequence[Outcome], cutoffs: pd.Series) -> pd.Series:
-    """The model's squared error minus naive's at each cutoff, in units of naive's mean.
-
-    Series are averaged per date, so ones that move together count as one piece of evidence.
-    """
-    differences = []
-    for outcome in outcomes:
-        with np.errstate(over="ignore"):
-            model, naive = (np.mean(errors**2, axis=1) for errors in outcome.comparable_errors())
-            differences.append(np.minimum((model - naive) / (naive.mean() or np.nan), _HUGE))
-    per_origin = pd.Series(np.concatenate(differences), index=cutoffs.to_numpy())
-    return per_origin.groupby(level=0).mean().dropna()
+def loss_differences(losses: Losses, origins: Origins) -> Floats:
+    """The model's loss minus the baseline's at each date."""
+    return origins.by_date((losses.model - losses.baseline).mean(axis=1))
 
 
 def degrees_of_freedom(origins: int, overlap: float) -> int:
@@ -43,39 +32,106 @@ def degrees_of_freedom(origins: int, overlap: float) -> int:
     return terms if origins >= MIN_ORIGINS and terms >= MIN_DEGREES_OF_FREEDOM else 0
 
 
-def diebold_mariano(differences: Floats, overlap: float) -> float:
-    """The two-sided p-value for a mean of zero, or NaN if there are too few origins.
+def diebold_mariano(differences: Floats, overlap: float) -> tuple[float, float]:
+    """The statistic with Harvey, Leybourne and Newbold's correction, and its two-sided p-value.
 
-    `overlap` is the horizon over the step. The equal-weighted cosine variance makes the statistic
-    Student's t; with the usual Newey-West one, a 5% test at horizon 20 rejects 9% of the time.
+    `overlap` is the horizon over the step.
     """
-    terms = degrees_of_freedom(len(differences), overlap)
-    if not terms:
+    from statsmodels.tsa.stattools import diebold_mariano_test
+
+    horizon = max(1, math.ceil(overlap))
+    if len(differences) <= 2 * horizon:
+        return np.nan, np.nan
+    if np.abs(differences).max() < _ROUNDING:  # the baseline again
+        return 0.0, 1.0
+    if np.ptp(differences) < _ROUNDING * np.abs(differences).max():
+        return math.copysign(math.inf, differences[0]), 0.0
+    zero = np.zeros_like(differences)
+    test = diebold_mariano_test(
+        zero,
+        differences,
+        zero,
+        criterion=lambda _, loss: loss,
+        lags=horizon - 1,
+        harvey_adj=True,
+        horizon=horizon,
+    )
+    return float(test.statistic), float(test.pvalue)
+
+
+def p_value(differences: Floats, overlap: float) -> float:
+    """The larger of two, or NaN if there are too few origins.
+
+    The usual test rejects 9% of the time at horizon 20, and too often wherever losses persist. With
+    the equal-weighted cosine variance the statistic is Student's t in those cases too.
+    """
+    from scipy.special import stdtr
+
+    if not (terms := degrees_of_freedom(len(differences), overlap)):
         return np.nan
-    mean = differences.mean()
-    if np.abs(differences).max() < 1e-9:  # naive again, but for rounding
-        return 1.0
-    variance = np.mean(dct(differences, norm="ortho")[1 : terms + 1] ** 2)
-    with np.errstate(divide="ignore"):
-        return float(2 * stdtr(terms, -abs(mean) / np.sqrt(variance / len(differences))))
+    usual = diebold_mariano(differences, overlap)[1]
+    with np.errstate(all="ignore"):
+        statistic = abs(differences.mean()) / _standard_error(differences, terms)
+    return float(np.fmax(usual, 2 * stdtr(terms, -statistic)))
 
 
-def holm(p_values: pd.Series) -> pd.Series:
-    """Adjusts for the number of models tested, which NaNs do not count toward."""
-    ordered = p_values.dropna().sort_values()
-    adjusted = (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
-    return adjusted.reindex(p_values.index)
+def _standard_error(values: Floats, terms: int) -> np.float64:
+    from scipy.fft import dct
+
+    return np.sqrt(np.mean(dct(values, norm="ortho")[1 : terms + 1] ** 2) / len(values))
 
 
-def verdicts(differences: dict[str, pd.Series], overlap: float) -> pd.DataFrame:
-    """Each model's `verdict` and adjusted `p_value`, from its loss differences."""
-    raw = {model: diebold_mariano(d.to_numpy(), overlap) for model, d in differences.items()}
-    p_values = holm(pd.Series(raw, dtype=float))
+def verdicts(differences: Mapping[str, Floats], overlap: float) -> pd.DataFrame:
+    """Each model's `verdict`, its test, and its `p_value` after Holm's adjustment."""
+    table = pd.DataFrame(
+        [
+            (*diebold_mariano(each, overlap), p_value(each, overlap))
+            for each in differences.values()
+        ],
+        index=list(differences),
+        columns=["dm_stat", "dm_p", "p_value"],
+        dtype=float,
+    )
+    tested = table["p_value"].notna()
+    if tested.any():
+        from statsmodels.stats.multitest import multipletests
 
-    def verdict(model: str) -> Verdict:
-        if not p_values[model] < LEVEL:
-            return "same"
-        return "better" if differences[model].mean() < 0 else "worse"
+        table.loc[tested, "p_value"] = multipletests(table["p_value"][tested], method="holm")[1]
+    side = np.where(table["dm_stat"] < 0, "better", "worse")
+    return table.assign(verdict=np.where(table["p_value"] < LEVEL, side, "same").astype(object))
 
-    named = pd.Series({model: verdict(model) for model in differences}, dtype=object)
-    return pd.DataFrame({"verdict": named, "p_value": p_values})
+
+def noisiness(outcomes: Sequence[Outcome], origins: Origins, overlap: float) -> float:
+    """The standard error of a model's gain, per unit of how far it strays from the baseline.
+
+    It reflects what makes evidence weak here: few origins, overlap, volatile spells, and series
+    that move together. NaN for a model that never strays.
+    """
+    crossed, strayed = [], []
+    with np.errstate(all="ignore"):
+        for outcome in outcomes:
+            own, rival = outcome.comparable_errors()
+            size = np.sqrt(np.mean(rival**2)) or np.nan
+            crossed.append((2 * (rival - own) * rival).mean(axis=1) / size**2)
+            strayed.append(((rival - own) ** 2).mean(axis=1) / size**2)
+        gain, stray = (origins.by_date(np.concatenate(each)) for each in (crossed, strayed))
+        terms = degrees_of_freedom(len(gain), overlap)
+        if not terms or not stray.mean() > _ROUNDING:
+            return np.nan
+        return float(_standard_error(gain, terms) / np.sqrt(stray.mean()))
+
+
+def smallest_edge(noise: Sequence[float], dates: int, overlap: float) -> float | None:
+    """The share of RMSE that a model must truly save to be called better half of the time.
+
+    A model that rightly explains a share R of the squared error strays by sqrt(R), so its statistic
+    is about sqrt(R) over the noisiness.
+    """
+    from scipy.special import stdtrit
+
+    known = [value for value in noise if math.isfinite(value)]
+    if not known:
+        return None
+    critical = stdtrit(degrees_of_freedom(dates, overlap), 1 - LEVEL / 2 / len(noise))
+    ratio = (critical * float(np.median(known))) ** 2
+    return float(1 - np.sqrt(1 / (1 + ratio)))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ValidationError, model_validator
+from pydantic import BeforeValidator, StringConstraints, ValidationError, model_validator
 
 from bench.errors import InputError, suggestion
 from bench.settings.data import DataSettings
@@ -79,6 +79,18 @@ class Settings(DataSettings):
     rank_by: Annotated[str, BeforeValidator(lower_name)] = setting(
         "rel_rmse", "The metric that orders the board.", "Board", "METRIC"
     )
+    baseline: Annotated[str, StringConstraints(strip_whitespace=True)] | None = setting(
+        None,
+        "The model to compare with. Default: naive, or the mean for returns.",
+        "Board",
+        "MODEL",
+    )
+    strategy: Literal["long_flat", "long_short"] = setting(
+        "long_flat", "What a call of down means: long_flat or long_short.", "Board", "RULE"
+    )
+    cost_bps: float = setting(
+        5.0, "Cost of buying or selling, in basis points.", "Board", "BPS", ge=0, le=10_000
+    )
 
     jobs: int | None = setting(
         None,
@@ -100,6 +112,10 @@ class Settings(DataSettings):
     )
     timeout: float = setting(1800.0, "Time limit of one block.", "Work", "SECONDS", gt=0)
 
+    fingerprint: str | None = setting(
+        None, "Of the data that the study was run on.", "Study", "HASH"
+    )
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.origins and self.test_start:
@@ -118,6 +134,10 @@ def make_settings(*layers: Mapping[str, Any]) -> Settings:
         given = {name: value for name, value in layer.items() if value is not None}
         if given.keys() & {"origins", "test_start"}:  # two ways to say one thing
             values = {n: v for n, v in values.items() if n not in ("origins", "test_start")}
+        if any(
+            values.get(name) != given[name] for name in given.keys() & DataSettings.model_fields
+        ):
+            values.pop("fingerprint", None)  # other data was asked for
         values |= given
     try:
         return Settings(**values)

@@ -1,16 +1,23 @@
 """What a plugin says of a metric, and what the metric is computed from."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, get_args
+from functools import cached_property
+from typing import Any, Literal, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.contract import Floats, Kind
 from bench.specs.rules import is_identifier, one_of, require
 
-Need = Literal["point", "bands", "p_up", "price"]
+Need = Literal["point", "bands", "p_up", "direction", "price"]
 Average = Literal["mean", "geometric"]
+Topic = Literal["errors", "direction", "bands", "money"]
+
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,15 +33,66 @@ class Outcome:
     p_up: Floats | None = None  # (origins, horizon)
     quantiles: Floats | None = None  # (origins, horizon, levels)
     levels: tuple[float, ...] = ()
+    baseline: Outcome | None = None  # what it is compared with; None is naive
 
-    def comparable_errors(self) -> tuple[Floats, Floats]:
-        """The model's errors and naive's, as shares of the price at the cutoff for a price.
+    @cached_property
+    def unit(self) -> Floats:
+        """(origins, 1): the price at the cutoff for a price, else 1.
 
         In plain units a few high-priced days would decide every comparison.
         """
         by_price = self.kind == "price" and bool((self.y_cutoff > 0).all())
-        unit = self.y_cutoff if by_price else np.ones_like(self.y_cutoff)
-        return (self.y - self.y_hat) / unit, (self.y - self.y_cutoff) / unit
+        return self.y_cutoff if by_price else np.ones_like(self.y_cutoff)
+
+    def comparable_errors(self) -> tuple[Floats, Floats]:
+        """The model's errors and the baseline's, over `unit`."""
+        rival = self.baseline.y_hat if self.baseline else self.y_cutoff
+        return (self.y - self.y_hat) / self.unit, (self.y - rival) / self.unit
+
+    def moves(self) -> Floats:
+        """1 where the series ended up, -1 where down, 0 where unchanged: (origins, horizon)."""
+        return self._signs(self.y)
+
+    def calls(self) -> Floats:
+        """The same as the model foresaw it, by `p_up` if it gave that. 0 is no call."""
+        if self.p_up is not None and self.kind != "stationary":
+            return np.sign(self.p_up - 0.5)
+        return self._signs(self.y_hat)
+
+    def has(self, need: Need) -> bool:
+        has_point = not np.isnan(self.y_hat[0, 0])
+        match need:
+            case "point":
+                return has_point
+            case "direction":
+                return has_point or (self.p_up is not None and self.kind != "stationary")
+            case "price":
+                return self.kind == "price"
+            case "bands":
+                return self.quantiles is not None
+            case "p_up":
+                return self.p_up is not None
+
+    def _signs(self, values: Floats) -> Floats:
+        # Anyone can tell whether a return will exceed the last one, so its own sign counts.
+        start = 0.0 if self.kind == "stationary" else self.y_cutoff
+        change = values - start
+        return np.sign(change) * (np.abs(change) > _ROUNDING * np.abs(self.y_cutoff))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Portfolio:
+    """What trading on one model's calls gave, with equal weights on the series."""
+
+    dates: NDArray[np.datetime64]  # (periods,): the cutoff at which each position was chosen
+    returns: Floats  # (periods,), after costs
+    traded: Floats  # (periods,): the share of the capital that was bought or sold
+    periods_per_year: float
+    late: Portfolio | None = None  # the same calls, traded one row after the cutoff
+
+    def wealth(self) -> Floats:
+        """From 1: (periods + 1,). Nothing is left after a short that loses more than everything."""
+        return np.cumprod(np.concatenate([[1.0], np.maximum(1 + self.returns, 0)]))
 
 
 @dataclass(frozen=True)
@@ -45,22 +103,30 @@ class MetricSpec:
         needs: What an outcome must have; without it the metric is undefined.
         average: How the values of several series are joined.
         headline: Whether the main table shows it when `--metrics` is not given.
+        topic: The table that holds it. A metric of `"money"` gets a `Portfolio` for an outcome.
+        ideal: If the best value is neither the lowest nor the highest, ranks go by distance to it.
+        style: A format such as `".1%"`.
     """
 
     name: str
-    compute: Callable[[Outcome], float]
+    compute: Callable[[Any], float]
     higher_is_better: bool = False
     _: KW_ONLY
     summary: str = ""
     needs: tuple[Need, ...] = ("point",)
     average: Average = "mean"
     headline: bool = True
+    topic: Topic = "errors"
+    ideal: float | None = None
+    style: str | None = None
 
     def __post_init__(self) -> None:
         needs = get_args(Need)
+        format(0.5, self.style or "")
         require(
             self,
             name=(is_identifier(self.name) and self.name.islower(), "a lower-case identifier"),
             needs=(set(self.needs) <= set(needs), f"a tuple from {needs}"),
             average=one_of(self.average, get_args(Average)),
+            topic=one_of(self.topic, get_args(Topic)),
         )

@@ -51,6 +51,19 @@ class WindowMean(bench.Batched):
         return bench.Forecast(point=np.repeat(means[:, None], task.horizon, axis=1))
 
 
+class HistoricalMean(bench.Batched):
+    """The mean of all values so far: the baseline for returns."""
+
+    def fit(self, history: bench.History, task: bench.Task) -> None:
+        """Nothing to estimate."""
+
+    def predict_many(
+        self, history: bench.History, ends: bench.Rows, task: bench.Task
+    ) -> bench.Forecast:
+        means = history.y.cumsum()[ends - 1] / ends
+        return bench.Forecast(point=np.repeat(means[:, None], task.horizon, axis=1))
+
+
 @dataclass
 class SeasonalNaive(bench.Batched):
     """Repeats the last season."""
@@ -75,5 +88,6 @@ def bench_models() -> list[bench.ModelSpec]:
         bench.ModelSpec("naive", Naive, cost=0),
         bench.ModelSpec("drift", Drift, cost=0),
         bench.ModelSpec("window_mean", WindowMean, cost=0),
+        bench.ModelSpec("historical_mean", HistoricalMean, cost=0, in_all=False),
         bench.ModelSpec("seasonal_naive", SeasonalNaive, cost=0),
     ]

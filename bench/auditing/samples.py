@@ -1,0 +1,44 @@
+"""The simulated data of an audit."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bench.contract import Floats
+from bench.data.dataset import Dataset, Series
+
+TEST_ROWS = 500
+
+
+def random_walks(training_rows: int, count: int) -> Dataset:
+    """Prices that nothing foretells, with each sort of covariate through which a leak can come."""
+    generator, rows = np.random.RandomState(0), training_rows + TEST_ROWS
+    dates = pd.DatetimeIndex(np.busday_offset("2000-01-03", np.arange(rows)).astype("M8[ns]"))
+    series = []
+    for name in ("index", "member_1", "member_2")[:count]:
+        y = 100 * np.exp(generator.normal(0, 0.01, rows).cumsum())
+        spread = np.abs(generator.normal(0, 0.004, (4, rows)))
+        opens = np.concatenate([y[:1], y[:-1]]) * (1 + spread[0] - 0.003)
+        covariates = {
+            "open": opens,
+            "high": np.maximum(opens, y) * (1 + spread[1]),
+            "low": np.minimum(opens, y) * (1 - spread[2]),
+            "volume": 1e6 * (1 + 100 * spread[3]),
+            "signal": generator.normal(0, 1, rows),
+            "gappy": np.where(generator.random(rows) < 0.2, np.nan, y * (1 + spread[1])),
+            "event": (generator.random(rows) < 0.1).astype(float),
+        }
+        series.append(Series(name, "market", dates, y, covariates))
+    return Dataset("simulated prices", "close", "price", tuple(series), known=("event",))
+
+
+def awkward(data: Dataset) -> dict[str, Dataset]:
+    def changed(change: Callable[[Floats], Floats]) -> Dataset:
+        return replace(data, series=tuple(replace(s, y=change(s.y)) for s in data.series))
+
+    return {
+        "negative values": changed(lambda y: y - y.mean()),
+        "a constant series": changed(lambda y: np.full_like(y, 5.0)),
+    }

@@ -1,0 +1,30 @@
+"""What `--dry-run` shows."""
+
+import pandas as pd
+
+from bench.backtest.work import Work
+from bench.pages.page import Page
+from bench.wording import counted
+
+
+def preview(work: Work) -> pd.DataFrame:
+    """A row per model and seed: its blocks, how many are cached or to fit, or why it is skipped."""
+    return pd.DataFrame(
+        {
+            "model": result.title,
+            "blocks": len(result.blocks),
+            "cached": result.cached,
+            "to_fit": len(result.waiting),
+            "skipped": result.problem.reason if result.problem else "",
+        }
+        for result in work.results
+    )
+
+
+def preview_page(table: pd.DataFrame) -> Page:
+    page = Page("Dry run")
+    fits, cached = (int(table[column].sum()) for column in ("to_fit", "cached"))
+    page.text(f"{counted(fits, 'fit')} to do, and {cached:,} in the cache.", strong=True)
+    page.table(table)
+    page.text("A model may still decline the data once it sees it.")
+    return page

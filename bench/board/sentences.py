@@ -1,0 +1,140 @@
+"""What a board says in words. None of it needs the forecasts."""
+
+import math
+
+import pandas as pd
+
+from bench.models.lineup import MEAN, NAIVE
+from bench.runs.run import Run
+from bench.scoring.scores import ALWAYS_UP, BUY_AND_HOLD
+from bench.scoring.verdict import LEVEL
+from bench.wording import counted, listed
+
+_IN_WORDS = {NAIVE: "the random walk", MEAN: "the historical mean"}
+
+
+def baseline_name(run: Run) -> str:
+    baselines = run.record.findings.baselines
+    return _IN_WORDS.get(baselines[0], baselines[0]) if len(baselines) == 1 else "the baseline"
+
+
+def is_baseline(run: Run) -> pd.Series:
+    return run.scores["model"].map(lambda model: [model] == run.record.findings.baselines)
+
+
+def verdict(run: Run) -> str:
+    scores, rival = run.scores, baseline_name(run)
+    judged = scores[scores["verdict"].notna() & ~is_baseline(run)]
+    if judged.empty:
+        return f"No model could be compared with {rival}."
+    if judged["p_value"].isna().all():
+        return f"There is too little test data to tell any model from {rival}."
+    better = judged[judged["verdict"] == "better"]
+    worse = int((judged["verdict"] == "worse").sum())
+    others = f" {worse} of {len(judged)} did worse." if worse else ""
+    if len(better):
+        verb = "beats" if len(better) == 1 else "beat"
+        gain = ""
+        if "rel_rmse" in better and (least := better["rel_rmse"].min()) < 1:
+            gain = f", by {'up to ' * (len(better) > 1)}{_percent(1 - least)} of RMSE"
+        doubt = ", but see the warning" if better["flag"].notna().any() else ""
+        return f"{listed(list(better['model']))} {verb} {rival}{gain}{doubt}.{others}"
+    edge = run.record.findings.smallest_edge
+    unseen = (
+        f"; an edge below {_percent(edge)} of RMSE would likely have gone unseen" if edge else ""
+    )
+    return f"No model beats {rival}{unseen}.{others}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.{max(1, -2 - math.floor(math.log10(share)))}%}"
+
+
+def warnings(run: Run) -> list[str]:
+    unchecked = "These forecasts were made elsewhere and are not checked for look-ahead."
+    return [unchecked] * (not run.record.circumstances.checked) + run.record.findings.warnings
+
+
+def facts(run: Run) -> list[tuple[str, str]]:
+    data, test, settings = run.record.data, run.record.test, run.settings
+    series = f"{data.series:,} series, " if data.series > 1 else ""
+    step = f", {settings.step} rows apart," if settings.step > 1 else ""
+    found = {
+        "Data": f"{data.target} ({listed(test.kinds)}), {data.first_date} to {data.last_date}: "
+        f"{series}{counted(data.rows, 'row')}, {data.frequency}.",
+        "Test": f"{counted(test.origins, 'origin')}{step} with cutoffs from {test.first_cutoff} "
+        f"to {test.last_cutoff}.",
+        "Fits": _fits(run),
+        "Rank": f"By {settings.rank_by}. A model is better or worse only if its squared errors "
+        f"differ from the baseline's at the {LEVEL:.0%} level, allowing for the number of models.",
+        "Baseline": _baseline(run),
+        "Best": _confidence_set(run),
+        "Beside": _references(run),
+    }
+    return [(topic, text) for topic, text in found.items() if text]
+
+
+def _fits(run: Run) -> str:
+    settings = run.settings
+    if not run.record.circumstances.checked:
+        return ""
+    fits = "Fitted once" if settings.refit == "never" else f"Refitted {_every(settings.refit)}"
+    window = f"the last {settings.window:,} rows" if settings.window else "all earlier rows"
+    update = f", and updated {_every(settings.update)}" if settings.update else ""
+    return f"{fits} on {window}{update}; season {settings.season}, seed {settings.seed}."
+
+
+def _every(origins: int | None) -> str:
+    return "at every origin" if origins == 1 else f"every {origins:,} origins"
+
+
+def _baseline(run: Run) -> str:
+    baselines = run.record.findings.baselines
+    if baselines == [run.settings.baseline]:
+        return f"{baselines[0]}, as asked for."
+    if MEAN not in baselines:
+        return ""
+    which = "The data is" if len(baselines) == 1 else "Some series are"
+    return (
+        f"{which} stationary, as returns are. Repeating the last value is a weak rival there, "
+        "so the historical mean takes its place."
+    )
+
+
+def _confidence_set(run: Run) -> str:
+    tested = run.scores[run.scores["mcs_p"].notna()]
+    if tested.empty:
+        return ""
+    kept = tested["mcs_p"] >= LEVEL
+    inside, outside = list(tested["model"][kept]), list(tested["model"][~kept])
+    if not outside:
+        names = "Any of the models"
+    elif len(outside) < len(inside):
+        names = f"Any model but {listed(outside)}"
+    else:
+        names = listed(inside)
+    return f"{names} could be the best (the {1 - LEVEL:.0%} model confidence set)."
+
+
+def _references(run: Run) -> str:
+    references = run.record.findings.references
+    up, held = references.get(ALWAYS_UP, {}), references.get(BUY_AND_HOLD, {})
+    sentences = []
+    if "accuracy" in up:
+        sentences.append(f"Always saying up is right {up['accuracy']:.1%} of the time.")
+    if "sharpe" in held:
+        error = f" ± {held['sharpe_se']:.2f}" if "sharpe_se" in held else ""
+        sentences.append(f"Buy-and-hold has a Sharpe ratio of {held['sharpe']:.2f}{error}.")
+    return " ".join(sentences)
+
+
+def trading_rule(run: Run) -> str:
+    settings = run.settings
+    otherwise = "short" if settings.strategy == "long_short" else "in cash"
+    rule = (
+        f"Long while a model calls up at step {settings.horizon}, {otherwise} while it calls down"
+    )
+    if settings.horizon > settings.step:
+        rule += ", with the capital spread over the calls that are not yet due"
+    weights = ", and the series have equal weights" if run.record.data.series > 1 else ""
+    return f"{rule}. Each trade costs {settings.cost_bps:g} basis points{weights}."

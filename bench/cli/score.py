@@ -1,0 +1,23 @@
+"""`bench score`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import bench
+from bench.cli.options import with_settings
+from bench.cli.output import Format, FormatOption, OutOption, finish, require_default_folder, saved
+
+
+@with_settings("Data", "Board", "plugins", "season")
+def score_command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of forecasts.")],
+    *,
+    out: OutOption = None,
+    form: FormatOption = Format.summary,
+    **settings: Any,
+) -> None:
+    """Judge forecasts made elsewhere: in bench's layout, or from Nixtla's cross_validation."""
+    require_default_folder(out)
+    finish(saved(bench.score(file, out=out, **settings)), form)

@@ -1,0 +1,124 @@
+"""Scores forecasts that were made elsewhere."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bench.api import PathLike
+from bench.backtest.table import forecast_table
+from bench.backtest.tracks import Track, origin_table, origins_per_year
+from bench.contract import Forecast
+from bench.data.frequency import infer_frequency
+from bench.data.loading import dataset_from
+from bench.errors import InputError
+from bench.models.lineup import MEAN, NAIVE
+from bench.outside.alignment import align
+from bench.outside.layouts import read_forecasts
+from bench.registry import open_registry
+from bench.runs.folder import require_writable
+from bench.runs.record import Seeds, make_record
+from bench.runs.run import Run
+from bench.scoring.findings import Circumstances
+from bench.scoring.scores import Scorer, choose_metrics, require_baseline
+from bench.settings import make_settings
+from bench.settings.data import DataSettings
+
+_OPTIONS = {"metrics", "rank_by", "baseline", "strategy", "cost_bps", "season"}
+
+
+def score(
+    forecasts: PathLike | pd.DataFrame,
+    dataset: PathLike | pd.DataFrame | pd.Series | None = None,
+    *,
+    plugins: Any = (),
+    out: PathLike | None = None,
+    **options: Any,
+) -> Run:
+    """Judges forecasts in our layout or as Nixtla's `cross_validation` returns them.
+
+    Args:
+        dataset: The series that were forecast, for the history and the values that the table lacks.
+        options: Those of `bench run` that describe the data or the board.
+    """
+    settings = make_settings(options)
+    if unused := sorted(options.keys() - _OPTIONS - DataSettings.model_fields.keys()):
+        raise InputError(f"{unused[0]} has no meaning for forecasts that exist already.")
+    registry = open_registry(plugins)
+    metrics = choose_metrics(settings, registry.metrics)
+    if out is not None:
+        require_writable(Path(out))
+    data = None if dataset is None else dataset_from(dataset, options, registry)
+    aligned = align(read_forecasts(forecasts, settings, registry), data, settings.kind)
+
+    tracks, horizon = aligned.tracks, aligned.horizon
+    frequency = infer_frequency(max((track.series.dates for track in tracks), key=len))
+    gaps = np.concatenate([np.diff(track.ends) for track in tracks])
+    step = int(np.median(gaps)) if len(gaps) else 1
+    season = settings.season or frequency.season
+    given = _with_baselines(tracks, horizon, aligned.forecasts)
+    pinned = {"horizon": horizon, "step": step, "season": season, **aligned.dataset.pinned}
+    settings = settings.model_copy(update=pinned | {"models": (*given, *aligned.faults)})
+    statuses = pd.DataFrame(
+        {
+            "model": model,
+            "status": "failed" if fault else "ok",
+            "detail": fault,
+            "fits": 0,
+            "seconds": 0.0,
+        }
+        for model, fault in (dict.fromkeys(given, "") | aligned.faults).items()
+    )
+    if settings.baseline:
+        require_baseline(settings.baseline, statuses)
+
+    table, origins = forecast_table(tracks, horizon, given), origin_table(tracks, season)
+    circumstances = Circumstances(
+        origins_per_year=origins_per_year(origins, frequency, step),
+        checked=False,
+        own_bands=[model for model, each in given.items() if each.quantiles is not None],
+    )
+    scorer = Scorer(table, origins, metrics, settings, circumstances)
+    scored = scorer.score(statuses, pd.DataFrame(columns=["model", "seed"]))
+    record = make_record(
+        aligned.dataset,
+        frequency,
+        tracks,
+        origins,
+        seeds=Seeds(run=settings.seed, calls={}),
+        notes=aligned.notes,
+        circumstances=circumstances,
+        findings=scored.findings,
+    )
+    run = Run(
+        forecasts=table,
+        scores=scored.scores,
+        breakdowns=scored.breakdowns,
+        origins=origins,
+        settings=settings,
+        record=record,
+    )
+    return run if out is None else run.save(Path(out))
+
+
+def _with_baselines(
+    tracks: list[Track], horizon: int, forecasts: dict[str, Forecast]
+) -> dict[str, Forecast]:
+    """The baselines are computed here, whatever the table holds under their names."""
+    starts = {NAIVE: [track.series.y[track.ends - 1] for track in tracks]}
+    if any(track.kind == "stationary" for track in tracks):
+        starts[MEAN] = [track.running_mean[track.ends - 1] for track in tracks]
+    given = dict(forecasts)
+    for name, values in starts.items():
+        point, theirs = np.repeat(np.concatenate(values)[:, None], horizon, axis=1), given.get(name)
+        if theirs and theirs.point is not None:
+            if np.allclose(theirs.point, point, 1e-6, 0):
+                given[name] = Forecast(point, theirs.quantiles, theirs.p_up)
+                continue
+            if name == MEAN and not tracks[0].has_history:  # the true mean is not known here
+                continue
+        if theirs:
+            given[f"{name} (as given)"] = theirs
+        given[name] = Forecast(point)
+    return given

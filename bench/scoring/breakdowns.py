@@ -1,0 +1,54 @@
+"""Where a result holds: by step, year, series and group."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bench.contract import Floats
+from bench.scoring.losses import Losses, relative_rmse, sums
+from bench.scoring.outcomes import Origins
+
+COLUMNS = ["by", "part", "model", "rel_rmse", "accuracy"]
+
+
+class Breakdowns:
+    """Both measures are taken on each series, and then averaged as the board's are."""
+
+    def __init__(self, origins: Origins, horizon: int) -> None:
+        table = origins.table
+        self._series, self._names = origins.series[:, None], origins.names
+        self._shape = len(table), horizon
+        self._splits: dict[str, tuple[np.ndarray, pd.Index]] = {}
+        if horizon > 1:
+            self._splits["step"] = np.arange(horizon)[None], pd.RangeIndex(1, horizon + 1)
+        groups = table["group"].fillna("no group")
+        for by, labels in (("year", table["cutoff"].dt.year), ("group", groups)):
+            codes, parts = pd.factorize(labels, sort=True)
+            if len(parts) > 1:
+                self._splits[by] = codes[:, None], parts
+
+    def of(self, model: str, losses: Losses | None, hits: Floats) -> Iterator[pd.DataFrame]:
+        for by, (codes, parts) in self._splits.items():
+            yield _rows(by, parts, model, self._totals(codes, losses, hits))
+        if len(self._names) > 1:
+            totals = self._totals(np.zeros((1, 1), int), losses, hits)
+            yield _rows("series", self._names, model, [total.T for total in totals])
+
+    def of_seed(self, model: str, seed: int, losses: Losses | None, hits: Floats) -> pd.DataFrame:
+        totals = self._totals(np.zeros((1, 1), int), losses, hits)
+        return _rows("seed", pd.Index([seed]), model, totals)
+
+    def _totals(self, codes: np.ndarray, losses: Losses | None, hits: Floats) -> list[Floats]:
+        """Each is (parts, series)."""
+        rows, nothing = np.broadcast_to(codes, self._shape), np.zeros(self._shape)
+        pair = (losses.model, losses.baseline) if losses else (nothing, nothing)
+        return [sums(each, rows, self._series) for each in (*pair, hits, 1.0 - np.isnan(hits))]
+
+
+def _rows(by: str, parts: pd.Index, model: str, totals: list[Floats]) -> pd.DataFrame:
+    own, baseline, right, moved = totals
+    with np.errstate(all="ignore"):
+        accuracy = np.nansum(right / moved, axis=1) / (moved > 0).sum(axis=1)
+    values = by, parts.astype(str), model, relative_rmse(own, baseline), accuracy
+    return pd.DataFrame(dict(zip(COLUMNS, values, strict=True)))

@@ -1,0 +1,52 @@
+"""A model's squared errors and its baseline's, in a form that can be added over series."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.contract import Floats
+from bench.specs.metrics import Outcome
+
+_HUGE = 1e50  # an error that overflows must still count against its model
+
+
+@dataclass(frozen=True, eq=False)
+class Losses:
+    """(origins, horizon), in units of the baseline's mean on the series; NaN where that is zero."""
+
+    model: Floats
+    baseline: Floats
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "Losses":
+        model, baseline = [], []
+        for outcome in outcomes:
+            with np.errstate(over="ignore"):
+                own, rival = outcome.comparable_errors()
+                size = np.sqrt(np.mean(rival**2)) or np.nan
+                model.append(np.minimum(np.abs(own) / size, _HUGE) ** 2)
+                baseline.append((rival / size) ** 2)
+        return cls(np.concatenate(model), np.concatenate(baseline))
+
+
+def relative_rmse(model: Floats, baseline: Floats) -> Floats:
+    """From sums of losses with the series last: the geometric mean over those that have any."""
+    with np.errstate(all="ignore"):
+        known = baseline > 0
+        logs = np.where(known, np.log(model / baseline), 0)
+        return np.exp(logs.sum(axis=-1) / known.sum(axis=-1) / 2)
+
+
+def sums(values: Floats, rows: np.ndarray, series: np.ndarray) -> Floats:
+    """A table of totals, with a row for each number in `rows` and a column for each series."""
+    shape = rows.max() + 1, series.max() + 1
+    cells = np.ravel_multi_index(np.broadcast_arrays(rows, series), shape).ravel()
+    return np.bincount(cells, np.nan_to_num(values).ravel(), np.prod(shape)).reshape(shape)
+
+
+def hits(outcomes: Sequence[Outcome]) -> Floats:
+    """(origins, horizon): 1 for a right call, 1/2 for none, and NaN where nothing moved."""
+    moves = np.concatenate([outcome.moves() for outcome in outcomes])
+    calls = np.concatenate([outcome.calls() for outcome in outcomes])
+    return np.where(moves == 0, np.nan, (1 + moves * calls) / 2)

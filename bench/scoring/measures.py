@@ -1,0 +1,83 @@
+"""Computes the plugins' metrics. One that raises costs only itself."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.errors import one_line
+from bench.specs.metrics import MetricSpec, Outcome, Portfolio
+from bench.wording import listed, printable
+
+
+@dataclass(frozen=True)
+class Average:
+    value: float = np.nan
+    series: int = 0  # on which it is defined
+    undefined: tuple[str, ...] = ()
+    failure: str = ""
+
+
+def measure(
+    metrics: Sequence[MetricSpec], outcomes: Sequence[Outcome], portfolio: Portfolio | None
+) -> dict[str, Average]:
+    values: dict[str, dict[str, float]] = {metric.name: {} for metric in metrics}
+    failures: dict[str, str] = {}
+
+    def compute(metric: MetricSpec, name: str, subject: Outcome | Portfolio) -> None:
+        try:
+            values[metric.name][name] = float(metric.compute(subject))
+        except Exception as error:
+            failures.setdefault(metric.name, one_line(error))
+
+    per_series = [metric for metric in metrics if metric.topic != "money"]
+    needs = {tuple(metric.needs) for metric in per_series}
+    with np.errstate(all="ignore"):
+        for outcome in outcomes:
+            met = {each for each in needs if all(map(outcome.has, each))}
+            for metric in per_series:
+                if tuple(metric.needs) in met:
+                    compute(metric, outcome.series, outcome)
+        for metric in metrics:
+            if metric.topic == "money" and portfolio:
+                compute(metric, "the portfolio", portfolio)
+        averages = {metric.name: _average(metric, values[metric.name]) for metric in metrics}
+    return averages | {name: Average(failure=failure) for name, failure in failures.items()}
+
+
+def _average(metric: MetricSpec, by_series: dict[str, float]) -> Average:
+    """Over the series where the metric is defined. An infinite value is a value, and counts."""
+    undefined = tuple(name for name, value in by_series.items() if value != value)
+    values = np.array([value for value in by_series.values() if value == value])
+    if not len(values):
+        return Average(undefined=undefined)
+    is_geometric = metric.average == "geometric" and len(values) > 1
+    mean = np.exp(np.log(values).mean()) if is_geometric else values.mean()
+    return Average(float(mean), len(values), undefined)
+
+
+def remarks(metrics: Sequence[MetricSpec], averages: dict[str, dict[str, Average]]) -> list[str]:
+    """Which metrics failed, and which means leave series out."""
+    holders: dict[str, list[str]] = defaultdict(list)
+    left_out: dict[str, int] = defaultdict(int)
+    for model, each in averages.items():
+        for metric in metrics:
+            average, name = each[metric.name], metric.name
+            missing = len(average.undefined)
+            if average.failure:
+                holders[f"The metric {name} failed with {average.failure}"].append(model)
+            elif missing and metric.topic == "errors":
+                share = f"; its mean leaves out {missing:,} of {missing + average.series:,} series"
+                where = f"{name} is undefined on {listed(average.undefined)}"
+                holders[where + share * bool(average.series)].append(model)
+            elif missing and average.series:
+                left_out[name] = max(left_out[name], missing)
+    notes = [
+        f"{remark}." if len(models) == len(averages) else f"{remark} (for {listed(models)})."
+        for remark, models in holders.items()
+    ]
+    if left_out:
+        counts = listed([f"{name} (up to {count:,})" for name, count in left_out.items()], 20)
+        notes.append(f"These means leave out series on which they are undefined: {counts}.")
+    return [printable(note) for note in notes]

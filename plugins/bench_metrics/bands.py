@@ -1,0 +1,76 @@
+"""Metrics of quantile forecasts."""
+
+from functools import partial
+
+import numpy as np
+
+import bench
+from bench_metrics.ratio import ratio
+
+
+def _band(outcome: bench.Outcome, percent: int) -> tuple[bench.Floats, bench.Floats]:
+    assert outcome.quantiles is not None
+    low, high = (outcome.levels.index((100 + side * percent) / 200) for side in (-1, 1))
+    return outcome.quantiles[..., low], outcome.quantiles[..., high]
+
+
+def coverage(percent: int, outcome: bench.Outcome) -> float:
+    low, high = _band(outcome, percent)
+    if np.isnan(high - low).any():
+        return np.nan
+    return float(((low <= outcome.y) & (outcome.y <= high)).mean())
+
+
+def width(percent: int, outcome: bench.Outcome) -> float:
+    low, high = _band(outcome, percent)
+    return float((high - low).mean())
+
+
+def _losses(outcome: bench.Outcome) -> bench.Floats:
+    """(origins, horizon): the pinball loss, averaged over the levels."""
+    if outcome.quantiles is None:
+        return np.full_like(outcome.y, np.nan)
+    errors = outcome.y[..., None] - outcome.quantiles
+    return (errors * (np.array(outcome.levels) - (errors < 0))).mean(axis=-1)
+
+
+def pinball(outcome: bench.Outcome) -> float:
+    return float(_losses(outcome).mean())
+
+
+def rel_pinball(outcome: bench.Outcome) -> float:
+    model, rival = (_losses(each) / outcome.unit for each in (outcome, outcome.baseline or outcome))
+    return ratio(model.sum(), rival.sum())
+
+
+def specs() -> list[bench.MetricSpec]:
+    spec = partial(bench.MetricSpec, topic="bands", needs=("bands",), headline=False)
+    found = [
+        spec(
+            "rel_pinball",
+            rel_pinball,
+            summary="Pinball loss over the baseline's, scaled as rel_rmse is.",
+            average="geometric",
+        ),
+        spec(
+            "pinball",
+            pinball,
+            summary="Mean pinball loss over the quantile grid, in the target's units.",
+        ),
+    ]
+    for percent in (80, 95):
+        found += [
+            spec(
+                f"coverage_{percent}",
+                partial(coverage, percent),
+                summary=f"Share of the actual values inside the {percent}% band.",
+                ideal=percent / 100,
+                style=".1%",
+            ),
+            spec(
+                f"width_{percent}",
+                partial(width, percent),
+                summary="That band's mean width, in the target's units.",
+            ),
+        ]
+    return found
