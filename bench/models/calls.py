@@ -65,7 +65,9 @@ def _member(
             kwargs["pool"] = preset.pool
     pool = _pool(spec, kwargs, is_argument)
     if callable(spec.factory):
-        bind(spec.name, spec.factory, args, kwargs)
+        bound = bind(spec.name, spec.factory, args, kwargs)
+        if check := getattr(spec.factory, "check_call", None):
+            check(*bound.args, **bound.kwargs)
     return Member(spec, args, kwargs, pool)
 
 
