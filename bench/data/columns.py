@@ -1,5 +1,7 @@
 """One name for each column, however a vendor spells it and in whichever language."""
 
+# ruff: noqa: RUF001
+
 import re
 import unicodedata
 
@@ -58,7 +60,7 @@ _ORNAMENT = re.compile(
 
 def _letters(text: str) -> str:
     """Without accents, spaces and punctuation: "Adj. Close" and "adjClose" are one spelling."""
-    plain = unicodedata.normalize("NFKD", text.replace("\N{LATIN SMALL LETTER DOTLESS I}", "i"))
+    plain = unicodedata.normalize("NFKD", text.replace("ı", "i"))
     return "".join(filter(str.isalnum, plain))
 
 

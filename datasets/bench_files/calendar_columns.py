@@ -67,10 +67,12 @@ def read_calendar(cells: Cells, date: int, layout: bench.Layout) -> tuple[pd.Ser
 
 
 def _clock(column: Column) -> Column | None:
-    """Times of day, as `9:30`, `4:00 PM` or `093000`, set on some day so that they can be read."""
+    """Times of day, as `9:30`, `4:00 PM`, `0930` or `093000`, set on some day to be read."""
     if not is_text(column):
         return None
-    if matches(column, r"([01]?\d|2[0-3])([0-5]\d){2}|0").all():
+    if matches(column, r"([01]?\d|2[0-3])[0-5]\d").all():
+        column = pc.replace_substring_regex(column, r"(\d\d)$", r":\1")
+    elif matches(column, r"([01]?\d|2[0-3])([0-5]\d){2}|0").all():
         padded = pc.utf8_lpad(column, 6, "0")
         column = pc.replace_substring_regex(padded, r"(..)(..)(..)", r"\1:\2:\3")
     if not matches(column, r"\d{1,2}:\d\d.*").any():

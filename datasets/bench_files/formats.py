@@ -1,4 +1,4 @@
-"""Opens a folder, or a file of any format. A file's first bytes say what it is; its name may lie."""
+"""Opens a folder, or a file of any format. The first bytes say what a file is, not its name."""
 
 import gzip
 import zipfile

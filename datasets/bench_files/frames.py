@@ -55,7 +55,10 @@ def column_of(values: pd.Series) -> Column:
         values = values.infer_objects()
     if pd.api.types.is_numeric_dtype(values) or pd.api.types.is_datetime64_any_dtype(values):
         return pa.chunked_array(pa.table({"values": values})["values"].chunks)
-    codes, distinct = pd.factorize(values)
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError:  # lists and the like
+        codes, distinct = pd.factorize(values.map(str, na_action="ignore"))
     spellings = trimmed(pa.chunked_array([map(_spelling, distinct)], TEXT))
     return spellings.take(pa.array(codes, mask=codes < 0))
 

@@ -52,6 +52,8 @@ def find_header(rows: list[Row], layout: bench.Layout) -> Header:
     if not filled:
         raise NoTableError("it is empty.")
     data = [number for number in filled if is_data(rows[number])]
+    if len(data) == 1 and sum(map(looks_like_date, rows[data[0]])) > 3:
+        raise bench.InputError("its dates run across the top. Transpose it, to a row per date.")
     words = [number for number in filled if number not in data]
     above_data = [above for above, below in pairwise(filled) if above in words and below in data]
     # A few dated rows above the header can be titles. More are data without a header.
@@ -67,8 +69,6 @@ def find_header(rows: list[Row], layout: bench.Layout) -> Header:
     if candidates := named or others:
         top = next((number for number in candidates if number in above_data), candidates[0])
         return Header(top + 1, top + 1, rows[top])
-    if data and sum(map(looks_like_date, rows[data[0]])) > 3:
-        raise bench.InputError("its dates run across the top. Transpose it, to a row per date.")
     raise (bench.InputError if data else NoTableError)(
         "no header was found. The first row must name the columns, as in 'date,close'."
     )
@@ -108,7 +108,8 @@ def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     distinct = {ticker for _, ticker in pairs}
     is_sure = has_index_row or bench.column_name((upper, lower)[which][0]) in TICKER_LABELS
     is_grid = len(distinct) > 1 and len({name for name, _ in pairs}) < len(pairs)
-    is_one = len(distinct) == 1 and (is_sure or (which and is_symbol(tickers[0])))
+    is_lettered = is_symbol(tickers[0]) and not tickers[0].isdigit()
+    is_one = len(distinct) == 1 and (is_sure or (which and is_lettered))
     # Else one row is a title or holds units. A bare number is a value that lacks its date.
     if not (is_grid or is_one) or any(re.fullmatch(r"\d+[.,]\d+", name) for name in distinct):
         return None

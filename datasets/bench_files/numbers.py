@@ -29,14 +29,15 @@ class Numbers:
     notes: list[str]
 
 
-def holds_numbers(column: Column) -> bool:
+def holds_numbers(column: Column, share: float = 0.5) -> bool:
+    """Whether more than `share` of the filled cells are numbers."""
     if not is_text(column):
         return not pa.types.is_temporal(column.type)
     sample = _sample(column.drop_null())
     if _plain(sample) is not None:
         return len(sample) > 0
     sample = _bare(sample).drop_null()
-    return len(sample) > 0 and bool((_fits(sample, ".") | _fits(sample, ",")).mean() > 0.5)
+    return len(sample) > 0 and bool((_fits(sample, ".") | _fits(sample, ",")).mean() > share)
 
 
 def has_number(column: Column) -> Mask:
@@ -122,7 +123,7 @@ def _decimal_mark(cells: Cells, places: list[int], strict: Collection[int]) -> s
                 return "." if points >= commas else ","
     for place in (place for place in places if place in strict):
         bare = _bare(cells.columns[place])
-        marked = matches(bare, ".*[.,].*")
+        marked = matches(bare, ".*[.,].*") & _fits(bare, ".")
         # Three decimals in every row of a comma-separated file are just that.
         is_plain = cells.separator in (",", None) and matches(bare.drop_null(), r".*\..*").all()
         if marked.any() and not is_plain:

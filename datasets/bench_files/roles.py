@@ -1,6 +1,7 @@
 """Decides which column holds the dates, which the series' names and which numbers."""
 
 import re
+import unicodedata
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from bench_files.cells import Cells, NoTableError, Table, categories, filled, is
 from bench_files.numbers import Numbers, holds_numbers, read_numbers
 from bench_files.rows import data_rows
 from bench_files.vocabulary import FIELDS, LIKELY_SERIES_HEADERS, SURE_SERIES_HEADERS
-from bench_files.wide import FROM_HEADERS, long_table, with_tickers
+from bench_files.wide import FROM_HEADERS, UNNAMED, long_table, refuse_doubtful, with_tickers
 
 _RATIO = re.compile(r"(\d+(?:\.\d+)?) ?(?:[:/]|-?for-?) ?(\d*[1-9]\d*(?:\.\d+)?)")
 
@@ -28,7 +29,12 @@ def interpret(cells: Cells, layout: bench.Layout) -> Table:
     dates, cells = read_calendar(cells, date, layout)
     cells = _with_ratios_as_numbers(with_tickers(cells, date, dates, layout))
     if cells.tickers:
-        places = [at for at, ticker in enumerate(cells.tickers) if ticker and cells.headers[at]]
+        places = [
+            at
+            for at, (ticker, header) in enumerate(zip(cells.tickers, cells.headers, strict=True))
+            if ticker and header
+            if bench.column_name(header) in (*FIELDS, UNNAMED) or holds_numbers(cells.columns[at])
+        ]
         numbers = read_numbers(cells, places, set(places), layout.decimal)
         headers = ["" if at == date else name for at, name in enumerate(cells.headers)]
         table = long_table(replace(cells, headers=headers), dates, numbers, layout)
@@ -49,11 +55,12 @@ def _long_table(
 ) -> tuple[Table, Numbers]:
     places = _places(cells, date)
     keys, reading = {"ds": dates.to_numpy()}, {"shape": "one series"}
+    notes: list[str] = []
     if (series := _series_column(cells, places, layout.series_column)) is not None:
         column, header = cells.columns[series], cells.headers[series]
         if column.null_count:
             raise bench.InputError(f"{cells.where(filled(column).argmin())} has no {header}.")
-        keys["unique_id"] = categories(column)
+        keys["unique_id"], notes = _one_spelling(categories(column), dates)
         reading = {"shape": "long", "series": f"column {header!r}"}
     if "group" in places:
         keys["group"] = categories(cells.columns[places["group"]])
@@ -71,23 +78,13 @@ def _long_table(
     if unused := [cells.headers[at] for at in places.values() if at not in used and at != series]:
         reading["columns not used"] = listing(unused)
     if not layout.target and "unique_id" not in keys:
-        _require_target(cells, names)
-    return Table(pd.DataFrame(columns | keys, copy=False), reading), numbers
+        refuse_doubtful([cells.headers[at] for at in names], cells.headers[date])
+    return Table(pd.DataFrame(columns | keys, copy=False), reading, notes), numbers
 
 
 def _is_value(cells: Cells, name: str, at: int) -> bool:
     is_label = name in ("group", "ds", *SURE_SERIES_HEADERS, "code", "id")
     return not is_label and holds_numbers(cells.columns[at])
-
-
-def _require_target(cells: Cells, names: dict[int, str]) -> None:
-    known = {*FIELDS, *bench.EVENT_COLUMNS}
-    if len(names) > 1 and not known.intersection(names.values()):
-        raise bench.InputError(
-            "it has no close or y column, and its headers are not plainly tickers: "
-            f"{listing((cells.headers[at] for at in names), 30)}. Name the one to forecast with "
-            f"--target, or, if each is a series, give --series-column {FROM_HEADERS}."
-        )
 
 
 def _places(cells: Cells, date: int) -> dict[str, int]:
@@ -127,9 +124,25 @@ def _series_column(cells: Cells, places: dict[str, int], chosen: str | None) -> 
                 return places[name]
             # One value names nothing, and a new one in every row is a row number.
             distinct = pc.count_distinct(column).as_py()
-            if 1 < distinct < len(column) * (0.6 if holds_numbers(column) else 1):
+            if 1 < distinct < len(column) * 0.9:
                 return places[name]
     return None
+
+
+def _one_spelling(names: pd.Categorical, dates: pd.Series) -> tuple[pd.Categorical, list[str]]:
+    """`aapl` is a slip for `AAPL`, unless they share a date, as `BP.` and `BP` can."""
+    spellings = names.categories.to_series(index=range(len(names.categories)))
+    folded = spellings.map(lambda name: unicodedata.normalize("NFKC", name).casefold().rstrip("."))
+    if folded.is_unique:
+        return names, []
+    rows = pd.DataFrame({"code": names.codes, "date": dates}).drop_duplicates()
+    rows["name"] = folded.to_numpy()[rows["code"]]
+    distinct = folded.isin(rows["name"][rows.duplicated(["name", "date"])])
+    counts = rows["code"].value_counts().sort_index()
+    codes = counts.groupby(folded).transform("idxmax").mask(distinct, spellings.index.to_series())
+    slips = [f"{spellings[a]!r} as {spellings[b]!r}" for a, b in codes.items() if a != b]
+    merged = pd.Categorical.from_codes(codes.to_numpy(int)[names.codes], names.categories)
+    return merged.remove_unused_categories(), [f"Read {listing(slips)}."] if slips else []
 
 
 def _with_ratios_as_numbers(cells: Cells) -> Cells:

@@ -9,7 +9,7 @@ import bench
 from bench_files.cells import Cells, Mask, counted, filled, is_text, listing, matches
 from bench_files.dates import looks_like_date
 from bench_files.numbers import has_number
-from bench_files.vocabulary import DATE_HEADERS, FIELDS
+from bench_files.vocabulary import DATE_HEADERS, FIELDS, TICKER_LABELS
 
 _EVENT = r"(?i).*(divid|dywid|дивид|temett|split|capital gain).*"
 _SUMMARY = re.compile(
@@ -40,7 +40,7 @@ def data_rows(cells: Cells, date: int) -> Cells:
         is_note[is_note] = ~np.any([has_number(undated.columns[at]) for at in others], axis=0)
     is_event &= is_dated
     suspect[suspect] = is_event | is_note
-    kept = _with_skipped(cells.rows(~suspect), few.rows(is_note))
+    kept = _with_skipped(cells.rows(~suspect), few.rows(is_note), date)
     if not is_event.any():
         return kept
     note = f"Left out {counted(is_event.sum(), 'row')} of dividends or splits among the prices."
@@ -71,19 +71,24 @@ def _without_summary(cells: Cells, date: int) -> Cells:
     return replace(cells.rows(keep), notes=(*cells.notes, note))
 
 
-def _with_skipped(cells: Cells, skipped: Cells) -> Cells:
+def _with_skipped(cells: Cells, skipped: Cells, date: int) -> Cells:
     """Records the notes that were skipped, none of which may be a header with other columns."""
     skipped = skipped.rows(np.any([filled(column) for column in skipped.columns], axis=0))
-    for header, column in zip(skipped.headers, skipped.columns, strict=True):
-        own = bench.column_name(header)
-        for text in column.unique().drop_null().to_pylist() if is_text(column) else ():
-            name = bench.column_name(text)
-            if own in FIELDS and name != own and name in (*FIELDS, *DATE_HEADERS):
-                raise bench.InputError(
-                    f"{skipped.where(column.index(text).as_py())} is a second header, unlike the "
-                    "first. Keep one row of headers, and one order of columns."
-                )
-    if not len(skipped.places):
+    if not len(skipped.places) or not len(cells.places):
         return cells
+    names = [bench.column_name(header) for header in cells.headers]
+    tickers = [bench.column_name(ticker) for ticker in cells.tickers or names]
+    labels = {*DATE_HEADERS, *TICKER_LABELS, *FIELDS, *filter(None, names)}
+    rows = zip(*(column.to_pylist() for column in skipped.columns), strict=True)
+    above_data = zip(rows, np.flatnonzero(skipped.places < cells.places[-1]), strict=False)
+    for row, place in dict(above_data).items():
+        found = [bench.column_name(cell or "") for cell in row]
+        if found[date] in labels and any(
+            name not in ("", names[at], tickers[at]) for at, name in enumerate(found) if at != date
+        ):
+            raise bench.InputError(
+                f"{skipped.where(place)} is a second header, unlike the first. "
+                "Keep one row of headers, and one order of columns."
+            )
     places = listing(map(str, skipped.places))
     return replace(cells, reading=cells.reading | {f"{cells.unit}s of text skipped": places})

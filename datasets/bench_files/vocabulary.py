@@ -28,7 +28,7 @@ _MEASURE = re.compile(
     r"""(bid|ask|mid|vwap|spread|settle|nav|value|amount|change|chg|rate|yield|returns?|ret|prc
     |min|max|mean|avg|std|total|count|qty|units|sales|revenue|cost|profit|temp|promo|target|label
     |signal|score|eps|pe|roe|rsi|macd|[se]?ma(?=_?\d)|[se]ma|atr|obv|lag|x|var|col|feature|ltp|oi
-    )(_?\d+|_.*)?""",
+    |open|high|low|close|price|volume|prev)(_?\d+|_.*)?""",
     re.VERBOSE,
 )
 

@@ -36,9 +36,9 @@ def with_tickers(cells: Cells, date: int, dates: pd.Series, layout: bench.Layout
     if not is_forced and _has_names(headers, values):
         return cells
     pairs = {at: pair for at, name in values.items() if (pair := _ticker_and_field(name))}
-    if not values or len(pairs) < len(values):
+    if len(pairs) < max(len(values), 2) or not _have_closes(list(pairs.values())):
         is_wide = is_forced or _are_tickers(list(values.values()), cells.headers[date])
-        if not is_wide or (not is_forced and dates.nunique() <= len(dates) / 2):
+        if not values or not is_wide or (not is_forced and dates.nunique() <= len(dates) / 2):
             return cells
         if bench.column_name(layout.target) in map(bench.column_name, values.values()):
             return _one_ticker(cells, values, bench.column_name(layout.target))
@@ -50,8 +50,8 @@ def with_tickers(cells: Cells, date: int, dates: pd.Series, layout: bench.Layout
 def _is_numeric(cells: Cells, at: int, *, is_forced: bool) -> bool:
     """A ticker that failed to download has an empty column."""
     column = cells.columns[at]
-    if column.null_count == len(column):
-        return is_forced or is_symbol(cells.headers[at])
+    if is_forced or is_symbol(cells.headers[at]):
+        return column.null_count == len(column) or holds_numbers(column, share=0)
     return holds_numbers(column)
 
 
@@ -76,6 +76,30 @@ def _ticker_and_field(header: str) -> tuple[str, str] | None:
         if bench.column_name(field) in (*FIELDS, *bench.EVENT_COLUMNS)
     ]
     return max(found, key=lambda pair: len(pair[1]), default=None)
+
+
+def _have_closes(pairs: list[tuple[str, str]]) -> bool:
+    closed = {name for name, field in pairs if bench.column_name(field) in bench.DEFAULT_TARGETS}
+    return all(name in closed for name, _ in pairs)
+
+
+def refuse_doubtful(headers: list[str], date_header: str) -> None:
+    """Stops a table that could be one series with covariates, or a series in each column."""
+    names = set(map(bench.column_name, headers))
+    if len(headers) < 2 or names.intersection(FIELDS) - {"low", "open", "y"}:
+        return
+    if "y" in names:
+        symbols = [header for header in headers if is_symbol(header) and not is_measure(header)]
+        has_tickers = "low" in names or ("Y" in headers and len(symbols) > len(headers) / 2)
+        if not has_tickers or bench.column_name(date_header) == "ds":
+            return
+    elif names.issubset(bench.EVENT_COLUMNS):
+        return
+    raise bench.InputError(
+        "no column is plainly the one to forecast, and the headers are not plainly tickers: "
+        f"{listing(headers, 30)}. Name one with --target, or, if each is a series, give "
+        f"--series-column {FROM_HEADERS}."
+    )
 
 
 def _are_tickers(headers: list[str], date_header: str) -> bool:
@@ -132,7 +156,7 @@ def long_table(cells: Cells, dates: pd.Series, numbers: Numbers, layout: bench.L
     keys = {"ds": dates.to_numpy()[rows], "unique_id": names}
     frame = pd.DataFrame({name: values[keep] for name, values in columns.items()} | keys)
     notes = []
-    if UNNAMED in cells.headers:
+    if UNNAMED in cells.headers and not layout.series_column:
         notes.append(f"Read each column as a series: {listing(series, 5)}.")
     if empty := [name for name in series if name not in names.categories]:
         notes.append(f"Left out for having no values: {listing(empty)}.")

@@ -107,6 +107,7 @@ def test_one_table_in_many_spellings_gives_the_same_numbers(
         ("Date,Open,Close,Volume\n,USD,USD,shares\n2020-01-02,1,2,3", {"2020-01-02": 2}),
         ('date,close,note\n2020-01-02,1,"a\nb"\n2020-01-03,2,', {"2020-01-02": 1, "2020-01-03": 2}),
         ("date,Close %,Close\n2020-01-02,1,2", {"2020-01-02": 2}),
+        ("Date,Time,Close\n2020-01-02,0930,1", {"2020-01-02 09:30:00": 1}),
         ("date,y\n43832,1", {"2020-01-02": 1}),
         ("timestamp,y\n1577923200000,1", {"2020-01-02": 1}),
         ("date,y\n12/31/68,1\n01/31/69,2", {"1968-12-31": 1, "1969-01-31": 2}),
@@ -184,6 +185,8 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, message, optio
         ("ds,y\n1,5\n2,6", "no date"),
         ("date,close\n2020-01-02,1e999", "infinite"),
         ("\x89PNG\x00\x00", "not text"),
+        ("date,close\n,1000\n2020-01-02,1", "line 2 has values but no date"),
+        ("date,close\n2020-01-02,1\n\ndate,amount\n2020-01-03,9", "line 4 is a second header"),
         ("date,close\n2020-01-02,12 5", "line 2 has '12 5'"),
         ("date,close\n2020-12-01,1\n13/01/2020,2", "swapped day and month"),
         ("Date,AAPL,Date,MSFT\n2020-01-02,1,2020-01-03,2", "hold different dates"),
@@ -245,6 +248,7 @@ def test_dataframes_in_their_usual_shapes_give_one_dataset():
         frame.set_index("ds", drop=False),
         frame.assign(ticker="data").set_index(["ticker", "ds"]),
         frame.convert_dtypes(),
+        frame.assign(tags=[["a"]] * len(frame)),
     ]
     before = [shape.copy() for shape in shapes]
     assert {dataset(shape).fingerprint() for shape in shapes} == {dataset(frame).fingerprint()}

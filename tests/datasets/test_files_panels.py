@@ -136,7 +136,10 @@ def test_fields_in_capitals_are_one_series(header, target):
 
 @pytest.mark.parametrize(
     "header",
-    ["date,gold,rainfall", "Date,BID,ASK", "DATE,HEADCOUNT,INVENTORY", "Date,AAPL,RSI,MACD"],
+    [
+        *("date,gold,rainfall", "Date,BID,ASK", "DATE,HEADCOUNT,INVENTORY", "Date,AAPL,RSI,MACD"),
+        *("Date,AAPL,Gold,Y", "date,aapl,low,y", "Date,PREV_CLOSE,DAY_HIGH"),
+    ],
 )
 def test_doubtful_columns_become_a_panel_only_on_request(header):
     with pytest.raises(bench.InputError, match=r"--target.*--series-column headers"):
@@ -165,6 +168,11 @@ def test_a_ticker_without_values_is_named():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("Date,A,B\n2020-01-02,1,2\nDate,B,A\n2020-01-03,2,1", "line 3 is a second header"),
+        (
+            "Price,Close\nTicker,A\nDate,\n2020-01-02,1\nPrice,Close\nTicker,B\nDate,\n2020-01-03,9",
+            "line 6 is a second header",
+        ),
         ("Date,A,A\n2020-01-02,1,2", "two columns that differ"),
         ("Date,A,B\n2020-01-02,1,2\n2020-01-03,1,2\n2020-01-06,1,x", "line 4 has 'x' as its B"),
         ("Date,A,B\n2020-01-02,1,x\n2020-01-03,1,2", "line 2 has 'x' as its B"),
@@ -173,3 +181,15 @@ def test_a_ticker_without_values_is_named():
 def test_a_bad_wide_table_is_refused(text, message):
     with pytest.raises(bench.InputError, match=message):
         dataset(write("t.csv", text))
+
+
+def test_a_slip_in_a_name_makes_no_second_series():
+    rows = [
+        "aapl,2020-01-02",
+        "AAPL,2020-01-03",
+        "AAPL,2020-01-06",
+        "BP,2020-01-02",
+        "BP.,2020-01-02",
+    ]
+    data = dataset(write("t.csv", "\n".join(["ticker,date,y", *(f"{row},1" for row in rows)])))
+    assert {series.name: len(series.y) for series in data.series} == {"AAPL": 3, "BP": 1, "BP.": 1}
