@@ -1,114 +1,175 @@
-"""A base model plus a second one that forecasts its errors (Zhang, 2003)."""
+"""A base model plus a second one that learns from its errors (Zhang, 2003)."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated
+import inspect
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Literal
 
 import numpy as np
 
 import bench
+from bench_hybrids.composite import Composite, Origins, Part, read_only, with_arguments
 
-# A base that declares no warmup still gets this share of the training rows, up to a year of days.
-_STARTUP_SHARE = 0.1
-_MAX_ASSUMED_STARTUP = 250
-_MIN_RESIDUALS = 2
+COVARIATE = "residual"
+_MIN_ERRORS = 3
+_TEST_LEVEL = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Propagation:
+    """How one-step errors add up to the base's error at each step.
+
+    A forecast's error is the sum of the revisions that the base makes to it, one with each new
+    row. A revision is regressed on that row's one-step error, which is exact for a linear base.
+    """
+
+    slopes: bench.Floats  # (horizon,), by steps still to go; ARIMA's psi weights
+    intercepts: bench.Floats
+
+    @classmethod
+    def fit(cls, points: bench.Floats, errors: bench.Floats) -> "Propagation":
+        """`errors[i]` became known between `points[i]` and `points[i + 1]`."""
+        revisions = points[1:, :-1] - points[:-1, 1:]
+        centred = errors - errors.mean()
+        slopes = np.zeros(revisions.shape[1])
+        if centred.std() > 1e-12 * np.abs(points).max():  # more than rounding
+            slopes = centred @ revisions / (centred @ centred)
+        intercepts = revisions.mean(axis=0) - slopes * errors.mean()
+        return cls(np.append(1.0, slopes), np.append(0.0, intercepts))
+
+    def carry(self, errors: bench.Floats) -> bench.Floats:
+        """From the next one-step errors to the error at each step, both (origins, horizon)."""
+        steps = np.arange(len(self.slopes))
+        return errors @ np.triu(self.slopes[steps - steps[:, None]]) + self.intercepts.cumsum()
 
 
 @dataclass
-class Residual:
+class Residual(Composite):
     """A base model's forecast plus a corrector's forecast of its error."""
 
     base: Annotated[bench.Member, "The model that forecasts the series."]
-    corrector: Annotated[
-        bench.Member, "The model that forecasts the base's errors. One is fitted for each step."
-    ]
+    corrector: Annotated[bench.Member, "The model that learns from the base's one-step errors."]
+    _: KW_ONLY
+    predicts: Annotated[
+        Literal["error", "value"],
+        "What the corrector forecasts: the base's 'error', or the 'value' itself, with the errors "
+        "as the covariate 'residual'.",
+    ] = "error"
+    if_nonlinear: Annotated[
+        bool,
+        "Use the corrector only if the Lee-White-Granger test finds the errors non-linear, at 5%.",
+    ] = False
+    test_lags: Annotated[bench.Count, "Lagged errors in that test."] = 2
 
     def fit(self, history: bench.History, task: bench.Task) -> None:
         rows = len(history.y)
-        self._base = self.base()
-        self._base.fit(history, task)
-        # A base's first errors come from its lack of history and say nothing of its later ones.
-        assumed = min(int(rows * _STARTUP_SHARE), _MAX_ASSUMED_STARTUP)
-        self._startup = max(_warmup(self._base, self.base), assumed)
-        bench.require_rows(history, self._startup + task.horizon - 1 + _MIN_RESIDUALS)
-        self._training_y = history.y
-        self._training_points = self._roll_base(history, self._startup, task)
-        self._correctors = [
-            self._fit_corrector(self._residuals(history, self._training_points, step), task, step)
-            for step in range(1, task.horizon + 1)
-        ]
-        self.warmup = (
-            self._startup + task.horizon - 1 + _warmup(self._correctors[-1], self.corrector)
-        )
+        self._base = Part(self.base, "base", 0).fit(history, task)
+        self._startup = self._base.startup(rows)
+        bench.require_rows(history, self._startup + _MIN_ERRORS)
+        points = self._roll_base(history, np.arange(self._startup, rows + 1), task)
+        errors = bench.step_errors(history.y, points, self._startup, 1)
+        self._known_y, self._known_errors = history.y, errors
+        self._propagation = Propagation.fit(points, errors)
 
-    def predict(self, history: bench.History, task: bench.Task) -> bench.Forecast:
-        """Goes through the members' own `predict`, so that their fast paths are checked too."""
-        points = self._base_points(history, task)
-        point = _point(bench.predict(self._base, history, task))
-        for step, corrector in enumerate(self._correctors, 1):
-            residuals = self._residuals(history, points, step)
-            point[step - 1] += _point(bench.predict(corrector, residuals, _task(task, step)))[-1]
-        return bench.Forecast(point=point)
+        self._parts, self._corrector, self._warmup = [self._base], None, self._startup
+        if self.if_nonlinear:
+            # A fixed seed, so that a hybrid of models that are not random is not random either.
+            self._p_value = bench.nonlinearity_test(errors, self.test_lags, seed=0).p_value
+            if self._p_value >= _TEST_LEVEL:
+                return
+        member = _reading_errors(self.corrector) if self.predicts == "value" else self.corrector
+        self._corrector = Part(member, "corrector", 1)
+        self._corrector.fit(self._for_corrector(history, errors), task, "on the base's errors")
+        self._parts.append(self._corrector)
+        self._warmup += self._corrector.startup(len(errors))
 
-    def predict_many(
-        self, history: bench.History, ends: bench.Rows, task: bench.Task
+    def update(self, history: bench.History, task: bench.Task) -> None:
+        """Past errors stay as they were made, so an update costs only its new rows."""
+        errors, _ = self._errors_and_points(history, np.empty(0, np.int64), task)
+        self._known_y, self._known_errors = history.y, errors
+        self._base.update(history, task)
+        if self._corrector:
+            self._corrector.update(self._for_corrector(history, errors), task)
+
+    @property
+    def warmup(self) -> int:
+        return self._warmup
+
+    def _forecast(
+        self, history: bench.History, origins: Origins, task: bench.Task
     ) -> bench.Forecast:
-        points = self._base_points(history, task)
-        point = points[ends - self._startup]
-        for step, corrector in enumerate(self._correctors, 1):
-            residuals = self._residuals(history, points, step)
-            dropped = len(history.y) - len(residuals.y)
-            corrections = bench.roll(corrector, residuals, ends - dropped, _task(task, step))
-            point[:, step - 1] += _point(corrections)[:, -1]
-        return bench.Forecast(point=point)
+        base, corrector = self._base, self._corrector
+        if corrector is None:
+            return bench.Forecast(point=base.point_of(origins.ask(base, history, task)))
+        shared = origins.fast and self.predicts == "error"
+        errors, point = self._errors_and_points(
+            history, origins.ends if shared else origins.ends[:0], task
+        )
+        later = origins.without_first(self._startup)
+        forecast = later.ask(corrector, self._for_corrector(history, errors), task)
+        if self.predicts == "value":
+            # Where the test leaves the corrector out there are only points, and blocks must agree.
+            only_point = self.if_nonlinear
+            return bench.Forecast(point=corrector.point_of(forecast)) if only_point else forecast
+        if not shared:
+            point = base.point_of(origins.ask(base, history, task))
+        return bench.Forecast(point=point + self._propagation.carry(corrector.point_of(forecast)))
 
-    def _fit_corrector(self, residuals: bench.History, task: bench.Task, step: int) -> bench.Model:
-        corrector = self.corrector()
-        try:
-            bench.require_rows(residuals, self.corrector.min_history)
-            corrector.fit(residuals, _task(task, step))
-        except bench.Decline as reason:
-            raise bench.Decline(f"on the base's errors, {self.corrector} {reason}") from reason
-        return corrector
+    def _errors_and_points(
+        self, history: bench.History, ends: bench.Rows, task: bench.Task
+    ) -> tuple[bench.Floats, bench.Floats]:
+        """The base's errors after its start-up, and from the same roll its forecasts at `ends`."""
+        y = history.y
+        known = min(len(y), len(self._known_y))
+        if not np.array_equal(y[:known], self._known_y[:known]):
+            known = self._startup
+        new = np.arange(known, len(y))
+        rolled = np.union1d(new, ends)
+        points = self._roll_base(history, rolled, task)
+        new_errors = y[new] - points[rolled.searchsorted(new), 0]
+        errors = np.concatenate([self._known_errors[: known - self._startup], new_errors])
+        return errors, points[rolled.searchsorted(ends)]
 
-    def _base_points(self, history: bench.History, task: bench.Task) -> bench.Floats:
-        """The base's forecast from every end after the start-up, reusing those made in `fit`."""
-        known = min(len(history.y), len(self._training_y))
-        if not np.array_equal(history.y[:known], self._training_y[:known]):
-            return self._roll_base(history, self._startup, task)
-        points = self._training_points[: known - self._startup + 1]
-        if known == len(history.y):
-            return points
-        return np.concatenate([points, self._roll_base(history, known + 1, task)])
+    def _roll_base(
+        self, history: bench.History, ends: bench.Rows, task: bench.Task
+    ) -> bench.Floats:
+        if not len(ends):
+            return np.empty((0, task.horizon))
+        return self._base.point_of(self._base.roll(history, ends, task))
 
-    def _roll_base(self, history: bench.History, first_end: int, task: bench.Task) -> bench.Floats:
-        ends = np.arange(first_end, len(history.y) + 1)
-        return _point(bench.roll(self._base, history, ends, task))
-
-    def _residuals(self, history: bench.History, points: bench.Floats, step: int) -> bench.History:
-        """The base's errors at `step` as a series. The one to be corrected lies `step` rows on."""
-        errors = bench.step_errors(history.y, points, self._startup, step)
-        errors.flags.writeable = False
-        rows = slice(len(history.y) - len(errors), None)
-        return replace(
+    def _for_corrector(self, history: bench.History, errors: bench.Floats) -> bench.History:
+        rows = slice(self._startup, None)
+        later = replace(
             history,
-            kind="stationary",  # a learner would otherwise difference them
-            y=errors,
+            y=history.y[rows],
             dates=history.dates[rows],
-            ahead=bench.Ahead(history.ahead.dates[:step]),
             covariates={name: values[rows] for name, values in history.covariates.items()},
             weights=None if history.weights is None else history.weights[rows],
         )
+        if self.predicts == "error":
+            # Of any other kind, a learner would difference them.
+            return replace(later, y=read_only(errors), kind="stationary")
+        if COVARIATE in history.ahead.covariates:
+            raise bench.Decline(f"a column known in advance is named {COVARIATE!r}; rename it")
+        return replace(later, covariates={**later.covariates, COVARIATE: read_only(errors)})
+
+    def _choices(self) -> dict[str, str | float]:
+        if not self.if_nonlinear:
+            return {}
+        used = "used" if self._corrector else "left out"
+        return {"nonlinearity_p": float(f"{self._p_value:.3g}"), "corrector": used}
+
+    def _own_details(self) -> bench.Details:
+        slopes = self._propagation.slopes
+        if len(slopes) == 1 or self.predicts == "value":
+            return bench.Details()
+        table = {"steps later": list(range(len(slopes))), "share of an error": slopes}
+        return bench.Details(tables={"error propagation": table})
 
 
-def _task(task: bench.Task, step: int) -> bench.Task:
-    return replace(task, horizon=step, seed=task.seed + step)
-
-
-def _warmup(model: bench.Model, member: bench.Member) -> int:
-    return max(getattr(model, "warmup", 1), member.min_history)
-
-
-def _point(forecast: bench.Forecast) -> bench.Floats:
-    if forecast.point is None:
-        raise bench.Decline("both members must give a point forecast")
-    return forecast.point
+def _reading_errors(member: bench.Member) -> bench.Member:
+    """The member, told to read the covariate if it has a parameter for that."""
+    if "covariates" not in inspect.signature(member.factory()).parameters:
+        return member
+    given = member.kwargs.get("covariates") or ()
+    names = (given,) if isinstance(given, str) else given
+    return with_arguments(member, covariates=tuple(dict.fromkeys((*names, COVARIATE))))

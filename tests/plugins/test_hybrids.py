@@ -1,97 +1,130 @@
+"""What holds for every composite, and the presets with their real members."""
+
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from hybrid_members import Spy, called, fit, forecast, linear_and_not, outcome, rmse
 
 import bench
-from bench_hybrids.residual import Residual
-from faulty_plugin import Last
-from support import block, history, member, walk
+from bench.toolkit.rolling import predict_each
+from support import history, walk
 
-Y = walk(200)
-ENDS = np.arange(150, 190)
-
-
-def hybrid(base, corrector):
-    return lambda: Residual(member(base), member(corrector))
-
-
-@pytest.mark.parametrize("model", ["naive", Last])
-def test_step_k_is_corrected_with_the_bases_k_step_error(model):
-    """Naive's last k-step error is y[t] - y[t-k], and a naive corrector repeats it."""
-    point = block(hybrid(model, model), history(Y), ENDS, horizon=3).point
-    for step in (1, 2, 3):
-        assert np.allclose(point[:, step - 1], 2 * Y[ENDS - 1] - Y[ENDS - 1 - step])
-
-
-def test_a_bias_that_differs_by_step_is_removed():
-    class Biased(Last):
-        def predict(self, history, task):
-            return bench.Forecast(point=history.y[-1] + np.array([5.0, -3.0, 40.0]))
-
-    point = block(hybrid(Biased, "window_mean"), history(np.arange(200.0)), ENDS, horizon=3).point
-    assert np.allclose(point, ENDS[:, None] + np.arange(3))
+Y = walk(260, autocorrelation=0.3)
+ENDS = np.array([220, 221, 222, 230, 231, 250])
+CALLS = [
+    "residual(polynomial, polynomial(2))",
+    "residual(drift, polynomial, predicts='value')",
+    "residual(polynomial, calendar_tree(evidence=0))",
+    "residual(residual(polynomial, window_mean(30)), residual(naive, polynomial))",
+    "ensemble(polynomial, full(1), drift, method='median')",
+    "ensemble(polynomial, full(1), method='weighted')",
+    "ensemble(polynomial, window_mean, method='stacking', refit=False)",
+    "boosted(polynomial, rounds=3)",
+    "tuned(polynomial, degree=[1, 2])",
+    "log(polynomial)",
+    "boxcox(residual(ensemble(drift, polynomial), boosted(polynomial, rounds=2)))",
+    "residual(boosted(log(tuned(polynomial, degree=[1, 2])), rounds=2), window_mean)",
+    "tuned(residual(drift, naive), corrector=[naive, polynomial(degree=2)])",
+]
 
 
-def test_the_corrector_gets_stationary_errors_without_the_start_up():
-    fits = []
+@pytest.mark.parametrize("call", CALLS)
+def test_the_fast_path_is_predict_and_the_future_changes_nothing(call):
+    data, task = history(Y), bench.Task(horizon=3)
+    model = fit(call, bench.until(data, 220, 3), horizon=3)
+    fast = bench.roll(model, data, ENDS, task).point
+    assert np.allclose(fast, predict_each(model, data, ENDS, task).point, rtol=1e-11, atol=0)
 
-    class Spy(Last):
-        def fit(self, history, task):
-            fits.append((history, task))
-
-    data = history(Y, volume=np.arange(200.0))
-    block(hybrid("window_mean(window=40)", Spy), data, ENDS, horizon=2)
-    means = np.convolve(Y, np.full(40, 1 / 40), "valid")
-    assert [task.horizon for _, task in fits] == [1, 2]
-    for step, (errors, _) in enumerate(fits, 1):
-        rows = np.arange(39 + step, 150)
-        assert errors.kind == "stationary"
-        assert np.allclose(errors.y, Y[rows] - means[: len(rows)])
-        assert list(errors.dates) == list(data.dates[rows])
-        assert np.array_equal(errors.covariates["volume"], rows)
+    other = replace(data, y=np.where(np.arange(260) < ENDS[3], Y, 0.9 * Y))
+    changed = bench.roll(model, other, ENDS, task).point
+    assert np.array_equal(changed[:4], fast[:4])
+    assert not np.allclose(changed[4:], fast[4:])
 
 
-def test_a_slow_base_forecasts_each_training_row_once():
-    calls = []
+@pytest.mark.parametrize("call", CALLS[:-1])
+def test_updates_reach_the_members(call):
+    ends = np.arange(220, 236)
+    fixed = forecast(call, history(Y), ends, horizon=2).point
+    for every in (1, 8):
+        updated = forecast(call, history(Y), ends, horizon=2, update=every).point
+        assert np.allclose(updated[:every], fixed[:every], rtol=1e-11, atol=0)
+        assert not np.allclose(updated[every:], fixed[every:], rtol=1e-9, atol=0)
 
-    class Counted(Last):
-        def predict(self, history, task):
-            calls.append(len(history.y))
-            return super().predict(history, task)
 
-    block(hybrid(Counted, "naive"), history(Y), ENDS)
-    assert calls.count(100) == 1
+@pytest.mark.parametrize("call", ["residual(shifted, full)", "log(ensemble(shifted, full))"])
+def test_when_no_member_updates_then_the_composite_says_so(call):
+    assert not fit(call, history(Y)).can_update
+
+
+@pytest.mark.filterwarnings("ignore:Polyfit")
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize("rows", [2, 9, 14])
+def test_a_short_history_gives_forecasts_or_a_reason(call, rows):
+    result = outcome(call, history(Y), [rows], horizon=3)
+    assert isinstance(result, bench.Forecast) or "rows of history" in result.reason
+
+
+def test_members_get_different_seeds_at_any_depth():
+    seeds = []
+    for seed in (0, 1):
+        fit("ensemble(spy, residual(spy, spy), ensemble(spy, spy))", history(Y), seed=seed)
+        seeds += [task.seed for _, task in Spy.fits]
+    assert len(set(seeds)) == 10
+
+
+def test_choices_and_details_are_passed_on_under_the_members_roles():
+    model = fit("boxcox(residual(polynomial, ensemble(polynomial, polynomial(2))))", history(Y))
+    assert list(model.chosen)[:2] == ["power", "base.rows"]
+    assert model.chosen["corrector.polynomial_2.rows"] == 260 - 26
+    details = model.details()
+    assert details.facts["corrector.polynomial_2.degree"] == 2
+    assert len(details.tables["base.fit"]["value"]) == 2
+    assert details.estimated == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("ensemble(drift)", "two or more models"),
+        ("ensemble([drift, naive])", "two or more models"),
+        ("ensemble(drift, 'naive')", "two or more models"),
+        ("ensemble(drift, naive, method='best')", "'weighted' or 'stacking'"),
+        ("boosted(drift)", "drift does not"),
+        ("boosted(log(drift))", "takes sample weights"),
+        ("tuned(window_mean)", "needs a parameter to search"),
+        ("tuned(window_mean, windw=[1, 2])", "Did you mean 'window'"),
+        ("tuned(window_mean, window=[5, 0])", "window=0 is not valid"),
+        ("tuned(window_mean, window=(1, 2.5))", "window=2.5 is not valid"),
+        ("tuned(window_mean, window=(1.0, 9.0))", "valid integer"),
+        ("tuned(window_mean, window=5)", "nothing to search"),
+        ("tuned(window_mean, window=[])", "nothing to search"),
+        ("tuned(window_mean, window=(1, 2, 3))", "nothing to search"),
+        ("tuned(window_mean, window=(9, 2))", "must rise"),
+        ("tuned(shifted, by=(0, 1, 'log'))", "above zero"),
+        ("boxcox(drift, power=3)", "power=3 is not valid"),
+    ],
+)
+def test_a_bad_call_is_refused_before_any_fit(call, message):
+    with pytest.raises(bench.InputError, match=message):
+        called(call)()
+
+
+MIXED, LATER = history(linear_and_not(1500), "stationary"), np.arange(1200, 1498)
+LINEAR = "arima(order=(1,0,1))"
 
 
 @pytest.mark.parametrize(
     "call",
     [
-        "residual(residual(drift, linear), window_mean)",
-        "residual(theta, residual(naive, arima(order=(1,0,0))))",
-        "residual(linear, cnn(steps=5))",
-        "residual(cnn(steps=5), auto_ets)",
+        f"arima_lstm(base={LINEAR}, corrector=lstm(window=5, steps=200))",
+        f"sarima_lstm_value(base={LINEAR}, corrector=lstm(window=5, steps=200))",
+        "weighted_ensemble",
+        "stacked_lstm",
+        "adaboost_lstm(model=lstm(window=5, steps=150), rounds=3)",
     ],
 )
-def test_any_two_models_combine_and_hybrids_nest(call):
-    outcome = block(call, history(walk(300)), np.arange(270, 290), horizon=2, season=5)
-    assert isinstance(outcome, bench.Forecast), outcome
-
-
-def test_when_too_few_errors_remain_then_the_corrector_is_named():
-    problem = block("residual(drift, window_mean(window=145))", history(Y), ENDS)
-    assert problem.status == "skipped"
-    assert problem.reason.startswith("on the base's errors, window_mean needs 145 rows")
-
-
-def test_a_net_corrects_what_a_linear_base_cannot():
-    generator, y = np.random.default_rng(0), np.zeros(1500)
-    for row in range(1, 1500):
-        y[row] = 1.5 - 0.9 * abs(y[row - 1]) + generator.normal(0, 1)
-    data, ends = history(y, "stationary"), np.arange(1200, 1500)
-    base, corrected = (
-        np.std(block(call, data, ends).point[:, 0] - y[ends])
-        for call in (
-            "arima(order=(1,0,0))",
-            "arima_lstm(base=arima(order=(1,0,0)), corrector=lstm(window=5))",
-        )
-    )
-    assert corrected < 0.95 * base
+def test_each_preset_beats_a_linear_model_on_a_partly_non_linear_series(call):
+    ratios = rmse(call, MIXED, LATER, 2) / rmse(LINEAR, MIXED, LATER, 2)
+    assert ratios[0] < 0.8
+    assert ratios[1] < 0.97
