@@ -131,6 +131,6 @@ def _subject(dataset: Dataset, settings: Settings) -> Subject:
         logged = bool(series.y.min() > 0)
     else:
         logged = kind == "level" and moves_in_proportion(series.y)
-    averaged = settings.model_dump().get("aggregate") == "mean"
+    averaged = settings.aggregate == "mean"
     season = settings.season or frequency.season
     return Subject(dataset, series, kind, frequency, season, logged, averaged)

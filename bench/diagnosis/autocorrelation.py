@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.contract import Floats
-from bench.diagnosis.stationarity import SIGNIFICANCE
 from bench.diagnosis.subject import standardised
 
 Z_95 = 1.959964
@@ -33,10 +32,6 @@ class LjungBox:
     statistic: float
     p_value: float
     robust_p_value: float  # allows for changing volatility
-
-    @property
-    def rejects(self) -> bool:
-        return self.robust_p_value < SIGNIFICANCE
 
 
 def correlogram(values: Floats, season: int) -> Correlogram | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -32,14 +32,10 @@ class Sample:
     skewness: float
     excess_kurtosis: float
     ljung_box: tuple[LjungBox, ...]
+    white_noise_p_value: float | None  # the smallest robust p-value, times the number of tests
     volatility_clustering: Statistic | None  # Ljung-Box on the distances from the mean
     nonlinearity: Nonlinearity | None
     correlogram: Correlogram | None
-
-    @property
-    def white_noise(self) -> LjungBox | None:
-        """The one test that a reading goes by: the best of three would reject too often."""
-        return self.ljung_box[:2][-1] if self.ljung_box else None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,6 +57,7 @@ class Fit:
     tables: Mapping[str, Mapping[str, Sequence[Any] | Floats]] = field(default_factory=dict)
     curves: Mapping[str, Mapping[str, Sequence[float] | Floats]] = field(default_factory=dict)
     estimated: int = 0
+    scale: float = 1.0  # the model saw the target multiplied by this
     residuals: Sample | None = None  # in sample, one step ahead
     rmse: float | None = None
     naive_rmse: float | None = None  # on the same rows
@@ -136,16 +133,22 @@ def describe_fit(
     """With the residuals, which belong to the subject's last rows."""
     if isinstance(outcome, Problem):
         return Fit(label=label, status=outcome.status, reason=outcome.reason), None
-    given = {"label": label, "status": "ok", "chosen": outcome.chosen, **vars(outcome.details)}
+    fit = Fit(
+        label=label,
+        status="ok",
+        chosen=outcome.chosen,
+        scale=outcome.scale,
+        **vars(outcome.details),
+    )
     if outcome.points is None:
-        return Fit(**given), None
+        return fit, None
     rows, estimated = len(outcome.points), outcome.details.estimated
-    residuals = subject.y[-rows:] - outcome.points
+    residuals = subject.y[-rows:] - outcome.points / outcome.scale
     # The test loses a degree of freedom for each coefficient, so it needs more lags than those.
     lags = _LAGS if estimated < 5 else (estimated + 10, estimated + 20)
     sample = _sample(residuals, subject.season, seed, lags, estimated)
     rmse, naive = (_rms(errors) for errors in (residuals, np.diff(subject.y)[-rows:]))
-    return Fit(**given, residuals=sample, rmse=rmse, naive_rmse=naive), residuals
+    return replace(fit, residuals=sample, rmse=rmse, naive_rmse=naive), residuals
 
 
 def _rms(values: Floats) -> float:
@@ -170,6 +173,8 @@ def _sample(
     varies = bool(scaled.any())
     sizes = ljung_box(np.abs(scaled).round(12), _LAGS[:2])
     clustering = [Statistic(each.statistic, each.p_value, each.lags) for each in sizes]
+    tests = ljung_box(values, lags, estimated)
+    least = min((test.robust_p_value for test in tests), default=1.0)
     nonlinearity = nonlinearity_test(scaled, NONLINEARITY_LAGS, seed)
     return Sample(
         rows=len(values),
@@ -177,7 +182,8 @@ def _sample(
         deviation=_rms(values - values.mean()) if varies else 0.0,
         skewness=float(np.mean(scaled**3)) if varies else math.nan,
         excess_kurtosis=float(np.mean(scaled**4)) - 3 if varies else math.nan,
-        ljung_box=ljung_box(values, lags, estimated),
+        ljung_box=tests,
+        white_noise_p_value=min(1.0, least * len(tests)) if tests else None,
         volatility_clustering=clustering[-1] if clustering else None,
         nonlinearity=nonlinearity if nonlinearity.degrees_of_freedom else None,
         correlogram=correlogram(values, season) if len(values) > 5 else None,

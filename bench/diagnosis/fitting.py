@@ -37,6 +37,7 @@ class Fitted:
     chosen: dict[str, str | float]
     details: Details
     points: Floats | None  # the one-step forecasts of the last rows
+    scale: float = 1.0  # the model saw the target multiplied by this, and forecast that
 
 
 def fit_in_worker(
@@ -62,7 +63,7 @@ def fit_in_worker(
         if isinstance(problem := result.blocks[0].outcome, Problem):
             return problem
         fitted: Fitted = pickle.loads(report.read_bytes())
-    return fitted if fitted.points is None else replace(fitted, points=fitted.points / factor)
+    return replace(fitted, scale=factor)
 
 
 def _history(subject: Subject) -> tuple[History, float]:

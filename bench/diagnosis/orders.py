@@ -24,7 +24,7 @@ class Order:
 def suggest_orders(
     subject: Subject, differences: int, seasonality: Seasonality | None
 ) -> tuple[Order, ...]:
-    """The simplest first."""
+    """The simplest first. A constant or a straight line gets none."""
     values = subject.levels
     strongly_seasonal = bool(seasonality and seasonality.strong)
     if strongly_seasonal:
@@ -35,7 +35,8 @@ def suggest_orders(
     seasonal: Triple | None = (0, 1, 0) if strongly_seasonal else None
     found = correlogram(values, subject.season)
     if found is None:
-        return (Order((0, differences, 0), seasonal, "nothing is left to explain"),)
+        exact = Order((0, differences, 0), seasonal, "nothing is left to explain")
+        return (exact,) if seasonal else ()
 
     in_acf, in_pacf = found.beyond_band(found.acf), found.beyond_band(found.pacf)
     if strongly_seasonal:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from functools import partial
 from itertools import islice
-from math import isnan, nan
+from math import isclose, isnan, nan
 from typing import Any
 
 from bench.contract import Floats
@@ -16,7 +16,6 @@ from bench.diagnosis.seasons import rolling_window
 from bench.diagnosis.stationarity import MOST_ROWS, Statistic
 from bench.diagnosis.subject import FEW_ROWS, Form, Subject, form_name
 from bench.pages.page import Page
-from bench.wording import counted
 
 _MOST_TABLE_ROWS = 30
 _MOST_COVARIATE_FIGURES = 4
@@ -52,16 +51,13 @@ def make_page(found: Findings, subject: Subject, residuals: Floats | None) -> Pa
 
 
 def _introduce(page: Page, found: Findings, subject: Subject) -> None:
-    page.text(
-        f"{found.target} ({found.kind}), {counted(found.rows, 'row')} ({found.frequency}) from "
-        f"{found.first_date} to {found.last_date}. A p-value below 0.05 counts as evidence."
-    )
-    notes = [subject.dataset.reading, *found.notes]
+    page.text(subject.dataset.reading)
+    notes = list(found.notes)
     if found.rows < FEW_ROWS:
         notes.append(f"With under {FEW_ROWS} rows the tests miss much, and p-values are rough.")
     if found.rows > MOST_ROWS:
         notes.append(f"ADF, KPSS and Lee-White-Granger use the last {MOST_ROWS:,} rows.")
-    page.items(filter(None, notes))
+    page.items(notes)
     height = 6 if subject.logged else 4.4
     page.figure("series", "The series and its changes.", partial(figures.series, subject), height)
 
@@ -84,7 +80,8 @@ def _stationarity(page: Page, found: Findings, subject: Subject) -> None:
     }
     page.table(columns, {"ADF": ".4f", "KPSS": ".4f"})
     page.text(
-        "A small ADF p says that the values return to a mean; a small KPSS p, that they don't."
+        "A p-value below 0.05 counts as evidence: for ADF, that the values return to a mean, and "
+        "for KPSS, that they wander."
     )
     page.items(readings.stationarity(found, subject))
     window = rolling_window(subject)
@@ -146,9 +143,7 @@ def _ljung_box(page: Page, samples: Mapping[str, Sample]) -> None:
         "p": [_PValue(test.p_value) for _, test in tests],
         "robust p": [_PValue(test.robust_p_value) for _, test in tests],
     }
-    deciding = list(samples.values())[-1].white_noise
-    strong = [row for row, (_, test) in enumerate(tests) if test is deciding]
-    page.table(columns, {"Ljung-Box": ",.2f"}, keys=2, strong_rows=strong)
+    page.table(columns, {"Ljung-Box": ",.2f"}, keys=2)
 
 
 def _covariates(page: Page, found: Findings, subject: Subject) -> None:
@@ -176,13 +171,16 @@ def _covariates(page: Page, found: Findings, subject: Subject) -> None:
             "The correlation of levels misleads: two unrelated series that wander or grow often "
             "have a high one. Go by the changes."
         )
-    page.items(readings.covariate(each, len(found.covariates), wanders) for each in shown)
+    compared, known = len(found.covariates), subject.dataset.known
+    page.items(readings.covariate(each, compared, wanders, each.name in known) for each in shown)
     for each in shown[:_MOST_COVARIATE_FIGURES]:
         draw = partial(figures.covariate, subject, each.name)
         page.figure(f"covariate-{each.name}", f"{found.target} and {each.name}.", draw, 3.4)
 
 
 def _orders(page: Page, found: Findings) -> None:
+    if not found.orders:
+        return
     page.heading("Suggested orders")
     calls = [_call(order, found.season) for order in found.orders]
     walk = " This is the random walk."
@@ -210,6 +208,11 @@ def _model(page: Page, fit: Fit, subject: Subject, residuals: Floats | None) -> 
         page.items([(fit.status, fit.reason)])
         return
     page.text(f"Fitted on all {len(subject.y):,} rows, so everything here is in sample.")
+    if not isclose(fit.scale, 1):
+        page.text(
+            f"As in a run, the model sees the target times {fit.scale:,.6g}, which hides later "
+            "splits and dividends. Its details are in those units, and the residuals in yours."
+        )
     facts = {**fit.chosen, **fit.facts}
     page.items((name, _fact(value)) for name, value in facts.items())
     if any(re.search("aic|bic", name.lower()) for name in facts):

@@ -24,6 +24,10 @@ def _p(p_value: float) -> str:
     return f"(p {p_text(p_value)})"
 
 
+def _overall(p_value: float) -> str:
+    return f"(overall robust p {p_text(p_value)})"
+
+
 def stationarity(found: Findings, subject: Subject) -> list[Reading]:
     levels, changes = found.levels, found.form(subject.change_form)
     name = form_name(subject.change_form)
@@ -63,19 +67,19 @@ def stationarity(found: Findings, subject: Subject) -> list[Reading]:
 
 
 def memory(sample: Sample, name: str, averaged: bool) -> Reading:
-    test, found = sample.white_noise, sample.correlogram
-    if test is None or found is None:
+    p_value, found = sample.white_noise_p_value, sample.correlogram
+    if p_value is None or found is None:
         return "Memory", _UNTESTED
-    if not test.rejects:
+    if p_value >= SIGNIFICANCE:
         text = (
-            f"Past {name} say nothing clear about the next {_p(test.robust_p_value)}, so expect "
+            f"Past {name} say nothing clear about the next {_overall(p_value)}, so expect "
             "little from ARIMA or any other linear model."
         )
         return "Memory", text + _plain_test_misleads(sample)
-    lag = 1 + int(abs(found.acf[1 : test.lags + 1]).argmax())
+    lag = 1 + int(abs(found.acf[1 : sample.ljung_box[-1].lags + 1]).argmax())
     share = found.acf[lag] ** 2
     text = (
-        f"Past {name} help to predict the next {_p(test.robust_p_value)}. The strongest link, "
+        f"Past {name} help to predict the next {_overall(p_value)}. The strongest link, "
         f"{found.acf[lag]:+.2f} at lag {lag}, explains {share:.1%} of their variance"
     )
     text += ", which may be too little to show in a backtest." if share < _SLIGHT_SHARE else "."
@@ -85,7 +89,7 @@ def memory(sample: Sample, name: str, averaged: bool) -> Reading:
 
 
 def _plain_test_misleads(sample: Sample) -> str:
-    if sample.white_noise and sample.white_noise.p_value < SIGNIFICANCE:
+    if any(test.p_value * len(sample.ljung_box) < SIGNIFICANCE for test in sample.ljung_box):
         return " The plain test says otherwise, but it takes changing volatility for a pattern."
     return ""
 
@@ -117,7 +121,7 @@ def volatility(sample: Sample) -> Reading:
             "narrow with them, as a GARCH model's do. This says nothing of direction."
         )
     else:
-        text = f"No clear calm and wild spells {_p(test.p_value)}: bands of one width will do."
+        text = f"No clear calm and wild spells {_p(test.p_value)}, so no call for GARCH."
     return "Volatility", text
 
 
@@ -158,12 +162,15 @@ def season(found: Findings) -> Reading:
     )
 
 
-def covariate(comparison: Comparison, compared: int, wanders: bool) -> Reading:
+def covariate(comparison: Comparison, compared: int, wanders: bool, known: bool) -> Reading:
     """Among many covariates one would lead by chance, so each must pass a stricter level."""
     level = SIGNIFICANCE / compared
     if comparison.changes_p_value < level:
         way = "with" if comparison.changes_correlation > 0 else "against"
-        text = f"Moves {way} the target at the same time, which is no forecast."
+        text = f"Moves {way} the target at the same time, "
+        text += (
+            "and is known in advance, so a model can use it." if known else "which is no forecast."
+        )
     elif wanders and abs(comparison.levels_correlation) > 0.5:
         text = "The levels look related, but the changes show no clear link."
     else:
@@ -179,17 +186,17 @@ def covariate(comparison: Comparison, compared: int, wanders: bool) -> Reading:
 
 
 def residuals(fit: Fit, sample: Sample) -> list[Reading]:
-    test = sample.white_noise
-    if test is None:
+    p_value = sample.white_noise_p_value
+    if p_value is None:
         white = _UNTESTED
-    elif test.rejects:
+    elif p_value < SIGNIFICANCE:
         white = (
-            f"No: the residuals can be predicted from their own past {_p(test.robust_p_value)}. "
+            f"No: the residuals can be predicted from their own past {_overall(p_value)}. "
             "Try other orders or more lags."
         )
     else:
         white = (
-            f"No linear pattern is left {_p(test.robust_p_value)}. That does not make the "
+            f"No linear pattern is left {_overall(p_value)}, which alone does not make the "
             f"forecasts useful.{_plain_test_misleads(sample)}"
         )
     error = f"RMSE {fit.rmse:,.6g}, against {fit.naive_rmse:,.6g} for the random walk."

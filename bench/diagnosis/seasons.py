@@ -72,7 +72,7 @@ def seasonality(subject: Subject, values: Floats) -> Seasonality | None:
     rows, groups = len(values), by_place.ngroups
     if not 1 < groups < rows:
         return None
-    explained = float(np.mean(by_place.transform("mean") ** 2))
+    explained = min(1.0, float(np.mean(by_place.transform("mean") ** 2)))
     share = max(0.0, 1 - (1 - explained) * (rows - 1) / (rows - groups))
     p_value = kruskal(*(group.to_numpy() for _, group in by_place)).pvalue
     return Seasonality(subject.season, float(p_value), share)

@@ -13,6 +13,7 @@ from bench.data.frequency import Frequency
 Form = Literal["levels", "differences", "log_returns"]
 
 FEW_ROWS = 100
+_CLEAR_MARGIN = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,4 +82,4 @@ def moves_in_proportion(values: Floats) -> bool:
         abs(correlation(np.abs(changes_of(scale)), values[:-1]))
         for scale in (values, np.log(values))
     )
-    return relative < plain
+    return relative < plain - _CLEAR_MARGIN
