@@ -1,57 +1,101 @@
 """A convolutional net over windows of every market column that the data has."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
 
 import numpy as np
+from annotated_types import Ge
 
 import bench
-from bench_cnn.channels import Channels
+from bench_cnn.channels import Channels, Scaling, market_columns
 
 
 @dataclass(kw_only=True)
-class Cnn(bench.Net, bench.Batched):
+class Cnn(bench.NetLearner):
     """A 1-D convolutional net on all OHLCV channels, giving a forecast and the chance of a rise."""
 
-    window: Annotated[bench.Count, "Rows that the net reads."] = 32
+    covariates: tuple[str, ...] = field(default=(), init=False)  # it finds its own columns
+    window: bench.Window = 32
     filters: Annotated[bench.Count, "Channels in each layer."] = 16
-    layers: Annotated[bench.Count, "Convolutions; each after the first halves the window."] = 3
+    layers: Annotated[bench.Count, "Convolutions."] = 3
+    kernel: Annotated[bench.Count, "Width of each convolution."] = 3
+    stride: Annotated[bench.Count, "Each convolution shortens the window by this factor."] = 2
+    batch_norm: Annotated[bool, "Whether batch normalisation follows each convolution."] = False
+    weight_decay: Annotated[float, Ge(0), "AdamW's pull of the weights towards 0."] = 1.0
+    scaling: Annotated[
+        Scaling, "What a window holds: standardised log 'ratios', or 'minmax' values from 0 to 1."
+    ] = "ratios"
+    direction_only: Annotated[bool, "Whether to learn and give only the chance of a rise."] = False
+
+    def __post_init__(self) -> None:
+        if self.window < 2:
+            raise bench.InputError("cnn scales each window by itself. Use a window of 2 or more.")
+        if self.batch_norm and self.batch_size < 2:
+            raise bench.InputError("cnn: batch_norm needs a batch_size of 2 or more.")
 
     @property
-    def warmup(self) -> int:
-        return self.window + 1
+    def torch(self) -> Any:
+        import torch
 
-    def fit(self, history: bench.History, task: bench.Task) -> None:
-        from bench_cnn.network import train
+        return torch
 
-        y, horizon = history.y, task.horizon
-        # Twice the horizon: the last labels end at the cutoff, and a gap precedes the validation.
-        bench.require_rows(history, self.warmup + 2 * (horizon - 1) + bench.Learner.MIN_EXAMPLES)
-        self._channels = Channels.fit(history)
-        table = self._channels.table(history)
-        ends = np.arange(self.warmup, len(y) - horizon + 1)
-        training, validation = self.split(len(ends) - (horizon - 1))
-        boundary = len(ends) - validation
-        # Training labels stop short of the validation labels' rows.
-        last = boundary - (horizon - 1) if validation else len(ends)
+    def lead(self, task: bench.Task) -> int:
+        return task.horizon
 
-        def examples(chosen: bench.Rows) -> tuple[bench.Floats, bench.Floats, bench.Floats]:
-            ahead = chosen[:, None] + np.arange(horizon)
-            rose = (y[ahead] > y[chosen - 1, None]).astype(np.float64)
-            return bench.windows(table, chosen, self.window), table[ahead, 0], rose
+    def scalings(self, histories: Sequence[bench.History]) -> list[Channels]:
+        columns = market_columns(histories)
+        self.channel_names = ["target", *columns]
+        return [Channels.fit(history, columns, self.scaling) for history in histories]
 
-        held_out = examples(ends[boundary:]) if validation else None
-        self._network = train(self, examples(ends[last - training : last]), held_out, task.seed)
+    def build(self, channels: int, task: bench.Task) -> Any:
+        from bench_cnn.network import Network
+
+        return Network(self, len(self.channel_names), task.horizon)
+
+    def optimizer(self, parameters: Any) -> Any:
+        return self.torch.optim.AdamW(
+            parameters, self.learning_rate, weight_decay=self.weight_decay, fused=True
+        )
+
+    def measure(self, outputs: Any, examples: bench.Examples) -> dict[str, Any]:
+        from bench_cnn.network import measures
+
+        labels = examples.table[examples.rows[:, None] + np.arange(examples.lead), 0]
+        changes = None if self.direction_only else self.tensor(labels)
+        return measures(outputs, changes, self.tensor(examples.rises))
 
     def predict_many(
         self, history: bench.History, ends: bench.Rows, task: bench.Task
     ) -> bench.Forecast:
-        recent = bench.windows(self._channels.table(history), ends, self.window)
-        encoded, p_up = self._network.forecast(recent)
-        point = self._channels.target.decode(encoded, history.y[ends - 1])
-        return bench.Forecast(point=point, p_up=p_up)
+        changes, p_up = [], []
+        for recent in self.windows(history, ends):
+            with self.torch.inference_mode():
+                outputs = self.module(self.tensor(recent))
+            changes.append((outputs.changes * outputs.volatility).cpu().numpy())
+            p_up.append(outputs.logits.cpu().double().sigmoid().numpy())
+        if self.direction_only:
+            return bench.Forecast(p_up=np.concatenate(p_up))
+        point = self._scaling(history).target.decode(np.concatenate(changes), history.y[ends - 1])
+        return bench.Forecast(point=point, p_up=np.concatenate(p_up))
+
+    def details(self) -> bench.Details:
+        details = super().details()
+        return replace(details, facts={"channels": ", ".join(self.channel_names), **details.facts})
 
 
 @bench.hookimpl
 def bench_models() -> list[bench.ModelSpec]:
-    return [bench.ModelSpec("cnn", Cnn, requires=("torch",), min_history=32, random=True, cost=1)]
+    return [
+        bench.ModelSpec(
+            "cnn",
+            Cnn,
+            source="PyTorch; Gupta, arXiv:2512.21804",
+            requires=("torch",),
+            min_history=32,
+            random=True,
+            cost=1,
+            pooled=True,
+            takes_weights=True,
+        )
+    ]

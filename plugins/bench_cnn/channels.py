@@ -1,55 +1,77 @@
-"""Turns market columns into channels that look alike at any price level."""
+"""Lays a series' market columns side by side. The net scales them, window by window."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 import bench
 
-# Beyond this many deviations a value is a split or a bad print, and would swamp the others.
-_CLIP = 6.0
+Scaling = Literal["ratios", "minmax"]
+
+
+def market_columns(histories: Sequence[bench.History]) -> tuple[str, ...]:
+    """Every one that has a value in some series.
+
+    One that repeats the target stays too: whether a raw close equals the adjusted one to the last
+    digit depends on later splits.
+    """
+    return tuple(
+        name
+        for name in bench.MARKET_COLUMNS
+        if any(np.isfinite(history.covariates.get(name, np.nan)).any() for history in histories)
+    )
 
 
 @dataclass(frozen=True)
 class Channels:
-    """The target's changes, then one ratio per market column, scaled from the training data."""
+    """How one series becomes a table."""
 
     target: bench.Changes
-    scaling: dict[str, tuple[float, float]]  # mean and deviation by column
+    columns: tuple[str, ...]
+    scaling: Scaling
 
     @classmethod
-    def fit(cls, history: bench.History) -> "Channels":
-        scaling = {}
-        for name in bench.MARKET_COLUMNS:
-            if name in history.covariates and not _repeats_target(history, name):
-                ratios = _log_ratios(history, name)
-                known = ratios[np.isfinite(ratios)]
-                if len(known) > 1 and known.std() > 1e-12:
-                    scaling[name] = float(known.mean()), float(known.std())
-        return cls(bench.Changes.fit(history), scaling)
+    def fit(cls, history: bench.History, columns: tuple[str, ...], scaling: Scaling) -> "Channels":
+        if len(history.y) < bench.Learner.MIN_EXAMPLES:  # a new listing: too few rows for a mean
+            return cls(bench.Changes(history.kind != "stationary", floor=None), columns, scaling)
+        return cls(bench.Changes.fit(history), columns, scaling)
 
-    def table(self, history: bench.History) -> bench.Floats:
-        """(rows, channels). A missing or zero value becomes the channel's mean."""
-        columns = [self.target.encode(history.y)]
-        for name, (mean, deviation) in self.scaling.items():
-            scaled = (_log_ratios(history, name) - mean) / deviation
-            columns.append(np.where(np.isfinite(scaled), scaled, 0.0).clip(-_CLIP, _CLIP))
-        return np.column_stack(columns)
+    def table(self, history: bench.History, start: int = 0) -> bench.Floats:
+        """The rows from `start` on: the labels, the target's channel, then one for each column.
+
+        What is unknown is 0.
+        """
+        first = max(start - 1, 0)  # a ratio needs the row before
+        y = history.y[first:]
+        market = {name: np.full(len(y), np.nan) for name in (*self.columns, "close", "adj_close")}
+        for name in market.keys() & history.covariates.keys():
+            values = history.covariates[name][first:]
+            market[name] = np.where(values == 0, np.nan, values)  # vendors write 0 for unknown
+
+        labels = self.target.encode(y)
+        if self.scaling == "minmax":
+            channels = [y, *(market[name] for name in self.columns)]
+        else:
+            # The training mean is put back, since it depends on the labels.
+            changes = labels + self.target.mean / (self.target.deviation or 1.0)
+            price = y if history.kind == "price" else np.nan
+            channels = [changes, *(_log_ratios(name, market, price) for name in self.columns)]
+        return np.nan_to_num(np.column_stack([labels, *channels]), posinf=0, neginf=0)[
+            start - first :
+        ]
 
 
-def _repeats_target(history: bench.History, name: str) -> bool:
-    """As an index's close repeats its adjusted close."""
-    return np.array_equal(history.covariates[name], history.y)
-
-
-def _log_ratios(history: bench.History, name: str) -> bench.Floats:
-    """Open, high and low against the same row's close; close and volume against the row before."""
-    values = history.covariates[name]
-    prefix, _, field = name.rpartition("_")
-    close = history.covariates.get(f"{prefix}_close" if prefix else "close")
-    if close is None and history.kind == "price":
-        close = history.y
-    if close is None or field in ("close", "volume"):
-        close = np.concatenate([[np.nan], values[:-1]])
+def _log_ratios(
+    name: str, market: dict[str, bench.Floats], price: bench.Floats | float
+) -> bench.Floats:
+    """Open, high and low against the same row's close, and all else against the row before."""
+    values = market[name]
+    base = np.concatenate([[np.nan], values[:-1]])
+    if not name.endswith(("close", "volume")):
+        close = market["adj_close" if name.startswith("adj_") else "close"]
+        close = np.where(np.isnan(close), price, close)
+        base = np.where(np.isnan(close), base, close)
     with np.errstate(all="ignore"):
-        return np.log(values / close)
+        return np.log(values / base)
