@@ -20,3 +20,19 @@ def bench_read(table: Path | pd.DataFrame, layout: bench.Layout) -> pd.DataFrame
     if isinstance(table, Path):
         return read_path(table, layout).annotated()
     return interpret(cells_of_frame(table, "DataFrame"), layout).annotated()
+
+
+@bench.hookimpl(trylast=True)
+def bench_read_columns(
+    table: Path | pd.DataFrame, layout: bench.Layout, dates: tuple[str, ...], texts: tuple[str, ...]
+) -> pd.DataFrame:
+    from bench_files.formats import sheets_of
+    from bench_files.frames import cells_of_frame
+    from bench_files.plain_columns import one_sheet, read_columns
+
+    if isinstance(table, Path):
+        sought = set(dates or texts)
+        cells = one_sheet(sheets_of(table, sought), sought)
+    else:
+        cells = cells_of_frame(table, "DataFrame")
+    return read_columns(cells, layout, dates, texts)

@@ -1,6 +1,6 @@
 """A table before its columns have meanings, and after."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
@@ -44,6 +44,9 @@ class Cells:
         mask = pa.array(keep)
         columns = [column.filter(mask) for column in self.columns]
         return replace(self, columns=columns, places=self.places[keep])
+
+
+Sheets: TypeAlias = dict[str, Callable[[], Cells]]  # a file that is no workbook has one
 
 
 @dataclass(frozen=True, eq=False)

@@ -159,6 +159,7 @@ def _fields(day: str) -> tuple[str, str, str] | None:
     return (fields[0], fields[1], fields[2]) if len(fields) == 3 else None
 
 
+@lru_cache(maxsize=1 << 16)
 def _date(fields: tuple[str, str, str] | None, order: tuple[int, int, int]) -> date | None:
     """The date under one order. A four-digit year in front or a month's name overrules it."""
     if fields is None:

@@ -15,13 +15,14 @@ from python_calamine import CalamineError
 
 import bench
 from bench_files import limits
-from bench_files.cells import Table, listing
+from bench_files.cells import Sheets, Table, listing
 from bench_files.frames import cells_of_frame
+from bench_files.header import date_headers
 from bench_files.limits import Allowance
 from bench_files.parts import Part, join_parts
 from bench_files.roles import interpret
 from bench_files.text_file import cells_of_text
-from bench_files.workbook import read_workbook
+from bench_files.workbook import sheets_of_workbook
 
 _GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _TABLE_SUFFIXES = {
@@ -36,9 +37,12 @@ def read_path(path: Path, layout: bench.Layout) -> Table:
     allowance = Allowance()
     if path.is_dir():
         return _read_folder(path, layout, allowance)
-    if not path.is_file() or path.suffix.lower() in (".json", ".jsonl"):
-        raise bench.InputError("only CSV, Excel and Parquet files can be read. Save it as one.")
     return _read_file(path, _claim(path, allowance), layout, allowance)
+
+
+def sheets_of(path: Path, sought: set[str]) -> Sheets:
+    allowance = Allowance()
+    return _open(path, _claim(path, allowance), sought, allowance)
 
 
 def _read_folder(folder: Path, layout: bench.Layout, allowance: Allowance) -> Table:
@@ -83,6 +87,8 @@ def _start(path: Path) -> bytes:
 
 def _claim(path: Path, allowance: Allowance) -> int:
     """Spends the unpacked size that the file declares, before anything is unpacked."""
+    if not path.is_file() or path.suffix.lower() in (".json", ".jsonl"):
+        raise bench.InputError("only CSV, Excel and Parquet files can be read. Save it as one.")
     size, doubt = path.stat().st_size, ""
     try:
         start = _start(path)
@@ -105,19 +111,30 @@ def _claim(path: Path, allowance: Allowance) -> int:
 
 
 def _read_file(path: Path, claimed: int, layout: bench.Layout, allowance: Allowance) -> Table:
+    sheets = _open(path, claimed, date_headers(layout), allowance)
+
+    def read(name: str) -> Table:
+        return interpret(sheets[name](), layout)
+
+    if len(sheets) == 1:
+        return read(*sheets)
+    return join_parts([Part(name, name, partial(read, name)) for name in sheets], "sheet", layout)
+
+
+def _open(path: Path, claimed: int, sought: set[str], allowance: Allowance) -> Sheets:
     try:
         start = _start(path)
         if start in (_ZIP, _OLD_EXCEL):
-            return read_workbook(path, layout, allowance)
+            return sheets_of_workbook(path, sought, allowance)
         if start == _PARQUET:
             cells = cells_of_frame(_parquet_frame(path, allowance), "Parquet")
         elif start.startswith(_GZIP):
-            cells = cells_of_text(_unpack(path, claimed, allowance), "CSV, gzip", layout, allowance)
+            cells = cells_of_text(_unpack(path, claimed, allowance), "CSV, gzip", sought, allowance)
         else:
-            cells = cells_of_text(path.read_bytes(), "CSV", layout, allowance)
+            cells = cells_of_text(path.read_bytes(), "CSV", sought, allowance)
     except _DAMAGE as error:
         raise _damaged("the file", error) from None
-    return interpret(cells, layout)
+    return {"": lambda: cells}
 
 
 def _damaged(name: str, error: Exception) -> bench.InputError:

@@ -8,7 +8,14 @@ from itertools import accumulate, pairwise
 import bench
 from bench_files.cells import NoTableError
 from bench_files.dates import looks_like_date
-from bench_files.vocabulary import DATE_HEADERS, FIELDS, TICKER_LABELS, TICKERS_TOO, is_symbol
+from bench_files.vocabulary import (
+    DATE_HEADERS,
+    FIELDS,
+    TICKER_LABELS,
+    TICKERS_TOO,
+    is_measure,
+    is_symbol,
+)
 
 SAMPLE_ROWS = 200
 _DATED_TITLES = 3
@@ -40,14 +47,14 @@ def is_data(row: Row) -> bool:
     return len(row) > 1 and any(map(looks_like_date, row))
 
 
-def is_header(row: Row, dates: set[str]) -> bool:
+def is_header(row: Row, sought: set[str]) -> bool:
     if width(row) < 2 or is_data(row):
         return False
-    return any(bench.column_name(cell) in dates for cell in row if not cell[:1].isdigit())
+    return any(bench.column_name(cell) in sought for cell in row if not cell[:1].isdigit())
 
 
-def find_header(rows: list[Row], layout: bench.Layout) -> Header:
-    """The first row of names that has data right under it; titles may stand above."""
+def find_header(rows: list[Row], sought: set[str]) -> Header:
+    """The first row with a `sought` name and data right under it; titles may stand above."""
     filled = [number for number, row in enumerate(rows) if width(row)]
     if not filled:
         raise NoTableError("it is empty.")
@@ -63,7 +70,7 @@ def find_header(rows: list[Row], layout: bench.Layout) -> Header:
         block = [number for number in filled if number <= last][-3:]
         if stacked := _stacked(rows, block, rows[filled[filled.index(last) + 1]]):
             return stacked
-    named = [number for number in words if is_header(rows[number], date_headers(layout))]
+    named = [number for number in words if is_header(rows[number], sought)]
     # pandas leaves the header of its index empty.
     others = [number for number in words if width(rows[number]) > 1 or not rows[number][0]]
     if candidates := named or others:
@@ -110,8 +117,9 @@ def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     is_grid = len(distinct) > 1 and len({name for name, _ in pairs}) < len(pairs)
     is_lettered = is_symbol(tickers[0]) and not tickers[0].isdigit()
     is_one = len(distinct) == 1 and (is_sure or (which and is_lettered))
-    # Else one row is a title or holds units. A bare number is a value that lacks its date.
-    if not (is_grid or is_one) or any(re.fullmatch(r"\d+[.,]\d+", name) for name in distinct):
+    # Else one row is a title, holds units, or is data without a date.
+    unlike = [name for name in distinct if is_measure(name) or re.fullmatch(r"\d+[.,]\d+", name)]
+    if not (is_grid or is_one) or (not has_index_row and len(unlike) > len(distinct) / 5):
         return None
     key_names = [
         next((name for name in each if bench.column_name(name) in DATE_HEADERS), "")

@@ -15,7 +15,7 @@ from bench_files.cells import Cells, NoTableError, Table, categories, filled, is
 from bench_files.numbers import Numbers, holds_numbers, read_numbers
 from bench_files.rows import data_rows
 from bench_files.vocabulary import FIELDS, LIKELY_SERIES_HEADERS, SURE_SERIES_HEADERS
-from bench_files.wide import FROM_HEADERS, UNNAMED, long_table, refuse_doubtful, with_tickers
+from bench_files.wide import FROM_HEADERS, UNNAMED, long_table, refuse_doubtful_y, with_tickers
 
 _RATIO = re.compile(r"(\d+(?:\.\d+)?) ?(?:[:/]|-?for-?) ?(\d*[1-9]\d*(?:\.\d+)?)")
 
@@ -78,7 +78,7 @@ def _long_table(
     if unused := [cells.headers[at] for at in places.values() if at not in used and at != series]:
         reading["columns not used"] = listing(unused)
     if not layout.target and "unique_id" not in keys:
-        refuse_doubtful([cells.headers[at] for at in names], cells.headers[date])
+        refuse_doubtful_y([cells.headers[at] for at in names], cells.headers[date])
     return Table(pd.DataFrame(columns | keys, copy=False), reading, notes), numbers
 
 

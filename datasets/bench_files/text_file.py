@@ -15,7 +15,6 @@ from bench_files.cells import PADDING, TEXT, Cells, NoTableError, filled, matche
 from bench_files.header import (
     SAMPLE_ROWS,
     Row,
-    date_headers,
     find_header,
     is_data,
     is_header,
@@ -27,10 +26,10 @@ _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "sp
 _SAMPLE_CHARACTERS = 4_000_000
 
 
-def cells_of_text(data: bytes, form: str, layout: bench.Layout, allowance: Allowance) -> Cells:
+def cells_of_text(data: bytes, form: str, sought: set[str], allowance: Allowance) -> Cells:
     text = _decoded(data)
-    separator, rows = _first_rows(text, date_headers(layout))
-    header = find_header(rows, layout)
+    separator, rows = _first_rows(text, sought)
+    header = find_header(rows, sought)
     rows = rows[header.last :]
     widths = [width(row) for row in rows if is_data(row)]
     if separator == " " and widths and width(header.names) != max(widths):
@@ -86,16 +85,18 @@ def _split(line: str, separator: str) -> Row:
     return [cell.strip(PADDING) for cell in cells]
 
 
-def _first_rows(text: str, dates: set[str]) -> tuple[str, list[Row]]:
+def _first_rows(text: str, sought: set[str]) -> tuple[str, list[Row]]:
     """The right separator sets the dates and their header apart. A space is the last resort."""
     sample = text[:_SAMPLE_CHARACTERS]
     lines = sample.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
-    best, best_merit = (",", [[line] for line in lines]), (False, 0)
+    best: tuple[str, list[Row]] = (",", [])
+    best_merit = (False, 0, -1)
     for mark in _SEPARATORS:
-        if mark in sample and (mark != " " or not any(best_merit)):
+        if mark == "," or (mark in sample and (mark != " " or not any(best_merit[:2]))):
             rows = [_split(line, mark) for line in lines]
-            merit = any(is_header(row, dates) for row in rows), sum(map(is_data, rows))
-            if mark == "," or (merit > best_merit and (mark != " " or merit[1])):
+            has_header = any(is_header(row, sought) for row in rows)
+            merit = has_header, sum(map(is_data, rows)), sum(width(row) > 1 for row in rows)
+            if merit > best_merit and (mark != " " or merit[1]):
                 best, best_merit = (mark, rows), merit
     return best
 

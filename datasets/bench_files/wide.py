@@ -83,23 +83,18 @@ def _have_closes(pairs: list[tuple[str, str]]) -> bool:
     return all(name in closed for name, _ in pairs)
 
 
-def refuse_doubtful(headers: list[str], date_header: str) -> None:
-    """Stops a table that could be one series with covariates, or a series in each column."""
+def refuse_doubtful_y(headers: list[str], date_header: str) -> None:
+    """Y is the usual name of a target, and a ticker too."""
     names = set(map(bench.column_name, headers))
-    if len(headers) < 2 or names.intersection(FIELDS) - {"low", "open", "y"}:
+    if "y" not in names or names.intersection(FIELDS) - {"low", "open", "y"}:
         return
-    if "y" in names:
-        symbols = [header for header in headers if is_symbol(header) and not is_measure(header)]
-        has_tickers = "low" in names or ("Y" in headers and len(symbols) > len(headers) / 2)
-        if not has_tickers or bench.column_name(date_header) == "ds":
-            return
-    elif names.issubset(bench.EVENT_COLUMNS):
-        return
-    raise bench.InputError(
-        "no column is plainly the one to forecast, and the headers are not plainly tickers: "
-        f"{listing(headers, 30)}. Name one with --target, or, if each is a series, give "
-        f"--series-column {FROM_HEADERS}."
-    )
+    symbols = [header for header in headers if is_symbol(header) and not is_measure(header)]
+    has_tickers = "low" in names or ("Y" in headers and len(symbols) > max(len(headers) / 2, 1))
+    if has_tickers and bench.column_name(date_header) != "ds":
+        raise bench.InputError(
+            f"y could be the column to forecast or one ticker among {listing(headers)}. Give "
+            f"--target y, or, if each column is a series, --series-column {FROM_HEADERS}."
+        )
 
 
 def _are_tickers(headers: list[str], date_header: str) -> bool:

@@ -10,27 +10,23 @@ import numpy as np
 import pandas as pd
 
 import bench
-from bench_files.cells import PADDING, Cells, Table
+from bench_files.cells import PADDING, Cells, Sheets
 from bench_files.frames import column_of
 from bench_files.header import SAMPLE_ROWS, find_header
 from bench_files.limits import Allowance
-from bench_files.parts import Part, join_parts
-from bench_files.roles import interpret
 from bench_files.text_file import cells_of_text
 
 _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"')
 
 
-def read_workbook(path: Path, layout: bench.Layout, allowance: Allowance) -> Table:
+def sheets_of_workbook(path: Path, sought: set[str], allowance: Allowance) -> Sheets:
     if zipfile.is_zipfile(path):
         _check_archive(path, allowance)
-    # As bytes, since calamine would trust the name's suffix.
-    with pd.ExcelFile(io.BytesIO(path.read_bytes()), engine="calamine") as book:
-        read = partial(_read_sheet, book, layout, allowance)
-        if len(book.sheet_names) == 1:
-            return read(book.sheet_names[0])
-        parts = [Part(name, name, partial(read, name)) for name in book.sheet_names]
-        return join_parts(parts, "sheet", layout)
+    content = io.BytesIO(path.read_bytes())  # given a path, calamine would trust its suffix
+    sheets = pd.read_excel(
+        content, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
+    )
+    return {name: partial(_cells, sheet, name, sought, allowance) for name, sheet in sheets.items()}
 
 
 def _check_archive(path: Path, allowance: Allowance) -> None:
@@ -47,16 +43,15 @@ def _check_archive(path: Path, allowance: Allowance) -> None:
                     allowance.spend_cells(int(extent[2]), columns)
 
 
-def _read_sheet(book: pd.ExcelFile, layout: bench.Layout, allowance: Allowance, name: str) -> Table:
-    sheet = book.parse(name, header=None, dtype=object, na_filter=False)
+def _cells(sheet: pd.DataFrame, name: str, sought: set[str], allowance: Allowance) -> Cells:
     form = f"spreadsheet, sheet {name!r}"
     if sheet.shape[1] == 1:  # a CSV file that was opened with the wrong separator
         text = "\n".join(map(str, sheet[0]))
-        return interpret(cells_of_text(text.encode(), form, layout, allowance), layout)
+        return cells_of_text(text.encode(), form, sought, allowance)
     rows = [[str(cell).strip(PADDING) for cell in row] for row in sheet[:SAMPLE_ROWS].to_numpy()]
-    header = find_header(rows, layout)
+    header = find_header(rows, sought)
     body = sheet[header.last :]
     columns = [column_of(values.where(values != "")) for _, values in body.items()]
     places = header.last + 1 + np.arange(len(body))
     reading = {"format": form, "header": header.place("row")}
-    return interpret(Cells(columns, header.names, places, "row", reading, header.tickers), layout)
+    return Cells(columns, header.names, places, "row", reading, header.tickers)

@@ -142,7 +142,7 @@ def test_fields_in_capitals_are_one_series(header, target):
     ],
 )
 def test_doubtful_columns_become_a_panel_only_on_request(header):
-    with pytest.raises(bench.InputError, match=r"--target.*--series-column headers"):
+    with pytest.raises(bench.InputError, match="--target"):
         table(header)
     names = {series.name for series in table(header, series_column="headers").series}
     assert names == set(header.split(",")[1:])
