@@ -22,7 +22,6 @@ from bench.errors import InputError
 from bench.models.lineup import gather, line_up
 from bench.pages.page import Page
 from bench.registry import open_registry
-from bench.registry import open_registry
 from bench.settings import DataSettings, Settings, make_settings
 from bench.wording import counted, listed
 

@@ -171,6 +171,8 @@ def _covariates(page: Page, found: Findings, subject: Subject) -> None:
             "The correlation of levels misleads: two unrelated series that wander or grow often "
             "have a high one. Go by the changes."
         )
+    if subject.averaged:
+        page.text("An average lags behind its period's last value, so a lead may be its artefact.")
     compared, known = len(found.covariates), subject.dataset.known
     page.items(readings.covariate(each, compared, wanders, each.name in known) for each in shown)
     for each in shown[:_MOST_COVARIATE_FIGURES]:

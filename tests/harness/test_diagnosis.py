@@ -1,6 +1,7 @@
 import json
 import math
 import warnings
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,6 @@ from hypothesis import strategies as st
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa import stattools
 from statsmodels.tsa.seasonal import seasonal_decompose
-from support import cli, dataset, days, history, member, panel, prices, walk, write
 
 import bench
 from bench.diagnosis import stationarity
@@ -20,6 +20,7 @@ from bench.diagnosis.autocorrelation import correlogram, ljung_box
 from bench.diagnosis.fitting import examine
 from bench.diagnosis.seasons import decompose
 from bench.settings import make_settings
+from support import cli, dataset, days, history, member, panel, prices, walk, write
 
 NOISY_PLUGIN = """
     import os, warnings
@@ -186,7 +187,16 @@ def test_holidays_do_not_hide_a_day_of_the_week():
     frame["y"] += 1.5 * (frame["ds"].dt.dayofweek == 0)
     found = bench.diagnose(frame.sample(frac=0.9, random_state=0)).seasonality
     assert found.share == pytest.approx(0.36 / 1.36, abs=0.06)  # 1.5 ** 2 * 0.2 * 0.8 is 0.36
-    assert not bench.diagnose(table(noise(1000))).seasonality.found
+
+
+def test_walks_with_clustered_volatility_raise_few_false_alarms():
+    returns = simulated(clustered, rows=200, count=61)
+    alarms = []
+    for own, other in pairwise(returns):
+        found = bench.diagnose(table(100 + own.cumsum(), other=other.cumsum()))
+        memory, lead = found.differences.white_noise_p_value, found.covariates[0].lead_p_value
+        alarms.append([found.seasonality.p_value, memory, lead])
+    assert np.mean(np.array(alarms) < 0.05, axis=0).max() <= 0.12
 
 
 def test_a_covariate_is_judged_by_its_changes():
