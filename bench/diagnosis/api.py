@@ -22,7 +22,8 @@ from bench.errors import InputError
 from bench.models.lineup import gather, line_up
 from bench.pages.page import Page
 from bench.registry import open_registry
-from bench.settings import DataSettings, Settings, make_settings
+from bench.settings import Settings, make_settings
+from bench.settings.data import DataSettings
 from bench.wording import counted, listed
 
 FEWEST_ROWS = 10

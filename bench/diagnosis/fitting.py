@@ -131,7 +131,9 @@ def _plain_details(details: object) -> Details:
     return Details(
         facts=_plain_values(details.facts),
         tables={name: table for name, table in tables.items() if any(table.values())},
-        curves={name: curve for name, curve in curves.items() if len(curve) > 1},
+        curves={
+            name: curve for name, curve in curves.items() if sum(map(bool, curve.values())) > 1
+        },
         estimated=max(0, int(details.estimated)),
     )
 

@@ -222,10 +222,7 @@ def _model(page: Page, fit: Fit, subject: Subject, residuals: Floats | None) -> 
     for title, table in fit.tables.items():
         _table(page, title, table)
     for title, curve in fit.curves.items():
-        caption = f"{title}."
-        if any("valid" in name.lower() for name in curve):
-            caption += " Once only the training line improves, the model is learning noise."
-        page.figure(f"curve-{title}", caption, partial(figures.curve, title, curve), 3.4)
+        _curve(page, title, curve)
 
     page.heading("Residuals", 3)
     if fit.residuals is None or residuals is None:
@@ -246,6 +243,18 @@ def _fact(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.2f}" if 1_000 <= abs(value) < 1e12 else f"{value:.6g}"
     return str(value)
+
+
+def _curve(page: Page, title: str, curve: Mapping[str, Any]) -> None:
+    """With a few of its points as a table, since a terminal shows no figure."""
+    page.heading(title, 3)
+    last = len(next(iter(curve.values()))) - 1
+    rows = sorted({last * part // 4 for part in range(5)})
+    shown = {name: [values[row] for row in rows] for name, values in curve.items()}
+    page.table(shown, {next(iter(curve)): ",g"})
+    if any("valid" in name.lower() for name in curve):
+        page.text("Once only the training figure improves, the model is learning noise.")
+    page.figure(f"curve-{title}", f"{title}, in full.", partial(figures.curve, title, curve), 3.4)
 
 
 def _table(page: Page, title: str, table: Mapping[str, Any]) -> None:

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import warnings
 from itertools import pairwise
 from pathlib import Path
@@ -289,6 +290,7 @@ def test_the_command_saves_a_quiet_page_of_a_plugins_fit():
     done = cli("diagnose", "my.csv", "--model=shrunk", "--plugin", write("p.py", NOISY_PLUGIN))
     assert (done.returncode, done.stderr) == (0, "")
     assert "NOISE" not in done.stdout
+    assert re.search(r"step +validation\s+\S+\s+1 +3.0000\s+2 +n/a\s+3 +1.0000", done.stdout)
     assert not Path("litter.log").exists()
 
     (folder,) = Path("results/runs").iterdir()
