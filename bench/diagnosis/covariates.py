@@ -42,9 +42,10 @@ class Pair:
 
 
 def covariate_names(subject: Subject) -> list[str]:
-    """The user's own first, then volume."""
+    """The user's own first, then volume. Months and weekdays are left to the test of seasons."""
     own = _OWN_COLUMNS if subject.dataset.target in _OWN_COLUMNS else set(EVENT_COLUMNS)
     names = (name for name in subject.series.covariates if name not in own)
+    names = (name for name in names if not name.startswith("calendar_"))
     return sorted(names, key=lambda name: name in ("volume", "adj_volume"))
 
 

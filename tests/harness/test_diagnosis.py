@@ -210,7 +210,7 @@ def test_a_covariate_is_judged_by_its_changes():
         monthly=(1 + noise(30, 3)).cumsum().repeat(20),
         empty=np.nan,
     )
-    found = bench.diagnose(frame)
+    found = bench.diagnose(frame, covariates="calendar")
     by_name = {each.name: each for each in found.covariates}
     assert list(by_name) == ["unrelated", "together", "leading", "monthly"]
     assert by_name["unrelated"].levels_correlation == pytest.approx(frame.y.corr(frame.unrelated))
