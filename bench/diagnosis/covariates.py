@@ -8,6 +8,7 @@ import numpy as np
 from bench.backtest.plan import kind_of
 from bench.contract import Floats, Rows
 from bench.data.columns import DEFAULT_TARGETS, EVENT_COLUMNS, PRICE_COLUMNS
+from bench.data.known import CALENDAR_NAMES
 from bench.diagnosis.subject import (
     Subject,
     changes_of,
@@ -44,8 +45,7 @@ class Pair:
 def covariate_names(subject: Subject) -> list[str]:
     """The user's own first, then volume. Months and weekdays are left to the test of seasons."""
     own = _OWN_COLUMNS if subject.dataset.target in _OWN_COLUMNS else set(EVENT_COLUMNS)
-    names = (name for name in subject.series.covariates if name not in own)
-    names = (name for name in names if not name.startswith("calendar_"))
+    names = (name for name in subject.series.covariates if name not in (*own, *CALENDAR_NAMES))
     return sorted(names, key=lambda name: name in ("volume", "adj_volume"))
 
 
