@@ -7,10 +7,9 @@ import numpy as np
 from annotated_types import Ge, Interval
 
 import bench
-from bench_statsforecast.units import unit_for
+from bench_statsforecast.seasons import MAX_ETS_SEASON, optional_season
+from bench_statsforecast.units import SMALLEST_THETA_MOVE, unit_for
 
-# ETS estimates a start value for each position in the season, which stops being feasible here.
-MAX_ETS_SEASON = 24
 _MIN_ROWS = 10
 
 
@@ -27,8 +26,18 @@ class AutoEts:
         from statsforecast.models import AutoETS
 
         bench.require_rows(history, _MIN_ROWS)
-        season = self.season or (task.season if task.season <= MAX_ETS_SEASON else 1)
+        season = self.season or optional_season(task, MAX_ETS_SEASON)
         self._fitted = AutoETS(season_length=season).fit(history.y.copy())
+        self.chosen = {"form": self._fitted.model_["method"]}
+
+    def details(self) -> bench.Details:
+        fitted = self._fitted.model_
+        weights = dict(zip(("alpha", "beta", "gamma", "phi"), fitted["par"], strict=False))
+        used = {name: value for name, value in weights.items() if np.isfinite(value)}
+        return bench.Details(
+            facts={"Model": fitted["method"], "AIC": fitted["aic"], "AICc": fitted["aicc"]},
+            tables={"Coefficients": {"coefficient": list(used), "estimate": list(used.values())}},
+        )
 
     def predict(self, history: bench.History, task: bench.Task) -> bench.Forecast:
         return bench.Forecast(point=self._fitted.forward(history.y.copy(), task.horizon)["mean"])
@@ -61,8 +70,7 @@ class Theta(bench.Batched):
         bench.require_rows(history, max(_MIN_ROWS, 2 * (self.season or 1)))
         season = self.season or task.season
         recent = history.y[-self.max_rows :]
-        # On an exchange rate as it is quoted, the optimiser stops at its starting values.
-        self._unit = unit_for(recent, smallest_move=1.0)
+        self._unit = unit_for(recent, SMALLEST_THETA_MOVE)
         fitted = Theta(season_length=season).fit(recent / self._unit).model_
         self._alpha = fitted["par"]["alpha"]
         self._initial_level = fitted["par"]["initial_smoothed"]
@@ -95,3 +103,13 @@ class Theta(bench.Batched):
         ahead = seasonal[ends[:, None] + steps]
         point = point * ahead if self._multiplies else point + ahead
         return bench.Forecast(point=point * self._unit)
+
+    def details(self) -> bench.Details:
+        estimates = {"alpha": self._alpha, "trend per row": self._slope * self._unit}
+        season = "multiplicative" if self._multiplies else "additive"
+        return bench.Details(
+            facts={"Model": "Theta", "Season": season if len(self._indices) > 1 else "none"},
+            tables={
+                "Coefficients": {"coefficient": list(estimates), "estimate": [*estimates.values()]}
+            },
+        )

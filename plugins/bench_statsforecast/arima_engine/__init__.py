@@ -1,0 +1,1 @@
+"""What every ARIMA model does once the library has fitted it."""

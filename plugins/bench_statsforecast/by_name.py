@@ -1,0 +1,125 @@
+"""Any other class of the library, behind the safeguards of the named models."""
+
+import inspect
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+import numpy as np
+from annotated_types import Predicate
+
+import bench
+from bench_statsforecast.arima import GivenOrders, checked_arima
+from bench_statsforecast.arima_engine.family import SPARE_ROWS, levels
+from bench_statsforecast.classes import ARIMAS, NEEDS, check_name
+from bench_statsforecast.searches import Stepwise
+from bench_statsforecast.seasons import MAX_ARIMA_SEASON, optional_season, required_season
+from bench_statsforecast.units import Levels, Scale, unit_for
+
+
+def by_name(
+    name: Annotated[str, Predicate(check_name), "A class in statsforecast.models, in quotes."],
+    **arguments: Annotated[Any, "The class's own. season_length defaults to the run's season."],
+) -> bench.Model:
+    """Any other statsforecast model, by its class name."""
+    call = _Call(name, arguments)
+    if name not in ARIMAS:
+        return _Other(call)
+    return _SearchedArima(call) if name == "AutoARIMA" else _GivenArima(call)
+
+
+class _Call:
+    """A class and arguments that it takes."""
+
+    def __init__(self, name: str, arguments: dict[str, Any]) -> None:
+        from statsforecast import models
+
+        self.name, self.arguments, self._class = name, arguments, getattr(models, name)
+        self.parameters = inspect.signature(self._class).parameters
+        for given, value in arguments.items():
+            if given not in self.parameters:
+                nearest = get_close_matches(given, self.parameters, n=1, cutoff=0)[0]
+                raise bench.InputError(f"{name} has no {given!r}; the nearest is {nearest!r}.")
+            if isinstance(value, bench.Member):
+                raise bench.InputError(f"{name} cannot take a model of bench as its {given}.")
+        for needed, parameter in self.parameters.items():
+            if parameter.default is parameter.empty and needed not in (*arguments, "season_length"):
+                raise bench.InputError(f"{name} needs the argument {needed}.")
+
+    @property
+    def season(self) -> Any:
+        return self.arguments.get("season_length")
+
+    def build(self, season: Any) -> Any:
+        parameter = self.parameters.get("season_length")
+        # Some classes want None for no season.
+        if parameter is None or (season == 1 and parameter.default is None):
+            return self._class(**self.arguments)
+        return self._class(**self.arguments | {"season_length": season})
+
+    @property
+    def is_gaussian(self) -> bool:
+        return self.arguments.get("distribution", "normal") == "normal"
+
+
+class _GivenArima(GivenOrders):
+    def __init__(self, call: _Call) -> None:
+        super().__init__(bands="analytic" if call.is_gaussian else "errors")
+        self._call = call
+
+    def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
+        call, season = self._call, 1
+        if any(call.arguments.get("seasonal_order", ())):
+            season = required_season(call.season, task, MAX_ARIMA_SEASON)
+        self._model = model = call.build(season)
+        checked_arima(history, model.order, model.seasonal_order, season)
+        # An update would free the fixed coefficients, and assumes normal shocks.
+        self.can_update = call.is_gaussian and not model.fixed
+        scale = levels(history, differences=model.order[1] + model.seasonal_order[1] > 0)
+        has_fixed_units = {"intercept", "drift"} & set(model.fixed or ())
+        return Levels(scale.shift, 1.0) if has_fixed_units else scale
+
+
+class _SearchedArima(Stepwise):
+    def __init__(self, call: _Call) -> None:
+        super().__init__(bands="analytic" if call.is_gaussian else "errors")
+        self._call, self.can_update = call, call.is_gaussian
+
+    def _unfitted(self, history: bench.History, task: bench.Task) -> Any:
+        season = self._call.season or optional_season(task, MAX_ARIMA_SEASON)
+        if season > 1:
+            required_season(season, task, MAX_ARIMA_SEASON)
+        bench.require_rows(history, 2 * season + SPARE_ROWS)
+        return self._call.build(season)
+
+
+class _Other:
+    """Asks the library at every cutoff. Its bands are not used: AutoCES's never widen."""
+
+    def __init__(self, call: _Call) -> None:
+        self._call, self._needs = call, NEEDS[call.name]
+
+    def fit(self, history: bench.History, task: bench.Task) -> None:
+        call, needs = self._call, self._needs
+        season = call.season or (
+            task.season if needs.season else optional_season(task, needs.max_season)
+        )
+        longest = int(np.max(season)) if "season_length" in call.parameters else 1
+        if needs.season or longest > 1:
+            required_season(longest, task, needs.max_season)
+        # On fewer rows the library drops the season without a word, or gives NaN.
+        self.warmup = max(
+            SPARE_ROWS, 2 * longest + 1, call.arguments.get("window_size", 1) * longest
+        )
+        bench.require_rows(history, self.warmup)
+        self._unit = unit_for(history.y, needs.smallest_move) if needs.smallest_move else 1.0
+        self._model = call.build(season)
+        if hasattr(self._model, "forward"):
+            self._model = self._model.fit(history.y / self._unit)
+        else:
+            self.chosen = {"fitted": "anew at every origin"}
+
+    def predict(self, history: bench.History, task: bench.Task) -> bench.Forecast:
+        # The library's `predict` would forecast from the end of the fit, blind to newer rows.
+        method = getattr(self._model, "forward", self._model.forecast)
+        mean = method(history.y / self._unit, task.horizon)["mean"]
+        return bench.Forecast(point=np.asarray(mean) * self._unit)
