@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
+from functools import wraps
 from typing import Annotated, Any, Self, TypeVar
 
 from bench.errors import InputError, suggestion
@@ -17,11 +18,9 @@ _DROPOUT_NAMES = ("dropout", "encoder_dropout", "lstm_dropout", "dropout_prob_th
 
 
 def check_class(
-    library: str, name: str, known: Collection[str], refused: Mapping[str, str]
+    library: str, name: str, known: Collection[str], refused: Collection[str] = ()
 ) -> None:
-    """Raises an InputError for a refused class, with its reason, or an unknown one."""
-    if name in refused:
-        raise InputError(f"{library}'s {name} is refused: {refused[name]}.")
+    """Raises an InputError for an unknown class, and offers those that are not refused."""
     if name not in known:
         usable = {_stem(other): other for other in sorted(known) if other not in refused}
         nearest = get_close_matches(_stem(name), usable, n=1)
@@ -70,12 +69,29 @@ class NamedNet(NetLearner):
     learning_rate: Annotated[Positive, "Adam's step size."] = 0.001
 
     @classmethod
-    def factory(cls, function: Factory) -> Factory:
-        """Adds the nets' parameters to `function(name, **arguments)`, to be listed and checked."""
-        name, arguments = inspect.signature(function).parameters.values()
-        shared = inspect.signature(cls).parameters.values()
-        function.__signature__ = inspect.Signature([name, *shared, arguments])  # type: ignore[attr-defined]
-        return function
+    def factory(cls, refusal: Callable[[str], str | None]) -> Callable[[Factory], Factory]:
+        """Decorates `function(name, **arguments)`, which gains the nets' parameters.
+
+        `refusal` gives the reason not to run a class. It is asked when the call is read.
+        """
+
+        def decorate(function: Any) -> Any:
+            def check_call(name: str, **_: Any) -> None:
+                if reason := refusal(name):
+                    raise InputError(f"{function.__name__}({name!r}) is refused: {reason}.")
+
+            @wraps(function)
+            def checked(name: str, **arguments: Any) -> Any:
+                check_call(name)
+                return function(name, **arguments)
+
+            name, arguments = inspect.signature(function).parameters.values()
+            shared = inspect.signature(cls).parameters.values()
+            signature = inspect.Signature([name, *shared, arguments])
+            vars(checked).update(check_call=check_call, __signature__=signature)
+            return checked
+
+        return decorate
 
     @classmethod
     def of(cls, library_class: type, given: Mapping[str, Any], **rules: Any) -> Self:

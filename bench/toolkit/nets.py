@@ -46,6 +46,12 @@ class NetLearner(Net, Updatable):
     def tensor(self, values: NDArray[Any]) -> Any:
         return self.torch.from_numpy(values.astype(np.float32)).to(self._device)
 
+    def start_at_mean(self, *output_layers: Any) -> None:
+        """Zeroes them, so that training starts from the mean change, which is hard to beat."""
+        for layer in output_layers:
+            for weights in layer.parameters():
+                self.torch.nn.init.zeros_(weights)
+
     def train(self, examples: Examples, task: Task) -> None:
         self._device = pick_device(self.torch, task.device)
         self.torch.manual_seed(task.seed)

@@ -79,6 +79,8 @@ class Net:
                     break
                 module.train()
         stopping.restore_best(module)
+        if not all(weights.isfinite().all() for weights in module.parameters()):
+            raise FloatingPointError("training diverged; try a smaller learning_rate")
         module.eval()
         return curves.details()
 
@@ -146,7 +148,11 @@ class _Curves:
 
     def details(self) -> Details:
         loss = self._curves["loss"]
-        kept = int(np.argmin(loss["validation"])) if "validation" in loss else -1
+        kept = (
+            int(np.nan_to_num(loss["validation"], nan=np.inf).argmin())
+            if "validation" in loss
+            else -1
+        )
         facts = {"steps taken": int(loss["step"][-1]), "step kept": int(loss["step"][kept])}
         return Details(facts=facts, curves=self._curves)
 

@@ -27,6 +27,6 @@ def bench_models() -> list[bench.ModelSpec]:
             random=True,
             cost=0.1,
         ),
-        net("tcn", Tcn, source="darts TCNModel; Bai, Kolter and Koltun (2018)", cost=1),
+        net("tcn", Tcn, source="darts TCNModel; Bai, Kolter and Koltun (2018)", cost=0.6),
         net("darts", darts, source="darts.models", cost=10),
     ]

@@ -83,7 +83,7 @@ class _Local:
         return model
 
 
-@bench.NamedNet.factory
+@bench.NamedNet.factory(_REFUSED.get)
 def darts(
     name: Annotated[str, 'A class in darts.models, such as "NBEATSModel".'],
     **arguments: Annotated[Any, "The class's own arguments, such as its sizes."],

@@ -57,7 +57,11 @@ class Tcn(LibraryNet):
     def build(self, channels: int, task: bench.Task) -> Any:
         from darts.models import TCNModel
 
-        return self.module_of(TCNModel, channels, num_filters=self.filters, dropout=self.dropout)
+        module = self.module_of(TCNModel, channels, num_filters=self.filters, dropout=self.dropout)
+        last = module.res_blocks[-1]
+        # conv3 carries the block's input past it, where that has more than one channel.
+        self.start_at_mean(last.conv2, getattr(last, "conv3", last.conv2))
+        return module
 
 
 @dataclass(kw_only=True)

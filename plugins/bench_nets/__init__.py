@@ -10,16 +10,16 @@ from bench_nets.mlp import Mlp
 @bench.hookimpl
 def bench_models() -> list[bench.ModelSpec]:
     net = partial(bench.ModelSpec, min_history=32, random=True, pooled=True, takes_weights=True)
-    lstm = partial(net, requires=("torch",), cost=1)
+    lstm = partial(net, requires=("torch",), cost=0.3)
     return [
         net(
             "mlp",
             Mlp,
             source="scikit-learn MLPRegressor",
             requires=("sklearn.neural_network",),
-            cost=0.5,
+            cost=0.15,
         ),
-        lstm("bilstm", BiLstm, source="PyTorch; Graves and Schmidhuber (2005)", cost=2),
+        lstm("bilstm", BiLstm, source="PyTorch; Graves and Schmidhuber (2005)", cost=0.8),
         lstm("cnn_lstm", CnnLstm, source="PyTorch; Lu et al. (2020)"),
         lstm("lstm_direction", LstmDirection, source="PyTorch"),
     ]

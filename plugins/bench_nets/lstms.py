@@ -1,5 +1,6 @@
 """Kinds of LSTM that the forecasting libraries lack."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -19,6 +20,15 @@ class _Lstm(bench.NetLearner):
 
         return torch
 
+    @abstractmethod
+    def assemble(self, channels: int, task: bench.Task) -> Any:
+        """A module that ends in a `head`."""
+
+    def build(self, channels: int, task: bench.Task) -> Any:
+        module = self.assemble(channels, task)
+        self.start_at_mean(module.head)
+        return module
+
 
 @dataclass(kw_only=True)
 class BiLstm(_Lstm):
@@ -27,7 +37,7 @@ class BiLstm(_Lstm):
     hidden: Annotated[bench.Count, "Units in each layer and direction."] = 16
     layers: Annotated[bench.Count, "Stacked layers."] = 3
 
-    def build(self, channels: int, task: bench.Task) -> Any:
+    def assemble(self, channels: int, task: bench.Task) -> Any:
         from bench_nets.modules import Bidirectional
 
         return Bidirectional(channels, self.hidden, self.layers, self.dropout)
@@ -40,7 +50,7 @@ class CnnLstm(_Lstm):
     window: bench.Window = 30
     filters: Annotated[bench.Count, "Channels of the convolution."] = 16
 
-    def build(self, channels: int, task: bench.Task) -> Any:
+    def assemble(self, channels: int, task: bench.Task) -> Any:
         from bench_nets.modules import Convolved
 
         return Convolved(channels, self.filters, self.hidden, self.dropout)
@@ -55,7 +65,7 @@ class LstmDirection(_Lstm):
     def lead(self, task: bench.Task) -> int:
         return task.horizon
 
-    def build(self, channels: int, task: bench.Task) -> Any:
+    def assemble(self, channels: int, task: bench.Task) -> Any:
         from bench_nets.modules import Averaged
 
         return Averaged(channels, self.hidden, task.horizon, self.dropout)

@@ -7,11 +7,7 @@ _KERNEL = 3
 
 
 def _head(features: int, outputs: int, dropout: float) -> nn.Module:
-    linear = nn.Linear(features, outputs)
-    # Training then starts from the mean change, which is hard to beat on a market.
-    nn.init.zeros_(linear.weight)
-    nn.init.zeros_(linear.bias)
-    return nn.Sequential(nn.Dropout(dropout), linear)
+    return nn.Sequential(nn.Dropout(dropout), nn.Linear(features, outputs))
 
 
 class Bidirectional(nn.Module):

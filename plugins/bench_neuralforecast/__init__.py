@@ -16,11 +16,12 @@ def bench_models() -> list[bench.ModelSpec]:
         random=True,
         pooled=True,
         takes_weights=True,
+        cost=0.6,
     )
     return [
-        net("lstm", Lstm, source="neuralforecast LSTM; Hochreiter and Schmidhuber (1997)", cost=1),
-        net("rnn", Rnn, source="neuralforecast RNN; Elman (1990)", cost=1),
-        net("gru", Gru, source="neuralforecast GRU; Cho et al. (2014)", cost=1),
-        net("nhits", Nhits, source="neuralforecast NHITS; Challu et al. (2023)", cost=1),
+        net("lstm", Lstm, source="neuralforecast LSTM; Hochreiter and Schmidhuber (1997)"),
+        net("rnn", Rnn, source="neuralforecast RNN; Elman (1990)"),
+        net("gru", Gru, source="neuralforecast GRU; Cho et al. (2014)"),
+        net("nhits", Nhits, source="neuralforecast NHITS; Challu et al. (2023)"),
         net("neuralforecast", neuralforecast, source="neuralforecast.models", cost=10),
     ]

@@ -42,17 +42,18 @@ class _Named(bench.NamedNet, LibraryNet):
         return alone(recent)
 
 
-@bench.NamedNet.factory
+def _refusal(name: str) -> str | None:
+    if name.lower().startswith("auto") and name.lower() != "autoformer":
+        return "the Auto classes start Ray, which reports to outside addresses; use tuned(...)"
+    return _REFUSED.get(name)
+
+
+@bench.NamedNet.factory(_refusal)
 def neuralforecast(
     name: Annotated[str, 'A class in neuralforecast.models, such as "NBEATS".'],
     **arguments: Annotated[Any, "The class's own arguments, such as its sizes."],
 ) -> bench.Model:
     """Any of neuralforecast's nets by its class name, on a window of returns."""
-    if name.lower().startswith("auto") and name.lower() != "autoformer":
-        raise bench.InputError(
-            f"neuralforecast's {name} is refused: the Auto classes start Ray, which reports to "
-            "outside addresses. Search with tuned(neuralforecast(...), ...) instead."
-        )
     from neuralforecast import models
     from neuralforecast.common._base_model import BaseModel
 

@@ -80,6 +80,12 @@ class Nhits(LibraryNet):
         from bench_neuralforecast.engine import build
 
         units = 3 * [[self.hidden, self.hidden]]
-        return build(
+        module = build(
             "NHITS", self, channels, task.seed, mlp_units=units, dropout_prob_theta=self.dropout
         )
+        self.start_at_mean(*(block.layers[-1] for block in module.blocks))
+        return module
+
+    def forward(self, module: Any, recent: Any) -> Any:
+        # The library adds the last value, a good start for a level but a bad one for a return.
+        return super().forward(module, recent) - recent[:, -1, :1]
