@@ -96,7 +96,8 @@ def pick_target(name: str, table: Table, wanted: str | None) -> str:
         hint = suggestion(wanted, table.columns)
         raise InputError(f"{name} has no numeric column {wanted!r}.{hint} {listing}")
     raise InputError(
-        f"{name} has no close or y column with values. Name one with --target. {listing}"
+        f"{name} has no close or y column with values. Name one with --target or, if each column "
+        f"is a series, give --series-column headers. {listing}"
     )
 
 

@@ -53,11 +53,11 @@ def fetch(dataset: str, layout: Layout, registry: Registry, refresh: bool) -> Fe
     path = absolute(dataset)
     name = path.name if path.is_dir() else path.name.removesuffix(".gz").rsplit(".", 1)[0]
     read = partial(registry.hook.bench_read, table=path, layout=layout)
-    return replace(call_plugin(name or path.name, read, None), pinned=str(path))
+    return replace(call_plugin(name or path.name, read), pinned=str(path))
 
 
 def fetch_frame(frame: pd.DataFrame, layout: Layout, registry: Registry) -> Fetched:
-    return call_plugin("data", partial(registry.hook.bench_read, table=frame, layout=layout), None)
+    return call_plugin("data", partial(registry.hook.bench_read, table=frame, layout=layout))
 
 
 def source_of(dataset: str, registry: Registry) -> SourceSpec | None:
@@ -77,7 +77,7 @@ def absolute(path: str) -> Path:
     return file.resolve() if file.name == ".." else file.parent.resolve() / file.name
 
 
-def call_plugin(name: str, load: Callable[[], object], kind: Kind | None) -> Fetched:
+def call_plugin(name: str, load: Callable[[], object], kind: Kind | None = None) -> Fetched:
     try:
         frame = load()
     except InputError as error:

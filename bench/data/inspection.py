@@ -15,7 +15,7 @@ from bench.data.flaws import size_text
 from bench.data.frequency import infer_frequency
 from bench.data.loading import dataset_from
 from bench.pages.page import Page
-from bench.registry import Registry
+from bench.registry import open_registry
 from bench.wording import counted, listed
 
 SHOWN = 20  # series, and flaws of each kind, on the page
@@ -136,5 +136,4 @@ def inspect(
         refresh: Take new snapshots of live sources.
         options: The command line's, such as `target="close"` or `resample="W-MON"`.
     """
-    registry = Registry(plugins if isinstance(plugins, list | tuple) else [plugins])
-    return Inspection(dataset_from(dataset, options, registry, refresh))
+    return Inspection(dataset_from(dataset, options, open_registry(plugins), refresh))

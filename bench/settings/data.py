@@ -95,7 +95,9 @@ class DataSettings(BaseModel):
         None, "A resampled target's last, mean or sum. Default: last.", "Data", "HOW"
     )
     date_column: str | None = setting(None, "The column of dates.", "Data", "COLUMN")
-    series_column: str | None = setting(None, "The column of series names.", "Data", "COLUMN")
+    series_column: str | None = setting(
+        None, "The column of series names, or headers if each column is a series.", "Data", "COLUMN"
+    )
     date_format: str | None = setting(
         None, "How the file writes dates, such as %d/%m/%Y.", "Data", "FORMAT"
     )

@@ -103,5 +103,5 @@ def _is_finished(days: pd.DatetimeIndex, about: Mapping[str, Any], now: datetime
     """Today's bar counts only once Yahoo says that today's session is over."""
     today = now.astimezone(days.tz).date()
     closes = about.get("currentTradingPeriod", {}).get("regular", {}).get("end")
-    is_over = isinstance(closes, datetime) and closes.date() == today and now > closes + _SETTLING
+    is_over = closes is not None and closes.date() == today and now > closes + _SETTLING
     return days.date <= today if is_over else days.date < today
