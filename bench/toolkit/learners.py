@@ -93,8 +93,11 @@ class Learner(_ReadsCovariates, Batched):
 
     def predict_many(self, history: History, ends: Rows, task: Task) -> Forecast:
         encoded = [self.extend(recent, task.horizon) for recent in self.windows(history, ends)]
-        changes = self._scaling(history).target
-        return Forecast(point=changes.decode(np.concatenate(encoded), history.y[ends - 1]))
+        return Forecast(point=self.decode(history, ends, np.concatenate(encoded)))
+
+    def decode(self, history: History, ends: Rows, encoded: Floats) -> Floats:
+        """Forecasts in the target's units from standardised changes, (origins, horizon)."""
+        return self._scaling(history).target.decode(encoded, history.y[ends - 1])
 
     def windows(self, history: History, ends: Rows) -> Iterator[Floats]:
         """The rows before each end, in batches of (origins, window, channels)."""

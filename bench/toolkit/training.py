@@ -19,7 +19,7 @@ Window = Annotated[Count, "Rows that the net reads."]
 
 @dataclass(kw_only=True)
 class Net:
-    """The parameters that nets share, their split of the examples, and their training loop."""
+    """The parameters that nets share, and their training loop."""
 
     CHECK_EVERY: ClassVar[int] = 25
 
@@ -37,12 +37,6 @@ class Net:
     @property
     def check_every(self) -> int:
         return min(self.CHECK_EVERY, self.steps)
-
-    def split(self, examples: int) -> tuple[int, int]:
-        """How many of the newest examples to train on, and how many after those to validate on."""
-        validation = 0 if self.patience is None else min(max(examples // 5, 1), 1000)
-        # The steps could not draw more examples than this, so older ones would only cost time.
-        return min(examples - validation, max(self.steps * self.batch_size, 20_000)), validation
 
     def optimise(
         self,

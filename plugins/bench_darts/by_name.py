@@ -1,6 +1,5 @@
 """Any of darts' models by its class name."""
 
-import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -67,10 +66,13 @@ class _Local:
             raise bench.Decline(f"darts' {self.library_class.__name__} takes no sample weights")
         # The others can only forecast from the end of their fit, so are fitted at every origin.
         transfers = self.library_class(**self.arguments).supports_transferable_series_prediction
-        self._fitted = {h.name: self._fit(h) for h in histories if transfers}
+        self._training = {history.name: history for history in histories if transfers}
+        self._fitted: dict[str, Any] = {}  # on demand, as a pool holds series that are not forecast
 
     def predict(self, history: bench.History, task: bench.Task) -> bench.Forecast:
-        if history.name in self._fitted:
+        if history.name in self._training:
+            if history.name not in self._fitted:
+                self._fitted[history.name] = self._fit(self._training[history.name])
             values = self._fitted[history.name].predict(task.horizon, series=series_of(history.y))
         else:
             values = self._fit(history).predict(task.horizon)
@@ -92,10 +94,11 @@ def darts(
     from darts import models
     from darts.models.forecasting.sklearn_model import SKLearnModel
     from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
+    from darts.utils.utils import NotImportedModule
 
     bench.check_class("darts", name, models.__all__, _REFUSED)
     library_class = getattr(models, name)
-    if not inspect.isclass(library_class):  # a stand-in, which would fail only when built
+    if isinstance(library_class, NotImportedModule):  # a stand-in, which would fail only when built
         raise bench.InputError(f"darts' {name} needs a library that is not installed.")
     if issubclass(library_class, TorchForecastingModel):
         also = ["use_reversible_instance_norm"]

@@ -67,8 +67,9 @@ class Tcn(LibraryNet):
 @dataclass(kw_only=True)
 class NamedNet(bench.NamedNet, LibraryNet):
     def build(self, channels: int, task: bench.Task) -> Any:
-        needed = {
+        needs: dict[str, dict[str, Any]] = {
             "TFTModel": {"add_relative_index": True},  # in place of future covariates
             "RNNModel": {"training_length": self.window},
-        }.get(self.library_class.__name__, {})
+        }
+        needed = needs.get(self.library_class.__name__, {})
         return self.module_of(self.library_class, channels, **needed | self.arguments)

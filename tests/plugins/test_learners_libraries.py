@@ -1,5 +1,7 @@
 """The wrappers against the libraries called directly, and any of their classes by name."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -169,3 +171,10 @@ def test_a_refused_class_is_refused_when_the_call_is_read(call):
 def test_a_class_that_reads_no_covariates_declines_them(call):
     with pytest.raises(bench.Decline, match="reads no past covariates"):
         fitted(f"{call}, covariates='signal')", DATA)
+
+
+def test_a_class_whose_library_is_missing_says_so():
+    if find_spec("catboost"):
+        pytest.skip("CatBoost is installed")
+    with pytest.raises(bench.InputError, match="a library that is not installed"):
+        member("darts('CatBoostModel')")()

@@ -157,3 +157,14 @@ def test_an_update_takes_at_most_a_tenth_of_a_fits_steps(new_rows, steps, monkey
     monkeypatch.setattr(model._optimizer, "step", lambda: taken.append(1))
     model.update(bench.until(data, 200 + new_rows, 1), TASK)
     assert len(taken) == steps
+
+
+@pytest.mark.parametrize("call", ["linear", "var", "lightgbm", "mlp", "gru(window=10, steps=3)"])
+def test_a_panel_may_hold_series_of_any_length_and_with_empty_columns(call):
+    panel = [series(str(rows), walk(rows, rows), 50 - rows) for rows in (50, *range(2, 15))]
+    columns = [walk(50), *(np.full(rows, np.nan) for rows in range(2, 15))]
+    panel = [replace(one, covariates={"x": x}) for one, x in zip(panel, columns, strict=True)]
+    model = member(call)(covariates="x")
+    model.fit_panel(panel, bench.Task(horizon=2))
+    for one in panel:
+        assert model.predict(one, bench.Task(horizon=2)).point == pytest.approx(one.y[-1], rel=0.1)
