@@ -18,8 +18,8 @@ def bench_read(table: Path | pd.DataFrame, layout: bench.Layout) -> pd.DataFrame
     from bench_files.roles import interpret
 
     if isinstance(table, Path):
-        return read_path(table, layout).annotated()
-    return interpret(cells_of_frame(table, "DataFrame"), layout).annotated()
+        return read_path(table, layout).finished()
+    return interpret(cells_of_frame(table, "DataFrame"), layout).finished()
 
 
 @bench.hookimpl(trylast=True)

@@ -57,9 +57,10 @@ def read_calendar(cells: Cells, date: int, layout: bench.Layout) -> tuple[pd.Ser
         texts = [cells.columns[at].cast(TEXT) for at in parts]
         column, used = pc.binary_join_element_wise(*texts, pa.scalar("-", TEXT)), parts
     dates, form = read_dates(column, layout.date_format, cells.where)
-    if (at := places.get("time", date)) != date and (clock := _clock(cells.columns[at])):
+    at = places.get("time", date)
+    if at != date and dates.equals(dates.dt.normalize()) and (clock := _clock(cells.columns[at])):
         times, _ = read_dates(clock, None, cells.where)
-        dates, used = dates.dt.normalize() + (times - times.dt.normalize()), [*used, at]
+        dates, used = dates + (times - times.dt.normalize()), [*used, at]
     names = " and ".join(repr(cells.headers[at]) for at in used if cells.headers[at])
     reading = {"dates": f"column {names or date + 1}, {form}"}
     headers = ["" if at in used and at != date else name for at, name in enumerate(cells.headers)]
@@ -85,7 +86,9 @@ def _refuse_second_calendar(cells: Cells, date: int) -> None:
     name = bench.column_name(cells.headers[date])
     for at, header in enumerate(cells.headers):
         is_twin = name and re.fullmatch(rf"{re.escape(name)}(_?\d+)?", bench.column_name(header))
-        if is_twin and at != date and not cells.columns[at].equals(cells.columns[date]):
+        column = cells.columns[at]
+        is_dates = is_twin and (header == cells.headers[date] or _holds_dates(column))
+        if is_dates and not column.equals(cells.columns[date]):
             raise bench.InputError(
                 f"the columns {cells.headers[date]!r} and {header!r} hold different dates. Put "
                 "tables that stand side by side in a file each, or give --date-column."

@@ -145,11 +145,13 @@ def _damaged(name: str, error: Exception) -> bench.InputError:
 def _unpack(path: Path, claimed: int, allowance: Allowance) -> bytes:
     """gzip declares only its last member's size, and that modulo 4 GiB, so the rest is counted."""
     with gzip.open(path) as file:
-        pieces = [file.read(claimed)]
+        data = file.read(claimed)
+        if not file.peek(1):
+            return data
         while piece := file.read(1 << 22):
             allowance.spend_bytes(len(piece))
-            pieces.append(piece)
-    return b"".join(pieces)
+        file.seek(0)
+        return file.read()
 
 
 def _parquet_frame(path: Path, allowance: Allowance) -> pd.DataFrame:

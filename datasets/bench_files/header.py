@@ -94,6 +94,11 @@ def ticker_level(levels: Sequence[Row], labels: Sequence[str]) -> int | None:
     return shares.index(min(shares)) if shares[0] != shares[1] and max(shares) > 0.2 else None
 
 
+def _merged(left: str, cell: str) -> str:
+    """A merged cell has its text in the first of its columns."""
+    return cell or left
+
+
 def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     """A row of tickers and a row of fields, in either order, as pandas writes two levels."""
     size = max(len(rows[number]) for number in block)
@@ -105,8 +110,7 @@ def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     upper, lower = cells[-2 - has_index_row :][:2]
     if is_data(upper) or not width(upper[keys:]):
         return None
-    # A merged cell has its text in the first of its columns.
-    levels = [list(accumulate(upper[keys:], lambda left, cell: cell or left)), lower[keys:]]
+    levels = [list(accumulate(upper[keys:], _merged)), lower[keys:]]
     which = ticker_level(levels, [upper[0], lower[0]])
     if which is None:
         return None

@@ -74,7 +74,7 @@ def read_numbers(
 
 
 def _cell(cells: Cells, place: int, row: int) -> str:
-    name = " ".join(filter(None, [cells.tickers and cells.tickers[place], cells.headers[place]]))
+    name = f"{cells.tickers[place] if cells.tickers else ''} {cells.headers[place]}".strip()
     return f"{cells.where(row)} has {cells.columns[place][row].as_py()[:60]!r} as its {name}"
 
 

@@ -40,14 +40,9 @@ def interpret(cells: Cells, layout: bench.Layout) -> Table:
         table = long_table(replace(cells, headers=headers), dates, numbers, layout)
     else:
         table, numbers = _long_table(cells, date, dates, layout)
-    frame = table.frame
-    if "split" in frame:
-        frame["split"] = frame["split"].replace(0, 1).fillna(1)
-    if "dividend" in frame and len(frame.columns) > 2 + ("unique_id" in frame):
-        frame["dividend"] = frame["dividend"].fillna(0)
     mark = {"decimal mark": {".": "point", ",": "comma"}[numbers.mark]} if numbers.mark else {}
     notes = [*cells.notes, *numbers.notes, *table.notes]
-    return Table(frame, cells.reading | mark | table.reading, notes)
+    return Table(table.frame, cells.reading | mark | table.reading, notes)
 
 
 def _long_table(

@@ -28,6 +28,7 @@ _SAMPLE_CHARACTERS = 4_000_000
 
 def cells_of_text(data: bytes, form: str, sought: set[str], allowance: Allowance) -> Cells:
     text = _decoded(data)
+    del data  # each copy of a large file goes as soon as the next is made
     separator, rows = _first_rows(text, sought)
     header = find_header(rows, sought)
     rows = rows[header.last :]
@@ -38,18 +39,21 @@ def cells_of_text(data: bytes, form: str, sought: set[str], allowance: Allowance
             "Save it with commas."
         )
     usual = mode([len(row) for row in rows if width(row)] or [len(header.names)])
-    lines = text.count("\n") + (not text.endswith("\n")) - header.last
+    is_whole = text.endswith("\n")
+    lines = text.count("\n") + (not is_whole) - header.last
     if not lines:
         raise NoTableError("it has a header but no rows of data.")
     allowance.spend_cells(lines, max(usual, len(header.names)))
     start = 0
     for _ in range(header.last):
         start = text.index("\n", start) + 1
+    is_padded = any(text.find(mark, start) >= 0 for mark in PADDING.replace(separator, ""))
     body = pa.py_buffer(text.encode(errors="replace"))[len(text[:start].encode(errors="replace")) :]
+    del text
     table, uneven = _parse(body, separator, usual)
+    del body
     _refuse_open_quote(table, uneven, lines, header.last + 1)
     table, lengths = _with_uneven(table, uneven, separator, allowance)
-    is_padded = any(text.find(mark, start) >= 0 for mark in PADDING.replace(separator, ""))
     columns = [trimmed(column) if is_padded else column for column in table.columns]
     absent = pa.chunked_array([pa.nulls(len(table), TEXT)])
     columns += [absent] * (len(header.names) - len(columns))
@@ -65,7 +69,7 @@ def cells_of_text(data: bytes, form: str, sought: set[str], allowance: Allowance
         separator=separator,
     )
     _refuse_overflow(cells, lengths)
-    return cells if text.endswith("\n") else _without_cut_line(cells, lengths)
+    return cells if is_whole else _without_cut_line(cells, lengths)
 
 
 def _decoded(data: bytes) -> str:
@@ -113,7 +117,7 @@ def _parse(body: pa.Buffer, separator: str, size: int) -> tuple[pa.Table, dict[i
     table = pa.csv.read_csv(
         body,
         # With threads, an uneven row would not know its number.
-        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 22),
         pa.csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,

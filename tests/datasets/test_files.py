@@ -109,6 +109,7 @@ def test_one_table_in_many_spellings_gives_the_same_numbers(
         ("date,Close %,Close\n2020-01-02,1,2", {"2020-01-02": 2}),
         ("Date,Time,Close\n2020-01-02,0930,1", {"2020-01-02 09:30:00": 1}),
         ("Daily,prices,saved\nTicker,Date,Open,Close\nA,2020-01-02,1,2", {"2020-01-02": 2}),
+        ("date,time,y\n2020-01-02 09:30,14:30,1", {"2020-01-02 09:30:00": 1}),
         ("date,y\n43832,1", {"2020-01-02": 1}),
         ("timestamp,y\n1577923200000,1", {"2020-01-02": 1}),
         ("date,y\n12/31/68,1\n01/31/69,2", {"1968-12-31": 1, "1969-01-31": 2}),

@@ -109,7 +109,14 @@ def table(header, **options):
 
 
 @pytest.mark.parametrize(
-    "header", ["Date,LOW,HD", "Date,LOW,Y", "DATE,AAPL,OPEN,Y", "Date,SPX Index,BRK.B,BRK-B"]
+    "header",
+    [
+        "Date,LOW,HD",
+        "Date,LOW,Y",
+        "DATE,AAPL,OPEN,Y",
+        "Date,DATE,DAY,TIME",
+        "Date,SPX Index,BRK.B,BRK-B",
+    ],
 )
 def test_tickers_that_are_spelled_like_fields_are_series(header):
     data = table(header)
