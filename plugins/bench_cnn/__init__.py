@@ -20,7 +20,8 @@ class Cnn(bench.NetLearner):
     filters: Annotated[bench.Count, "Channels in each layer."] = 16
     layers: Annotated[bench.Count, "Convolutions."] = 3
     kernel: Annotated[bench.Count, "Width of each convolution."] = 3
-    stride: Annotated[bench.Count, "Each convolution shortens the window by this factor."] = 2
+    first_stride: Annotated[bench.Count, "The first convolution shortens the window so much."] = 1
+    stride: Annotated[bench.Count, "Each later convolution shortens it by this factor."] = 2
     batch_norm: Annotated[bool, "Whether batch normalisation follows each convolution."] = False
     weight_decay: Annotated[float, Ge(0), "AdamW's pull of the weights towards 0."] = 1.0
     scaling: Annotated[
@@ -51,12 +52,16 @@ class Cnn(bench.NetLearner):
     def build(self, channels: int, task: bench.Task) -> Any:
         from bench_cnn.network import Network
 
-        return Network(self, len(self.channel_names), task.horizon)
+        network = Network(self, len(self.channel_names), task.horizon)
+        self.start_at_mean(network.head)
+        return network
 
-    def optimizer(self, parameters: Any) -> Any:
-        return self.torch.optim.AdamW(
-            parameters, self.learning_rate, weight_decay=self.weight_decay, fused=True
+    def optimise(self, module: Any, optimizer: Any, *args: Any, **options: Any) -> bench.Details:
+        # This makes the shared Adam an AdamW.
+        optimizer.param_groups[0].update(
+            weight_decay=self.weight_decay, decoupled_weight_decay=True
         )
+        return super().optimise(module, optimizer, *args, **options)
 
     def measure(self, outputs: Any, examples: bench.Examples) -> dict[str, Any]:
         from bench_cnn.network import measures
@@ -94,7 +99,7 @@ def bench_models() -> list[bench.ModelSpec]:
             requires=("torch",),
             min_history=32,
             random=True,
-            cost=1,
+            cost=0.5,
             pooled=True,
             takes_weights=True,
         )

@@ -26,21 +26,19 @@ class Network(nn.Module):
         stack: list[nn.Module] = []
         length = net.window
         for layer in range(net.layers):
+            stride = net.stride if layer else net.first_stride
             # Padded on the left alone, by as much as puts the newest row at the end of a kernel.
-            padding = net.kernel - 1 - (length - 1) % net.stride
+            padding = net.kernel - 1 - (length - 1) % stride
             stack += [
                 nn.ConstantPad1d((padding, 0), 0.0),
-                nn.Conv1d(net.filters if layer else channels, net.filters, net.kernel, net.stride),
+                nn.Conv1d(net.filters if layer else channels, net.filters, net.kernel, stride),
                 nn.BatchNorm1d(net.filters) if net.batch_norm else nn.Identity(),
                 nn.GELU(),
             ]
-            length = (length + padding - net.kernel) // net.stride + 1
+            length = (length + padding - net.kernel) // stride + 1
         self.body = nn.Sequential(*stack)
         self.dropout = nn.Dropout(net.dropout)
         self.head = nn.Linear(2 * net.filters, 2 * horizon)
-        # Training then starts from the mean change, which is hard to beat on a market.
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
 
     def forward(self, recent: Tensor) -> Outputs:
         """From windows of `Channels.table`, (windows, rows, 1 + channels)."""

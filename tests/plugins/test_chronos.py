@@ -149,7 +149,12 @@ def test_later_generations_show_no_origin_the_rows_of_another(plugin, generation
         num_layers=1,
         num_heads=2,
         vocab_size=2,
-        chronos_config={"context_length": 64, "use_reg_token": True, "quantiles": DECILES, **patches},
+        chronos_config={
+            "context_length": 64,
+            "use_reg_token": True,
+            "quantiles": DECILES,
+            **patches,
+        },
         chronos_pipeline_class=f"Chronos{generation}Pipeline",
     )
     model = model_class(config)

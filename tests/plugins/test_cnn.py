@@ -14,7 +14,7 @@ from bench_cnn.scaling import min_max, standardised
 from support import block, dataset, days, fitted, history, member, ohlcv, rel_rmse, walk
 
 STUDY = (
-    "cnn(window=128, scaling='minmax', layers=5, kernel=9, stride=2, batch_norm=True, "
+    "cnn(window=128, scaling='minmax', layers=5, kernel=9, first_stride=2, batch_norm=True, "
     "weight_decay=0, direction_only=True, patience=None, steps={steps})"
 )
 ENDS = np.arange(1200, 1499)
@@ -259,7 +259,8 @@ def test_updates_learn_a_pattern_that_starts_after_the_fit():
     noise = np.random.default_rng(1).random(1500) < 0.5
     hint = np.where(np.arange(1500) < 300, noise, rises(y))
     data = history(y, high=y * np.where(hint, 1.03, 1.01))
-    frozen, updated = (block("cnn", data, ends, update=update)[-300:] for update in (None, 100))
+    call = "cnn(batch_size=16)"  # so that an update takes more steps
+    frozen, updated = (block(call, data, ends, update=update)[-300:] for update in (None, 100))
     assert accuracy(frozen, y, ends[-300:]) < 0.7 < 0.9 < accuracy(updated, y, ends[-300:])
 
 
@@ -284,7 +285,7 @@ def test_training_stops_early_and_keeps_the_best_weights():
 @pytest.mark.parametrize(
     "change",
     [
-        "weight_decay=0",
+        *("weight_decay=0", "first_stride=2"),
         *("window=9", "batch_size=8", "learning_rate=0.02", "dropout=0.3", "patience=None"),
         *("filters=3", "layers=1", "kernel=1", "stride=3", "batch_norm=True", "scaling='minmax'"),
     ],
