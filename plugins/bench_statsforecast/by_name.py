@@ -91,6 +91,12 @@ class _SearchedArima(Stepwise):
         bench.require_rows(history, 2 * season + SPARE_ROWS)
         return self._call.build(season)
 
+    def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
+        scale = super()._prepare(history, task)
+        # Without a mean, the shift would become one.
+        lacks_mean = not self._model.allowmean and not self._model.d
+        return levels(history, differences=False) if lacks_mean else scale
+
 
 class _Other:
     """Asks the library at every cutoff. Its bands are not used: AutoCES's never widen."""

@@ -72,7 +72,7 @@ def test_the_shift_is_needed_and_recovers_the_coefficient():
     assert ARIMA(order=(0, 1, 1), method="ML").fit(y).model_["coef"]["ma1"] == pytest.approx(
         0, abs=0.01
     )
-    ours = fitted("arima(order=(0,1,1))", history(y))._fitted.model_["coef"]["ma1"]
+    (ours,) = fitted("arima(order=(0,1,1))", history(y)).equation.coefficients
     assert ours == pytest.approx(-0.6, abs=0.04)
 
 
@@ -83,21 +83,45 @@ def seasonal(rows, noise=0.3):
 
 
 @pytest.mark.parametrize(
-    ("call", "y", "kind"),
+    ("call", "peer", "y"),
     [
-        ("arima(order=(2,0,1))", walk(200), "level"),  # has a mean
-        ("arima(order=(1,2,1))", walk(200), "level"),
-        ("auto_arima", walk(200) + np.arange(200), "level"),  # has a drift
-        ("sarima(order=(1,0,0), seasonal_order=(1,1,0))", seasonal(200), "level"),
-        ("auto_sarima", seasonal(200), "level"),
-        ("auto_ets", seasonal(200), "level"),
+        ("arima(order=(2,0,1))", ARIMA(order=(2, 0, 1)), walk(200)),  # has a mean
+        ("arima(order=(1,2,1))", ARIMA(order=(1, 2, 1)), walk(200)),
+        ("auto_arima", AutoARIMA(), walk(200) + np.arange(200)),  # has a drift
+        ("sarima", ARIMA((0, 1, 1), 12, (0, 1, 1)), seasonal(200)),
+        ("sarima((1,0,0), (1,1,0))", ARIMA((1, 0, 0), 12, (1, 1, 0)), seasonal(200)),
+        ("auto_ets", AutoETS(12), seasonal(200)),
     ],
 )
-def test_one_pass_equals_the_librarys_forward_at_every_origin(call, y, kind):
-    model, task = fitted(call, history(y[:150], kind), season=12), bench.Task(horizon=14, season=12)
-    ends = np.arange(60, 201, 7)
-    expected = [model.predict(history(y[:end], kind), task).point for end in ends]
-    assert np.allclose(bench.roll(model, history(y, kind), ends, task).point, expected, rtol=1e-9)
+@pytest.mark.parametrize("first_end", [60, 150])
+def test_one_pass_equals_the_librarys_forward_at_every_origin(call, peer, y, first_end):
+    y, ends = y - y[0], np.arange(first_end, 201, 10)
+    model, task = fitted(call, history(y[:150], "level"), season=12), bench.Task(horizon=14)
+    ours = bench.roll(model, history(y, "level"), ends, task)
+    peer.fit(y[:150])
+    theirs = [peer.forward(y[:end], 14, level=[80, 95]) for end in ends]
+    assert np.allclose(ours.point, [each["mean"] for each in theirs], rtol=1e-9)
+    if call != "auto_ets":
+        expected = [[each[name] for name in ("lo-95", "hi-80")] for each in theirs]
+        assert np.allclose(ours.quantiles[..., [0, -2]], np.swapaxes(expected, 1, 2), rtol=1e-8)
+
+
+def test_a_forecast_from_other_rows_than_the_fits_does_not_resume_its_filter():
+    y, other = walk(150) - 100, walk(151, seed=1) - 100
+    peer = ARIMA(order=(0, 0, 2)).fit(y)
+    ours = fitted("arima(order=(0,0,2))", history(y)).predict(history(other), bench.Task())
+    assert np.allclose(ours.point, peer.forward(other, 1)["mean"])
+
+
+def test_smoothing_models_tell_what_they_found():
+    y = 50 + np.arange(300) * 0.5 + moving_average(300, -0.6)
+    model = fitted("auto_ets", history(y - 200))
+    assert model.chosen == {"form": "ETS(A,A,N)"}
+    table = model.details().tables["Coefficients"]
+    assert table["coefficient"] == ["alpha", "beta"]
+    assert table["estimate"][0] == pytest.approx(0.4, abs=0.1)  # 1 plus the MA coefficient
+    _, slope = fitted("theta", history(y)).details().tables["Coefficients"]["estimate"]
+    assert slope == pytest.approx(np.polyfit(np.arange(300), y, 1)[0])
 
 
 @pytest.mark.parametrize("y", [10 * walk(205), seasonal(205), seasonal(205) - 150, seasonal(30)])

@@ -13,6 +13,8 @@ import numpy as np
 import bench
 
 _SETTLED = 1e-12
+# The library leaves a row of a higher variance out of its sums.
+_COUNTED_BELOW = 1e4
 
 
 class Filter:
@@ -27,6 +29,9 @@ class Filter:
         self._reading, self._shock = system["Z"], system["V"]
         self._covariance, self._next_covariance = system["P"], system["Pn"]
         self.rows, self.has_settled = 0, False
+        # Near a unit root the first row is such a one, and its log variance would be missed.
+        first_variance = self._next_covariance[0, 0]
+        self.uncounted = float(np.log(first_variance)) if first_variance >= _COUNTED_BELOW else 0.0
 
     def copy(self) -> Filter:
         other = copy(self)

@@ -1,6 +1,7 @@
 """The exact Gaussian likelihood as a sum of squares, which converges fast from a near start."""
 
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from bench_statsforecast.arima_engine.kalman import Filter
 # An update stops once a step gains less log-likelihood than this, or after so many steps.
 _SMALLEST_GAIN = 0.002
 _MAX_STEPS = 30
+# A maximum often lies at 1 itself, so the search may pass it, but not run away.
+_MAX_MA_ROOT = 1.1
 
 
 class Likelihood:
@@ -35,7 +38,8 @@ class Likelihood:
         if len(slopes):
             y = y - self._design[:rows] @ slopes
         ar, ma = self._orders.polynomials(coefficients)
-        kalman, errors, log_ratios = Filter(ar, ma, np.empty(0)), np.empty_like(y), 0.0
+        kalman, errors = Filter(ar, ma, np.empty(0)), np.empty_like(y)
+        log_ratios = kalman.uncounted if len(y) else 0.0
         while kalman.rows < len(y) and not kalman.has_settled:
             chunk = slice(kalman.rows, 3 * kalman.rows + 32)
             errors[chunk], chunk_ratios = kalman.advance(y[chunk], want_errors=True)
@@ -60,13 +64,14 @@ class Likelihood:
         """By Levenberg-Marquardt from the equation's coefficients, so never worse than those."""
         from scipy.optimize import leastsq
 
-        start, steps, rows = self._equation.coefficients, self._steps(), len(self._y)
+        start = self._invertible(self._equation.coefficients)
+        steps, rows = self._steps(), len(self._y)
         refused = np.full(rows, 1e3 * np.abs(self._y).max() + 1)
 
         # The search starts from ones, since MINPACK's differences are relative to the position.
         def residuals(position: bench.Floats) -> bench.Floats:
             coefficients = start + (position - 1) * steps
-            if not self._is_stationary(coefficients):
+            if not self._is_admissible(coefficients):
                 return refused
             errors, log_ratios = self.innovations(coefficients)
             return errors * np.exp(log_ratios / (2 * rows)) if np.isfinite(log_ratios) else refused
@@ -81,7 +86,7 @@ class Likelihood:
                 epsfcn=1e-12,
                 full_output=True,  # or it warns when it runs out of steps
             )
-            best = start + (position - 1) * steps
+            best = self._invertible(start + (position - 1) * steps)
         errors, _ = self.innovations(best)
         variance = float(errors @ errors) / (rows - len(best))
         return replace(self._equation, coefficients=best, variance=variance)
@@ -103,9 +108,27 @@ class Likelihood:
         slopes = (self._y.std() or 1.0) / np.where(sizes > 0, sizes, 1.0)
         return np.concatenate([np.ones(self._orders.estimated), slopes])
 
-    def _is_stationary(self, coefficients: bench.Floats) -> bool:
-        p, q, seasonal_p = self._orders[:3]
-        return all(
-            np.abs(lags).sum() < 1 or np.abs(np.roots([1, *-lags])).max() < 1
-            for lags in (coefficients[:p], coefficients[p + q :][:seasonal_p])
+    def _parts(self, coefficients: bench.Floats) -> list[bench.Floats]:
+        """Views of the AR, MA, seasonal AR and seasonal MA coefficients."""
+        edges = [0, *accumulate(self._orders[:4])]
+        return [coefficients[first:last] for first, last in pairwise(edges)]
+
+    def _is_admissible(self, coefficients: bench.Floats) -> bool:
+        ar, ma, seasonal_ar, seasonal_ma = self._parts(coefficients)
+        return all(_roots_below(-lags, 1) for lags in (ar, seasonal_ar)) and all(
+            _roots_below(lags, _MAX_MA_ROOT) for lags in (ma, seasonal_ma)
         )
+
+    def _invertible(self, coefficients: bench.Floats) -> bench.Floats:
+        """Mirrors MA roots at the unit circle, which changes neither likelihood nor forecasts."""
+        coefficients = coefficients.copy()
+        for lags in self._parts(coefficients)[1::2]:
+            if not _roots_below(lags, 1):
+                roots = np.roots([1, *lags])
+                lags[:] = np.poly(roots / np.maximum(np.abs(roots), 1) ** 2).real[1:]
+        return coefficients
+
+
+def _roots_below(lags: bench.Floats, limit: float) -> bool:
+    """Whether the inverse roots of 1 + lags[0] B + ... are, for a limit of at least 1."""
+    return bool(np.abs(lags).sum() < 1 or np.abs(np.roots([1, *lags])).max() < limit)
