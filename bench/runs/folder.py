@@ -1,20 +1,18 @@
 """Writes and reads a run's folder. It appears whole or not at all, and replaces only a run."""
 
 import json
-import re
-import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime
-from itertools import count
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from bench.board.figures import FIGURES
 from bench.errors import InputError, one_line
+from bench.folders import FolderKind, read_marker, reported
+from bench.folders import new_folder as new_folder
 from bench.runs.record import FORMAT_VERSION, Record
 from bench.runs.run import CHOICE_COLUMNS, Run
 from bench.runs.sheets import read_sheet, write_sheet
@@ -22,100 +20,43 @@ from bench.runs.study import read_study, study_text
 from bench.settings import make_settings
 
 BOARD = "leaderboard.md"
-_FILES = {
+PUBLIC_FILES = {
     BOARD,
     *(f"figures/{name}.png" for name in FIGURES),
     "breakdowns.csv",
     "choices.csv",
-    "errors.json",
-    "forecasts.parquet",
-    "origins.parquet",
-    "repeats.parquet",
     "run.json",
     "scores.csv",
     "study.toml",
 }
+_FILES = PUBLIC_FILES | {"errors.json", "forecasts.parquet", "origins.parquet", "repeats.parquet"}
 
 
-def new_folder(parent: Path, dataset: str) -> Path:
-    """An unused path under `parent`, named after the time and the dataset."""
-    slug = re.sub(r"[^A-Za-z0-9]+", "-", dataset).strip("-")[:40] or "data"
-    name = f"{datetime.now():%Y%m%d-%H%M%S}-{slug}"
-    candidates = (parent / (f"{name}-{n}" if n > 1 else name) for n in count(1))
-    return next(folder for folder in candidates if not folder.exists())
+def is_published(folder: Path) -> bool:
+    return bool(_marker(folder).get("published"))
 
 
-def require_writable(folder: Path) -> None:
-    """Refuses a folder that cannot be written or holds anything but an earlier run."""
-    with _reported(folder):
-        target = folder.expanduser().resolve()
-        if obstacle := _obstacle(target):
-            raise InputError(f"{folder} {obstacle}. Give --out a new folder.")
-        tempfile.TemporaryDirectory(dir=_nearest_existing(target.parent)).cleanup()
+def _marker(folder: Path) -> dict[str, Any]:
+    return read_marker(folder / "run.json", "bench-run")
 
 
-def _nearest_existing(folder: Path) -> Path:
-    return next(path for path in (folder, *folder.parents) if path.exists())
+def _own_files(folder: Path) -> set[str]:
+    return _FILES if _marker(folder) and not is_published(folder) else set()
 
 
-def _obstacle(target: Path) -> str | None:
-    """Why a run cannot take the place of what is there."""
-    if not target.exists():
-        return None
-    if not target.is_dir():
-        return "is a file"
-    if Path.cwd().is_relative_to(target):
-        return "is or holds the working directory"
-    files = (path for path in target.rglob("*") if path.is_symlink() or not path.is_dir())
-    names = (path.relative_to(target).as_posix() for path in files)
-    ours = _FILES if _is_run(target) else set()
-    stranger = next((name for name in names if name not in ours), None)
-    return stranger and f"holds {stranger}, which is no part of a run"
-
-
-def _is_run(folder: Path) -> bool:
-    try:
-        return bool(json.loads((folder / "run.json").read_bytes())["format"] == "bench-run")
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
-
-
-@contextmanager
-def _reported(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, RuntimeError) as error:  # the second for ~nobody and loops of links
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot write {folder}: {reason}.") from error
+_RUN = FolderKind("run", _own_files)
+require_writable = _RUN.require_writable
+_reported = reported
 
 
 def save(run: Run, folder: Path) -> Run:
-    with _reported(folder):
-        target = folder.expanduser().resolve()
-        obstacle = _obstacle(target)
-        if obstacle:  # it may have come during the run, which must not be lost over it
-            target = new_folder(target.parent, target.name)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".bench-", dir=target.parent))
-        new, old = scratch / "new", scratch / "old"
-        try:
-            new.mkdir()
-            _write(run, new, target)
-            if target.exists() and not _obstacle(target):
-                target.rename(old)
-            new.rename(target)
-        finally:
-            if old.exists() and not target.exists():
-                old.rename(target)
-            shutil.rmtree(scratch, ignore_errors=True)
-    if obstacle:
-        raise InputError(f"{folder} {obstacle}. The run was saved in {target} instead.")
+    _RUN.write(folder, partial(_write, run))
     return replace(run, folder=folder)
 
 
 def rewrite_board(run: Run, folder: Path) -> None:
     """Renews the page and its figures in a saved run, and touches nothing else."""
-    with _reported(folder), tempfile.TemporaryDirectory(prefix=".bench-", dir=folder) as scratch:
+    with reported(folder), tempfile.TemporaryDirectory(prefix=".bench-", dir=folder) as scratch:
         for name in _write_board(run, Path(scratch)):
             (folder / name).parent.mkdir(exist_ok=True)
             Path(scratch, name).replace(folder / name)
@@ -126,16 +67,21 @@ def _write(run: Run, folder: Path, final: Path) -> None:
     run.origins.to_parquet(folder / "origins.parquet", index=False)
     if len(run.repeats):
         run.repeats.to_parquet(folder / "repeats.parquet", index=False)
-    write_sheet(run.scores, folder / "scores.csv")
-    write_sheet(run.breakdowns, folder / "breakdowns.csv")
-    if len(run.choices):
-        write_sheet(run.choices, folder / "choices.csv")
+    write_scores(run, folder)
     (folder / "study.toml").write_text(study_text(run.settings, final), encoding="utf-8")
     (folder / "run.json").write_text(run.record.model_dump_json(indent=2) + "\n", encoding="utf-8")
     if run.errors:
         traces = {model: trace.splitlines() for model, trace in run.errors.items()}
         (folder / "errors.json").write_text(json.dumps(traces, indent=2) + "\n", encoding="utf-8")
     _write_board(run, folder)
+
+
+def write_scores(run: Run, folder: Path) -> None:
+    """The tables that hold no prices."""
+    write_sheet(run.scores, folder / "scores.csv")
+    write_sheet(run.breakdowns, folder / "breakdowns.csv")
+    if len(run.choices):
+        write_sheet(run.choices, folder / "choices.csv")
 
 
 def _write_board(run: Run, folder: Path) -> list[str]:
@@ -146,10 +92,14 @@ def _write_board(run: Run, folder: Path) -> list[str]:
 
 def load(folder: Path, forecasts: bool = True) -> Run:
     """Without `forecasts` the tables that hold prices are left empty; the page needs none."""
-    if not _is_run(folder):
+    if not (stored := _marker(folder)):
         raise InputError(f"{folder} is not a run's folder: it has no run.json written by bench.")
+    if forecasts and stored.get("published"):
+        raise InputError(
+            f"{folder} is a published board, which holds no forecasts. "
+            f"Make them again with: bench run --study {folder / 'study.toml'}"
+        )
     try:
-        stored = json.loads((folder / "run.json").read_bytes())
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was written by a later version of bench. Upgrade it.")
         errors = folder / "errors.json"

@@ -1,0 +1,108 @@
+"""Writes a folder whole or not at all, in place of nothing but an earlier one of its kind."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from bench.errors import InputError
+
+
+@dataclass(frozen=True)
+class FolderKind:
+    """`own_files` names what a folder of this kind may hold, and nothing for any other folder."""
+
+    noun: str
+    own_files: Callable[[Path], Collection[str]]
+    remedy: str = "Give --out a new folder."
+
+    def stranger(self, folder: Path) -> str | None:
+        """A file in the folder that bench did not write."""
+        ours = self.own_files(folder)
+        files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+        names = (path.relative_to(folder).as_posix() for path in files)
+        return next((name for name in names if name not in ours), None)
+
+    def require_writable(self, folder: Path) -> None:
+        """For before the work, so that none is done in vain."""
+        with reported(folder):
+            target = folder.expanduser().resolve()
+            if obstacle := self._obstacle(target):
+                raise InputError(f"{folder} {obstacle}. {self.remedy}")
+            existing = next(path for path in target.parents if path.exists())
+            tempfile.TemporaryDirectory(dir=existing).cleanup()
+
+    def write(self, folder: Path, fill: Callable[[Path, Path], object]) -> None:
+        """`fill` gets an empty folder to write into, and the path that it will have."""
+        with reported(folder):
+            target = folder.expanduser().resolve()
+            obstacle = self._obstacle(target)
+            if obstacle:  # it may have come during the work, which must not be lost over it
+                target = new_folder(target.parent, target.name)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            scratch = Path(tempfile.mkdtemp(prefix=".bench-", dir=target.parent))
+            new, old = scratch / "new", scratch / "old"
+            try:
+                new.mkdir()
+                fill(new, target)
+                if target.exists() and not self._obstacle(target):
+                    target.rename(old)
+                new.rename(target)
+            finally:
+                if old.exists() and not target.exists():
+                    old.rename(target)
+                shutil.rmtree(scratch, ignore_errors=True)
+        if obstacle:
+            raise InputError(f"{folder} {obstacle}. The {self.noun} was saved in {target} instead.")
+
+    def _obstacle(self, target: Path) -> str | None:
+        if not target.exists():
+            return None
+        if not target.is_dir():
+            return "is a file"
+        if Path.cwd().is_relative_to(target):
+            return "is or holds the working directory"
+        stranger = self.stranger(target)
+        return stranger and f"holds {stranger}, which is no part of a {self.noun}"
+
+
+def new_folder(parent: Path, dataset: str) -> Path:
+    """An unused path under `parent`, named after the time and the dataset."""
+    slug = re.sub(r"[^A-Za-z0-9]+", "-", dataset).strip("-")[:40] or "data"
+    name = f"{datetime.now():%Y%m%d-%H%M%S}-{slug}"
+    candidates = (parent / (f"{name}-{n}" if n > 1 else name) for n in count(1))
+    return next(folder for folder in candidates if not folder.exists())
+
+
+def read_marker(file: Path, format_name: str) -> dict[str, Any]:
+    """The JSON file by which a folder is known, or nothing if it is not of that format."""
+    try:
+        stored = json.loads(file.read_bytes())
+        return stored if stored["format"] == format_name else {}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def replace_text(file: Path, text: str) -> None:
+    """A reader finds the old text or the new, and never a part."""
+    with reported(file), tempfile.TemporaryDirectory(prefix=".bench-", dir=file.parent) as scratch:
+        new = Path(scratch, file.name)
+        new.write_text(text, encoding="utf-8")
+        new.replace(file)
+
+
+@contextmanager
+def reported(path: Path) -> Iterator[None]:
+    """Turns a failure to write into a message."""
+    try:
+        yield
+    except (OSError, RuntimeError) as error:  # the second for ~nobody and loops of links
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot write {path}: {reason}.") from error
