@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, overload
 
@@ -20,13 +20,14 @@ from bench.data.dataset import Dataset
 from bench.data.loading import load_dataset, name_or_frame
 from bench.errors import DataWarning
 from bench.models.lineup import MEAN, baseline_call, gather, line_up
-from bench.registry import open_registry
+from bench.registry import Registry, open_registry
 from bench.runs import folder as run_folder
 from bench.runs.assembly import assemble
 from bench.runs.run import Run
 from bench.runs.study import read_study
 from bench.scoring.scores import Scorer, choose_metrics, require_baseline
 from bench.settings import Settings, make_settings
+from bench.specs.metrics import MetricSpec
 
 PathLike = str | os.PathLike[str]
 
@@ -68,8 +69,44 @@ def run(
     Raises:
         InputError: For bad input, before anything is fitted. A model's fault is its status instead.
     """
+    if out is not None:
+        run_folder.require_writable(Path(out))
+    job = prepare(models, dataset, study, plugins, options, no_cache=no_cache, refresh=refresh)
+    if dry_run:
+        return preview(job.work)
+    finished = job.backtest(progress, verbose)
+    return finished if out is None else run_folder.save(finished, Path(out))
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A run whose input has been checked and whose data is loaded."""
+
+    work: Work
+    data: Dataset
+    registry: Registry
+    metrics: Sequence[MetricSpec]
+    notes: Sequence[str]
+
+    def backtest(self, progress: bool, verbose: bool) -> Run:
+        with watch_progress(self.data, self.work, progress) as watch:
+            run_blocks(self.work, watch, verbose)
+        return assemble(self.work, self.data, self.registry, self.metrics, self.notes)
+
+
+def prepare(
+    models: Any,
+    dataset: Any,
+    study: PathLike | None,
+    plugins: Any,
+    options: dict[str, Any],
+    *,
+    no_cache: bool,
+    refresh: bool,
+    default_models: str = "all",
+) -> Job:
     stored = read_study(Path(study)) if study else {}
-    calls, own_specs = gather(stored.get("models", "all") if models is None else models)
+    calls, own_specs = gather(stored.get("models", default_models) if models is None else models)
     name, frame = name_or_frame(dataset)
     settings = make_settings(stored, options | {"models": calls, "dataset": name})
     if frame is not None:
@@ -78,8 +115,6 @@ def run(
     calls = [*settings.models, *baseline_call(settings.baseline)]
     entries = line_up(calls, registry.models)
     metrics = choose_metrics(settings, registry.metrics)
-    if out is not None:
-        run_folder.require_writable(Path(out))
     data = load_dataset(settings, frame, registry, refresh)
     notes = _changed_data(settings, data)
     plan = make_plan(data, settings)
@@ -88,19 +123,14 @@ def run(
     require_manageable(plan, sum(settings.seeds if entry.is_random else 1 for entry in entries))
 
     work = Work(entries, plan, settings, registry, None if no_cache else Store())
-    if dry_run:
-        return preview(work)
-    with watch_progress(data, work, progress) as watch:
-        run_blocks(work, watch, verbose)
-    finished = assemble(work, data, registry, metrics, notes)
-    return finished if out is None else run_folder.save(finished, Path(out))
+    return Job(work, data, registry, metrics, notes)
 
 
 def _changed_data(settings: Settings, data: Dataset) -> list[str]:
     if not settings.fingerprint or settings.fingerprint == data.fingerprint():
         return []
     note = "The data has changed since the study was written, so this run does not reproduce it."
-    warnings.warn(note, DataWarning, stacklevel=3)
+    warnings.warn(note, DataWarning, stacklevel=4)
     return [note]
 
 
