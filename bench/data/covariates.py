@@ -101,7 +101,7 @@ class Join:
         for column in columns:
             for title, parts in self._parts(fetched, other, column, len(columns) > 1).items():
                 title = self._free(column_name(name) if name else title)
-                if column in MARKET_COLUMNS or fetched.snapshots:
+                if column in (*MARKET_COLUMNS, "price", "last") or fetched.snapshots:
                     self._joined.quoted.add(title)
                 self._join(title, parts, column, fetched, lag)
 

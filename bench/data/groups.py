@@ -1,5 +1,6 @@
 """`--groups`: reads which sector, or other group, each series belongs to."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -41,7 +42,7 @@ def with_groups(table: Table, file: Path, registry: Registry) -> Table:
         group = row[group_column]
         if group.casefold() in _NO_GROUP:
             continue
-        group = spellings.setdefault(group.casefold(), group)
+        group = spellings.setdefault(group.casefold().rstrip("."), group)
         for code in names.find(row[name_column]):
             if groups[code] not in (None, group):
                 raise InputError(
@@ -74,7 +75,7 @@ def _grid(file: Path, registry: Registry) -> Grid:
 
 def _cell(value: object) -> str:
     text = f"{value:.15g}" if isinstance(value, float) else str(value)
-    return "" if pd.isna(value) else " ".join(text.split())
+    return "" if pd.isna(value) else " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def _name_column(grid: Grid, names: Names) -> int | None:

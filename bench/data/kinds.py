@@ -6,10 +6,10 @@ from bench.contract import Kind
 from bench.data.columns import DEFAULT_TARGETS, PRICE_COLUMNS
 from bench.data.table import Table
 
-# Words in a name, such as that of the file.
+# Words in a name, such as that of the file. A symbol's caret has become an underscore.
 _NO_PRICE = re.compile(
     r"(?<![a-z0-9])(v?vix(cls|\d+[dmy])?|indiavix|vx[ndo](cls)?|(ovx|gvz)(cls)?|vstoxx|v2tx|vdax"
-    r"|tnx|tyx|fvx|irx|dgs\d+(mo)?|(?<!high_)yields?|volatility_index)(?![a-z0-9])"
+    r"|(?<=^_)(move|skew)|tnx|tyx|fvx|irx|dgs\d+(mo)?|(?<!high_)yields?|volatility_index)(?![a-z0-9])"
 )
 # FRED's codes, which head the one column of its files.
 _PRICE_CODE = re.compile(

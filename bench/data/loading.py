@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,7 +13,7 @@ from bench.data.adjustment import with_later_splits
 from bench.data.columns import PRICE_COLUMNS
 from bench.data.covariates import CALENDAR, Join
 from bench.data.dataset import Dataset
-from bench.data.fetching import Fetched, absolute, fetch, fetch_frame, source_of
+from bench.data.fetching import Fetched, absolute, fetch, fetch_frame
 from bench.data.flaws import find_flaws, flaw_notes
 from bench.data.groups import group_notes, with_groups
 from bench.data.kinds import is_average, kind_by_name
@@ -111,13 +110,6 @@ def load_dataset(
         },
         facts=fetched.reading | shaping,
         flaws=flaws,
-    )
-
-
-def dataset_file(dataset: str, registry: Registry) -> Path | None:
-    """The path that `dataset` stands for."""
-    return (
-        None if dataset in registry.datasets or source_of(dataset, registry) else absolute(dataset)
     )
 
 

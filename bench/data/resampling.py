@@ -74,6 +74,10 @@ def _is_finished(
         return bool(last + pd.DateOffset(months=frequency.months) > end)
     if frequency.gap_days >= 1.5:
         return bool(last + pd.Timedelta(days=frequency.gap_days) > end)
+    if frequency.name == "intraday" and last.normalize() == end:
+        bars = pd.DatetimeIndex(table.dates[table.longest])
+        closes = pd.Series(bars - bars.normalize()).groupby(bars.normalize()).max()
+        return bool(last - end >= closes.median())
     to_come = pd.date_range(last.normalize(), end, inclusive="right").dayofweek.isin(weekdays)
     # One weekday short may be a holiday, as Good Friday is, but not where every day trades.
-    return last.normalize() == end or int(to_come.sum()) <= (0 if len(weekdays) == 7 else 1)
+    return int(to_come.sum()) <= (0 if len(weekdays) == 7 else 1)

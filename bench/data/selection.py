@@ -1,6 +1,7 @@
 """`--series`: keeps some series of a panel."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,7 +27,7 @@ class Names:
 
 
 def _loose(name: str) -> str:
-    return re.sub(r"[\s./_-]+", ".", name.strip().casefold())
+    return re.sub(r"[\s./_-]+", ".", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def select(name: str, table: Table, wanted: Sequence[str]) -> Table:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -58,8 +59,8 @@ class Table:
         present = np.bincount(codes, minlength=len(self.names)) > 0
         return replace(
             self,
-            names=[self.names[code] for code in np.flatnonzero(present)],
-            groups=[self.groups[code] for code in np.flatnonzero(present)],
+            names=list(compress(self.names, present)),
+            groups=list(compress(self.groups, present)),
             codes=(present.cumsum() - 1)[codes],
             dates=self.dates[keep],
             columns={name: values[keep] for name, values in self.columns.items()},

@@ -41,7 +41,7 @@ def test_an_unknown_series_is_refused_with_the_known_ones():
     "text",
     [
         'Symbol,Name,Sector\nAAPL,"Apple, Inc.",Tech\nBRK.B,B,Finance\nNA,N,Finance\nZ,Z,Other\n',
-        "sector;ticker\nTech;aapl\nFinance;brk-b\nFINANCE;NA\n;XOM\n",
+        "sector;ticker\nTech;aapl\nFinance;brk-b\nFINANCE.;NA\n;XOM\n",
         "AAPL,Tech\nBRK_B,Finance\nNA,Finance\nNA,Finance\n",
     ],
 )

@@ -51,6 +51,7 @@ def test_series_that_end_a_week_on_different_days_share_its_date():
         (pd.date_range("2018-01-01", "2018-12-01", freq="MS"), "Q", "2018-12-31"),
         (pd.date_range("2018-01-31", "2018-08-31", freq="ME"), "Q", "2018-06-30"),
         (pd.date_range("2018-01-01", "2018-01-03 23:00", freq="h"), "D", "2018-01-03"),
+        (pd.date_range("2018-01-01", "2018-01-03 11:00", freq="h"), "D", "2018-01-02"),
     ],
 )
 def test_an_unfinished_last_period_is_left_out(dates, period, last):
