@@ -104,7 +104,9 @@ def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     size = max(len(rows[number]) for number in block)
     cells = [rows[number] + [""] * (size - len(rows[number])) for number in block]
     keys = 1 + next(place for place, cell in enumerate(data) if looks_like_date(cell))
-    has_index_row = not width(cells[-1][keys:])
+    # pandas names the dates in a row of their own, where a user may have headed a further column.
+    rest = cells[-1][keys:]
+    has_index_row = not width(rest) or (bool(width(cells[-1][:keys])) and not any(rest[:2]))
     if len(block) < 2 + has_index_row:
         return None
     upper, lower = cells[-2 - has_index_row :][:2]

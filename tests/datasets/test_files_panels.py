@@ -200,3 +200,8 @@ def test_a_slip_in_a_name_makes_no_second_series():
     ]
     data = dataset(write("t.csv", "\n".join(["ticker,date,y", *(f"{row},1" for row in rows)])))
     assert {series.name: len(series.y) for series in data.series} == {"AAPL": 3, "BP": 1, "BP.": 1}
+
+
+def test_a_column_of_comments_beside_two_levels_is_not_used():
+    text = "Price,Close,Close,note\nTicker,A,B,note\nDate,,,note\n2020-01-02,1,2,fine"
+    assert {s.name: s.y[0] for s in dataset(write("t.csv", text)).series} == {"A": 1, "B": 2}
