@@ -1,7 +1,7 @@
 """AdaBoost.R2 (Drucker, 1997) over any model that heeds sample weights."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -63,8 +63,8 @@ class Boosted(Composite):
         startup = part.startup(len(y))
         bench.require_rows(history, startup + _MIN_ERRORS)
         ends = np.arange(startup, len(y))
-        if isinstance(part.model, bench.Learner):  # others may serve only their fit's horizon
-            task = replace(task, horizon=1)
+        if isinstance(part.model, bench.Learner) and part.model.lead(task) == 1:
+            task = replace(task, horizon=1)  # it learnt one step; others need their fit's horizon
         point = part.point_of(part.roll(history, ends, task))[:, 0]
         errors = np.abs(y[ends] - point) / Moves.fit(history).unit(y[ends - 1])[:, 0]
         shares = errors / (errors.max() or 1.0)
@@ -89,7 +89,11 @@ class Boosted(Composite):
 
     def _own_details(self) -> bench.Details:
         rounds = list(range(1, len(self._parts) + 1))
-        table = {"round": rounds, "weighted loss": self._losses, "vote": self._votes}
+        table: dict[str, Any] = {
+            "round": rounds,
+            "weighted loss": self._losses,
+            "vote": self._votes,
+        }
         return bench.Details(tables={"rounds": table})
 
 

@@ -2,7 +2,7 @@
 
 import calendar
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Ge
@@ -54,7 +54,7 @@ class CalendarTree(bench.Batched):
 
     def details(self) -> bench.Details:
         used = self._importances()
-        table = {"event": list(used), "share of the gain": list(used.values())}
+        table: dict[str, Any] = {"event": list(used), "share of the gain": list(used.values())}
         facts = {"leaves": int(self._tree.get_n_leaves())}
         return bench.Details(facts=facts, tables={"events": table} if used else {})
 

@@ -37,7 +37,7 @@ class Holidays:
         return cls(weekmask, np.flatnonzero(recurring))
 
     def among(self, days: Days) -> NDArray[np.bool_]:
-        return np.isin(_rules_met(days), self.rules).any(axis=1)
+        return np.isin(_rules_met(days), self.rules).sum(axis=1) > 0
 
     def distance(self, days: Days, direction: int, most: int) -> NDArray[np.int64]:
         """Weekdays to the next holiday (1) or since the last (-1); `most` + 1 if it is further."""
@@ -66,17 +66,17 @@ def month_bounds(days: Days) -> tuple[Days, Days]:
 
 def _rules_met(days: Days) -> NDArray[np.int64]:
     """Each day as a date, an nth weekday, an nth-last weekday and a distance from Easter."""
-    from dateutil.easter import easter
+    import pandas as pd
 
     start, end = month_bounds(days)
     since, left = (days - start).astype(np.int64), (end - days).astype(np.int64) - 1
-    years, places = np.unique(days.astype("M8[Y]").astype(np.int64) + 1970, return_inverse=True)
-    easters = np.array([easter(year) for year in years.tolist()], "M8[D]")[places]
+    years, places = np.unique(days.astype("M8[Y]"), return_inverse=True)
+    easters = np.array([pd.Timestamp(year) + pd.offsets.Easter() for year in years], "M8[D]")
     in_month = 100 * month(days)
     kinds = [
         in_month + since,
         in_month + 10 * (since // 7) + weekday(days),
         in_month + 10 * (left // 7) + weekday(days),
-        366 + (days - easters).astype(np.int64),
+        366 + (days - easters[places]).astype(np.int64),
     ]
     return np.column_stack(kinds) + _RULE_SPAN * np.arange(len(kinds))

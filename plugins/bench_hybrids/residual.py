@@ -2,7 +2,7 @@
 
 import inspect
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -162,7 +162,10 @@ class Residual(Composite):
         slopes = self._propagation.slopes
         if len(slopes) == 1 or self.predicts == "value":
             return bench.Details()
-        table = {"steps later": list(range(len(slopes))), "share of an error": slopes}
+        table: dict[str, Any] = {
+            "steps later": list(range(len(slopes))),
+            "share of an error": slopes,
+        }
         return bench.Details(tables={"error propagation": table})
 
 

@@ -42,13 +42,19 @@ class Tuned(Composite):
     def fit(self, history: bench.History, task: bench.Task) -> None:
         tail = Tail(history, task, self.validation)
         declined: list[bench.Decline] = []
+        judged_by: set[str] = set()
 
         def loss(candidate: Candidate) -> float:
             try:
-                return float(tail.losses(tail.trial(self._part(candidate)).parts()).mean())
+                parts = tail.trial(self._part(candidate)).parts()
             except bench.Decline as reason:
                 declined.append(reason)
                 return math.inf
+            judged_by.add(next(iter(parts)))
+            if len(judged_by) > 1:
+                kinds = " and others ".join(sorted(judged_by))
+                raise bench.Decline(f"some candidates give {kinds}, whose losses do not compare")
+            return float(tail.losses(parts).mean())
 
         self._losses = search(self._space, loss, self.search, self.trials, task.seed)
         if len(declined) == len(self._losses):

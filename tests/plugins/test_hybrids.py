@@ -65,6 +65,30 @@ def test_a_short_history_gives_forecasts_or_a_reason(call, rows):
     assert isinstance(result, bench.Forecast) or "rows of history" in result.reason
 
 
+AWKWARD = {
+    "flat": history(np.full(260, 5.0)),
+    "tiny": history(Y * 1e-9),
+    "huge": history(Y * 1e12),
+    "negative": history(Y - Y.mean(), "level"),
+    "turns negative": history(np.where(np.arange(260) == 221, -37.0, Y)),
+    "returns": history(np.diff(np.log(Y)), "stationary"),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_data_gives_forecasts(name):
+    for call in (
+        "residual(drift, calendar_tree, if_nonlinear=True)",
+        "residual(window_mean, calendar_tree)",
+        "ensemble(naive, drift, window_mean, method='stacking')",
+        "boosted(calendar_tree, rounds=3)",
+        "tuned(window_mean, window=(1, 30), trials=6, search='evolution')",
+    ):
+        y = AWKWARD[name].y
+        point = forecast(call, AWKWARD[name], ENDS, horizon=3).point
+        assert np.abs(point).max() < 3 * np.abs(y).max()
+
+
 def test_members_get_different_seeds_at_any_depth():
     seeds = []
     for seed in (0, 1):
@@ -128,3 +152,11 @@ def test_each_preset_beats_a_linear_model_on_a_partly_non_linear_series(call):
     ratios = rmse(call, MIXED, LATER, 2) / rmse(LINEAR, MIXED, LATER, 2)
     assert ratios[0] < 0.8
     assert ratios[1] < 0.97
+
+
+@pytest.mark.parametrize(("preset", "swing"), [("sarima_lstm", 2), ("sarima_lstm_value", 0)])
+def test_the_seasonal_presets_beat_sarima_with_their_defaults(preset, swing):
+    """A net that forecasts the value would have to learn a season again, so it gets none."""
+    data = history(100 + MIXED.y.cumsum() + swing * np.resize([0, 1, 3, 1, -2], 1500), "level")
+    hybrid, base = (rmse(call, data, LATER, 2, season=5) for call in (preset, "sarima"))
+    assert (hybrid < 0.95 * base).all()

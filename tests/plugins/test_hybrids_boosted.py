@@ -74,3 +74,8 @@ def test_a_perfect_model_is_fitted_once():
 def test_the_weights_reach_a_model_inside_another():
     forecast("boosted(log(residual(naive, spy)), rounds=2)", history(walk(200)), [150])
     assert Spy.fits[1][0].weights.std() > 0.1
+
+
+def test_a_net_that_learns_all_steps_at_once_is_boosted_with_its_p_up():
+    result = forecast("boosted(cnn(steps=5), rounds=2)", history(walk(200)), [190, 191], horizon=3)
+    assert result.point.shape == result.p_up.shape == (2, 3)

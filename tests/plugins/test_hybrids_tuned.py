@@ -80,3 +80,8 @@ def test_it_beats_its_linear_candidate_at_every_step():
 
 def test_every_part_of_the_forecast_is_passed_on():
     assert len(forecast("tuned(full, by=[0, 1])", LINE, [90]).parts()) == 3
+
+
+def test_a_brier_score_is_never_compared_with_a_squared_error():
+    call = "tuned(residual(naive, naive, predicts='value'), corrector=[full, direction])"
+    assert "do not compare" in outcome(call, LINE, [90]).reason
