@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from bench.data.inspection import Inspection, inspect
     from bench.diagnosis.api import Diagnosis, diagnose
     from bench.outside import score
+    from bench.publishing import check_published, publish
     from bench.runs.run import Run
 
 # These need pandas, which would take most of the time of `bench --help`.
@@ -44,6 +45,8 @@ _LAZY = {
     "load": "bench.api",
     "report": "bench.api",
     "audit": "bench.auditing",
+    "publish": "bench.publishing",
+    "check_published": "bench.publishing",
     "score": "bench.outside",
     "run": "bench.api",
 }
@@ -94,6 +97,7 @@ __all__ = [
     "audit",
     "check_arguments",
     "check_class",
+    "check_published",
     "column_name",
     "diagnose",
     "hookimpl",
@@ -103,6 +107,7 @@ __all__ = [
     "nonlinearity_test",
     "pick_device",
     "predict",
+    "publish",
     "report",
     "require_rows",
     "roll",

@@ -14,11 +14,12 @@ from bench.cli.cache import cache_command
 from bench.cli.diagnose import diagnose_command
 from bench.cli.inspect import inspect_command
 from bench.cli.listing import list_command
+from bench.cli.plugin_commands import add_plugin_commands
+from bench.cli.publish import publish_command
 from bench.cli.report import report_command
 from bench.cli.run import run_command
 from bench.cli.score import score_command
 from bench.errors import InputError
-from bench.registry import Registry
 from bench.wording import printable
 
 app = typer.Typer(
@@ -32,6 +33,7 @@ app.command("list")(list_command)
 app.command("diagnose")(diagnose_command)
 app.command("inspect")(inspect_command)
 app.command("report")(report_command)
+app.command("publish")(publish_command)
 app.command("score")(score_command)
 app.command("audit")(audit_command)
 app.command("cache")(cache_command)
@@ -59,13 +61,6 @@ def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
     return f"Warning: {printable(str(message))}\n"
 
 
-def _add_plugin_commands() -> None:
-    own = {command.name for command in app.registered_commands}
-    for spec in Registry().commands:
-        if spec.name not in own:
-            app.command(spec.name, help=spec.summary or None)(spec.function)
-
-
 def main() -> None:
     """Exits with 0 if all went well, 1 if a model failed, 2 on bad input and 130 on Ctrl-C."""
     warnings.formatwarning = _format_warning
@@ -73,11 +68,10 @@ def main() -> None:
         if signal.getsignal(ending) is not signal.SIG_IGN:  # as nohup leaves it
             signal.signal(ending, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="replace"
-        )  # a name that the locale lacks must not cost a board
+        # A name that the locale lacks must not cost a board.
+        sys.stdout.reconfigure(errors="replace")
     try:
-        _add_plugin_commands()
+        add_plugin_commands(app)
         app(prog_name="bench")
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)

@@ -1,0 +1,57 @@
+"""Names a board, and decides what a run does to the one that has that name already."""
+
+import re
+from itertools import count
+
+from bench.errors import InputError
+from bench.publishing.boards import Board
+from bench.publishing.terms import difference, finished
+from bench.runs.run import Run
+from bench.wording import listed
+
+RESERVED = ("runs", "replications", "readme.md")
+_LONGEST = 80
+
+
+def default_name(run: Run) -> str:
+    name, horizon = _slug(run.record.data.name, "data"), run.settings.horizon
+    return name + "-data" * (name in RESERVED) + f"-h{horizon}" * (horizon > 1)
+
+
+def _slug(text: str, otherwise: str) -> str:
+    return re.sub(r"\W+", "-", text.lower())[:50].strip("-_") or otherwise
+
+
+def require_plain(name: str) -> None:
+    if not re.fullmatch(r"[^\W_]([\w.-]*\w)?", name) or len(name) > _LONGEST:
+        raise InputError(
+            f"--name {name[: 2 * _LONGEST]!r} is not a plain name. Use up to {_LONGEST} letters "
+            "and digits, with - _ or . between them."
+        )
+    if name.lower() in RESERVED:
+        raise InputError(f"--name {name!r} is kept for other things. Choose another.")
+
+
+def place(run: Run, board: Board) -> Board:
+    """The board with the run in it. No model that it had is lost."""
+    if found := difference(board.run, run):
+        raise InputError(
+            f"The published board {board.name} and this run cannot be ranked together, as they "
+            f"differ in {found}. Run the board's study.toml with your models, give another "
+            "--name, or discard the board with --replace."
+        )
+    models, main = set(finished(run)), set(finished(board.run))
+    kept = {n: r for n, r in board.additions.items() if not set(finished(r)) - main <= models}
+    if main <= models:
+        return Board(board.name, run, kept)
+    known = main.union(*map(finished, kept.values()))
+    if not (new := sorted(models - known)):
+        raise InputError(
+            f"The published board {board.name} has all of this run's models, and also "
+            f"{listed(sorted(known - models))}. To renew it, run its study.toml again; "
+            "to drop those, give --replace."
+        )
+    slug = _slug(new[0], "model")
+    names = (f"{slug}-{n}" if n > 1 else slug for n in count(1))
+    folder = next(name for name in names if name not in kept)
+    return Board(board.name, board.run, kept | {folder: run})
