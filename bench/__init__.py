@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from bench.auditing import audit
     from bench.data.inspection import Inspection, inspect
     from bench.diagnosis.api import Diagnosis, diagnose
+    from bench.models.named import member
     from bench.outside import score
     from bench.publishing import check_published, publish
     from bench.runs.run import Run
@@ -43,6 +44,7 @@ _LAZY = {
     "inspect": "bench.data.inspection",
     "diagnose": "bench.diagnosis.api",
     "load": "bench.api",
+    "member": "bench.models.named",
     "report": "bench.api",
     "audit": "bench.auditing",
     "publish": "bench.publishing",
@@ -104,6 +106,7 @@ __all__ = [
     "inspect",
     "known_ahead",
     "load",
+    "member",
     "nonlinearity_test",
     "pick_device",
     "predict",
