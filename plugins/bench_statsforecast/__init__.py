@@ -17,7 +17,7 @@ def _spec(
     return bench.ModelSpec(
         name,
         factory,
-        source=f"statsforecast `{source}`",
+        source=f"statsforecast {source}",
         requires=("statsforecast.models",),
         **options,
     )

@@ -14,7 +14,7 @@ _MIN_ROWS = 10
 
 
 @dataclass
-class AutoEts:
+class AutoEts(bench.Batched):
     """Exponential smoothing with error, trend and season chosen at each fit by AICc."""
 
     season: Annotated[
@@ -23,24 +23,23 @@ class AutoEts:
     ] = None
 
     def fit(self, history: bench.History, task: bench.Task) -> None:
-        from statsforecast.models import AutoETS
+        from statsforecast.ets import ets_f
 
         bench.require_rows(history, _MIN_ROWS)
         season = self.season or optional_season(task, MAX_ETS_SEASON)
-        self._fitted = AutoETS(season_length=season).fit(history.y.copy())
-        self.chosen = {"form": self._fitted.model_["method"]}
+        # AutoETS's own fit, less the errors of later steps, which the likelihood does not use.
+        self._fitted = ets_f(history.y.copy(), season, nmse=1)
+        error, trend, seasonal, damped = self._fitted["components"]
+        self.chosen = {"form": f"ETS({error},{trend}{'d' * (damped == 'D')},{seasonal})"}
 
     def details(self) -> bench.Details:
-        fitted = self._fitted.model_
+        fitted = self._fitted
         weights = dict(zip(("alpha", "beta", "gamma", "phi"), fitted["par"], strict=False))
         used = {name: value for name, value in weights.items() if np.isfinite(value)}
         return bench.Details(
-            facts={"Model": fitted["method"], "AIC": fitted["aic"], "AICc": fitted["aicc"]},
+            facts={"Model": self.chosen["form"], "AIC": fitted["aic"], "AICc": fitted["aicc"]},
             tables={"Coefficients": {"coefficient": list(used), "estimate": list(used.values())}},
         )
-
-    def predict(self, history: bench.History, task: bench.Task) -> bench.Forecast:
-        return bench.Forecast(point=self._fitted.forward(history.y.copy(), task.horizon)["mean"])
 
     def predict_many(
         self, history: bench.History, ends: bench.Rows, task: bench.Task
@@ -48,7 +47,7 @@ class AutoEts:
         """Smooths once. Row `i` of the states has seen the first `i` observations."""
         from statsforecast.ets import forecast_ets, forward_ets
 
-        smoothed = forward_ets(self._fitted.model_, history.y.copy())
+        smoothed = forward_ets(self._fitted, history.y.copy())
         at_ends = (smoothed | {"states": smoothed["states"][: end + 1]} for end in ends)
         return bench.Forecast(
             point=np.array([forecast_ets(state, task.horizon)["mean"] for state in at_ends])

@@ -12,6 +12,7 @@ from bench_statsforecast.arima_engine.bands import normal_shape, simulated_shape
 from bench_statsforecast.arima_engine.equation import Equation
 from bench_statsforecast.arima_engine.kalman import Filter
 from bench_statsforecast.arima_engine.likelihood import Likelihood
+from bench_statsforecast.arima_engine.updating import maximised
 from bench_statsforecast.units import Levels, Scale, unit_for
 
 Degree = Annotated[int, Interval(ge=0, le=100)]
@@ -74,7 +75,7 @@ class ArimaFamily(bench.Batched):
 
     def update(self, history: bench.History, task: bench.Task) -> None:
         y, covariates = self._scale.encode(history.y), self._covariates(history, 0)
-        self._adopt(Likelihood(self.equation, y, covariates).maximised(), y, covariates)
+        self._adopt(maximised(Likelihood(self.equation, y, covariates)), y, covariates)
 
     def _adopt(self, equation: Equation, y: bench.Floats, covariates: bench.Floats) -> None:
         self.equation, self._likelihood = equation, Likelihood(equation, y, covariates)
@@ -127,7 +128,7 @@ class ArimaFamily(bench.Batched):
         likelihood, aic = self._information(
             self._likelihood.log_likelihood(equation.coefficients),
             equation,
-            rows=len(self._seen) - equation.orders.lost_rows,
+            self._likelihood.rows,
         )
         coefficients = {
             "coefficient": [*own, *covariates],
