@@ -11,15 +11,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bench.errors import InputError, one_line
+from bench.errors import InputError
+from bench.models.descriptions import model_page, outline, reference_page, summary
 from bench.models.lineup import is_in_all
 from bench.models.member import Member
-from bench.models.parameters import REQUIRED, Parameter, describe
 from bench.registry import Registry
-from bench.specs.models import ModelSpec, Preset
 from bench.wording import listed, printable
 
-Row = tuple[str, ...]
+Row = tuple[str | Text, ...]
 
 
 class Topic(StrEnum):
@@ -29,21 +28,33 @@ class Topic(StrEnum):
     plugins = "plugins"
 
 
+class Format(StrEnum):
+    text = "text"
+    markdown = "markdown"
+
+
 def list_command(
     topic: Annotated[Topic, typer.Argument(help="What to list.")] = Topic.models,
     name: Annotated[str | None, typer.Argument(help="A model whose parameters to explain.")] = None,
     plugin: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A loose plugin file.")
     ] = None,
+    form: Annotated[
+        Format, typer.Option("--format", help="markdown gives the models' reference page.")
+    ] = Format.text,
 ) -> None:
     """Show what is installed, and what failed to load and why."""
-    registry, console = Registry(plugin or ()), Console()
+    registry, as_markdown = Registry(plugin or ()), form is Format.markdown
     if name and topic is not Topic.models:
         raise InputError(f"Only a model can be named, as in `bench list models {name}`.")
-    if name:
-        spec = registry.models[name]
-        console.print(Text(printable(f"{spec.name}: {_summary(spec)}") + "\n"))
-        rows = _parameters(spec)
+    if as_markdown and topic is not Topic.models:
+        raise InputError("Only models are listed as markdown. Leave out --format.")
+    console = Console(stderr=as_markdown, highlight=False)
+    if as_markdown:
+        page = model_page(registry.models[name]) if name else reference_page([*registry.models])
+        print(page.markdown(), end="")
+    elif name:
+        model_page(registry.models[name]).print()
     else:
         listings = {
             "models": _models,
@@ -51,14 +62,9 @@ def list_command(
             "metrics": _metrics,
             "plugins": _plugins,
         }
-        rows = listings[topic](registry)
-    console.print(_table(*rows), width=min(console.width, 100))
-    if topic is Topic.models and not name:
-        console.print(
-            "\n`bench list models NAME` explains a model's parameters.",
-            style="dim",
-            highlight=False,
-        )
+        console.print(_table(*listings[topic](registry)), width=min(console.width, 120))
+        if topic is Topic.models:
+            console.print("\n`bench list models NAME` explains a model's parameters.", style="dim")
     for problem in registry.problems():
         console.print(Text(printable(problem), "red"))
 
@@ -68,45 +74,18 @@ def _table(titles: Row, *rows: Row) -> Table:
     for place, title in enumerate(titles):
         table.add_column(title, no_wrap=not place, overflow="fold", style="" if place else "bold")
     for row in rows:
-        table.add_row(*(Text("\n".join(map(printable, cell.split("\n")))) for cell in row))
+        table.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
     return table
 
 
-def _summary(spec: ModelSpec) -> str:
-    doc = spec.factory.__doc__ if callable(spec.factory) else None
-    return spec.summary or (doc or "").strip().partition("\n")[0]
-
-
-def _default(parameter: Parameter) -> str:
-    return "" if parameter.default is REQUIRED else repr(parameter.default).replace(", ", ",")
-
-
 def _models(registry: Registry) -> Iterator[Row]:
-    yield "model", "plugin", "in all", "summary and parameters"
+    yield "model", "in all", "summary and parameters"
     for spec in registry.models:
-        lines = [_summary(spec)]
-        if isinstance(spec.factory, Preset):
-            lines.append(spec.factory.call)
-        elif callable(spec.factory):
-            pairs = (f"{p.name}={_default(p)}".removesuffix("=") for p in describe(spec.factory))
-            lines.append(", ".join(pairs))
+        lines = [(summary(spec), ""), (outline(spec), "dim")]
         if missing := Member(spec).missing_libraries():
-            lines.append(f"Needs {listed(missing)}, which is not installed.")
-        plugin = registry.models.plugin_of(spec.name)
-        yield spec.name, plugin, "yes" if is_in_all(spec) else "no", "\n".join(filter(None, lines))
-
-
-def _parameters(spec: ModelSpec) -> Iterator[Row]:
-    if isinstance(spec.factory, Preset):
-        yield from [("preset of",), (spec.factory.call,)]
-        return
-    try:
-        parameters = describe(Member(spec).factory())
-    except Exception as error:
-        raise InputError(f"{spec.name} cannot be loaded: {one_line(error)}") from error
-    yield "parameter", "default", "meaning"
-    for parameter in parameters:
-        yield parameter.name, _default(parameter) or "required", parameter.doc
+            lines.append((f"Needs {listed(missing)}, which is not installed.", "red"))
+        cell = Text("\n").join(Text(printable(line), style) for line, style in lines if line)
+        yield spec.name, "yes" if is_in_all(spec) else "no", cell
 
 
 def _datasets(registry: Registry) -> Iterator[Row]:

@@ -73,7 +73,7 @@ def _member(
 
 def _pool(spec: ModelSpec, kwargs: dict[str, Any], is_argument: bool) -> Pool | None:
     """Takes `pool` out of the arguments, since the harness does the pooling."""
-    if "pool" not in kwargs or not (spec.pooled or hasattr(spec.factory, "fit_panel")):
+    if "pool" not in kwargs or not Member(spec).can_pool:
         return None
     pool = kwargs.pop("pool")
     if pool not in get_args(Pool):

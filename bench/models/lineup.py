@@ -75,7 +75,7 @@ def line_up(calls: Iterable[str], models: Catalogue[ModelSpec]) -> list[Entry]:
 
 def is_in_all(spec: ModelSpec) -> bool:
     parameters = describe(spec.factory) if callable(spec.factory) else []
-    return spec.in_all and not any(p.default is REQUIRED and not p.variadic for p in parameters)
+    return spec.in_all and not any(p.default is REQUIRED and not p.stars for p in parameters)
 
 
 def _entry(call: str, models: Catalogue[ModelSpec]) -> Entry:

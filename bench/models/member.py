@@ -69,6 +69,10 @@ class Member:
         yield from _members((self.args, self.kwargs))
 
     @property
+    def can_pool(self) -> bool:
+        return self.spec.pooled or hasattr(self.spec.factory, "fit_panel")
+
+    @property
     def min_history(self) -> int:
         return max(member.spec.min_history for member in self.family())
 

@@ -16,7 +16,10 @@ Season = Annotated[Count | None, "Seasonal period. None takes the run's."]
 Share = Annotated[float, Ge(0), Lt(1)]
 
 REQUIRED = inspect.Parameter.empty
-_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+_VARIADIC: dict[Any, str] = {
+    inspect.Parameter.VAR_POSITIONAL: "*",
+    inspect.Parameter.VAR_KEYWORD: "**",
+}
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,11 @@ class Parameter:
     name: str
     default: Any
     doc: str
-    variadic: bool
+    stars: str = ""  # of `*members` or `**space`
+
+    @property
+    def label(self) -> str:
+        return self.stars + self.name
 
 
 def describe(factory: Callable[..., Any]) -> list[Parameter]:
@@ -34,7 +41,7 @@ def describe(factory: Callable[..., Any]) -> list[Parameter]:
     for name, parameter in _signature(factory).parameters.items():
         notes = getattr(parameter.annotation, "__metadata__", ())
         doc = " ".join(note for note in notes if isinstance(note, str))
-        described.append(Parameter(name, parameter.default, doc, parameter.kind in _VARIADIC))
+        described.append(Parameter(name, parameter.default, doc, _VARIADIC.get(parameter.kind, "")))
     return described
 
 

@@ -1,6 +1,7 @@
 """The forecasts that any model should have to beat."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -84,10 +85,13 @@ class SeasonalNaive(bench.Batched):
 
 @bench.hookimpl
 def bench_models() -> list[bench.ModelSpec]:
+    source = "Hyndman and Athanasopoulos, Forecasting: Principles and Practice"
+    baseline = partial(bench.ModelSpec, source=source, cost=0)
     return [
-        bench.ModelSpec("naive", Naive, cost=0),
-        bench.ModelSpec("drift", Drift, cost=0),
-        bench.ModelSpec("window_mean", WindowMean, cost=0),
-        bench.ModelSpec("historical_mean", HistoricalMean, cost=0, in_all=False),
-        bench.ModelSpec("seasonal_naive", SeasonalNaive, cost=0),
+        baseline("naive", Naive),
+        baseline("drift", Drift),
+        baseline("window_mean", WindowMean),
+        # Not in `all`, as it means nothing on prices. A run on a stationary series adds it.
+        baseline("historical_mean", HistoricalMean, in_all=False),
+        baseline("seasonal_naive", SeasonalNaive),
     ]
