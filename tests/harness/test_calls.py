@@ -19,8 +19,11 @@ def test_labels_are_the_calls_as_typed_with_naive_first_and_no_repeats():
     assert labels(typed) == ["naive", "drift", "arima(order=(5,1,0))", "residual(sarima, lstm)"]
 
 
-def test_all_holds_every_model_that_needs_no_argument():
-    assert set(labels("all")) == {spec.name for spec in registry().models} - {"residual"}
+def test_all_holds_every_model_that_needs_no_argument_but_the_exhaustive_search():
+    left_out = {spec.name for spec in registry().models} - set(labels("all"))
+    parts = {"residual", "ensemble", "boosted", "tuned", "log", "boxcox", "from_members"}
+    by_name = {"statsforecast", "neuralforecast", "darts"}
+    assert left_out - {"chronos_any"} == parts | by_name | {"grid_sarima", "historical_mean"}
     assert labels("all, drift()")[-1] == "drift()"
 
 
@@ -42,7 +45,7 @@ def test_a_member_builds_a_new_model_each_time_and_takes_overrides():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("arma", "Did you mean 'arima'"),
+        ("arimma", "Did you mean 'arima'"),
         ("LSTM", "Did you mean 'lstm'"),
         ("lstm(hiden=3)", "Did you mean 'hidden'"),
         ("lstm(window=0)", "window=0 is not valid"),
