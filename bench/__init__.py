@@ -31,10 +31,13 @@ if TYPE_CHECKING:
     from bench.auditing import audit
     from bench.data.inspection import Inspection, inspect
     from bench.diagnosis.api import Diagnosis, diagnose
+    from bench.forecasting import forecast
+    from bench.forecasting.outlook import Outlook
     from bench.models.named import member
     from bench.outside import score
     from bench.publishing import check_published, publish
     from bench.runs.run import Run
+    from bench.studies import run_study
 
 # These need pandas, which would take most of the time of `bench --help`.
 _LAZY = {
@@ -49,6 +52,9 @@ _LAZY = {
     "audit": "bench.auditing",
     "publish": "bench.publishing",
     "check_published": "bench.publishing",
+    "forecast": "bench.forecasting",
+    "Outlook": "bench.forecasting.outlook",
+    "run_study": "bench.studies",
     "score": "bench.outside",
     "run": "bench.api",
 }
@@ -84,6 +90,7 @@ __all__ = [
     "Net",
     "NetLearner",
     "Outcome",
+    "Outlook",
     "Page",
     "Portfolio",
     "Positive",
@@ -102,6 +109,7 @@ __all__ = [
     "check_published",
     "column_name",
     "diagnose",
+    "forecast",
     "hookimpl",
     "inspect",
     "known_ahead",
@@ -115,6 +123,7 @@ __all__ = [
     "require_rows",
     "roll",
     "run",
+    "run_study",
     "score",
     "step_errors",
     "until",

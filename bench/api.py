@@ -24,7 +24,7 @@ from bench.registry import Registry, open_registry
 from bench.runs import folder as run_folder
 from bench.runs.assembly import assemble
 from bench.runs.run import Run
-from bench.runs.study import read_study
+from bench.runs.study import one_study
 from bench.scoring.scores import Scorer, choose_metrics, require_baseline
 from bench.settings import Settings, make_settings
 from bench.specs.metrics import MetricSpec
@@ -71,7 +71,7 @@ def run(
     """
     if out is not None:
         run_folder.require_writable(Path(out))
-    job = prepare(models, dataset, study, plugins, options, no_cache=no_cache, refresh=refresh)
+    job = prepare(models, dataset, one_study(study, dataset), plugins, options, no_cache, refresh)
     if dry_run:
         return preview(job.work)
     finished = job.backtest(progress, verbose)
@@ -89,23 +89,25 @@ class Job:
     notes: Sequence[str]
 
     def backtest(self, progress: bool, verbose: bool) -> Run:
-        with watch_progress(self.data, self.work, progress) as watch:
-            run_blocks(self.work, watch, verbose)
+        self.complete(self.work, progress, verbose)
         return assemble(self.work, self.data, self.registry, self.metrics, self.notes)
+
+    def complete(self, work: Work, progress: bool, verbose: bool) -> None:
+        with watch_progress(self.data, work, progress) as watch:
+            run_blocks(work, watch, verbose)
 
 
 def prepare(
     models: Any,
     dataset: Any,
-    study: PathLike | None,
+    stored: dict[str, Any],
     plugins: Any,
     options: dict[str, Any],
-    *,
     no_cache: bool,
     refresh: bool,
     default_models: str = "all",
 ) -> Job:
-    stored = read_study(Path(study)) if study else {}
+    """`stored` holds a study's settings, which the other arguments override."""
     calls, own_specs = gather(stored.get("models", default_models) if models is None else models)
     name, frame = name_or_frame(dataset)
     settings = make_settings(stored, options | {"models": calls, "dataset": name})

@@ -75,10 +75,18 @@ class FolderKind:
 
 def new_folder(parent: Path, dataset: str) -> Path:
     """An unused path under `parent`, named after the time and the dataset."""
-    slug = re.sub(r"[^A-Za-z0-9]+", "-", dataset).strip("-")[:40] or "data"
-    name = f"{datetime.now():%Y%m%d-%H%M%S}-{slug}"
-    candidates = (parent / (f"{name}-{n}" if n > 1 else name) for n in count(1))
-    return next(folder for folder in candidates if not folder.exists())
+    name = f"{datetime.now():%Y%m%d-%H%M%S}-{slug(dataset, 'data')}"
+    return parent / unused_name(name, lambda each: (parent / each).exists())
+
+
+def slug(text: str, otherwise: str) -> str:
+    """A folder's name from anybody's text: no dot or slash, and short in any encoding."""
+    return re.sub(r"\W+", "-", text.lower()).strip("-_")[:50].strip("-_") or otherwise
+
+
+def unused_name(name: str, is_taken: Callable[[str], bool]) -> str:
+    names = (f"{name}-{number}" if number > 1 else name for number in count(1))
+    return next(each for each in names if not is_taken(each))
 
 
 def read_marker(file: Path, format_name: str) -> dict[str, Any]:

@@ -12,8 +12,10 @@ import typer
 from bench.cli.audit import audit_command
 from bench.cli.cache import cache_command
 from bench.cli.diagnose import diagnose_command
+from bench.cli.forecast import forecast_command
 from bench.cli.inspect import inspect_command
 from bench.cli.listing import list_command
+from bench.cli.new_plugin import new_plugin_command
 from bench.cli.plugin_commands import add_plugin_commands
 from bench.cli.publish import publish_command
 from bench.cli.report import report_command
@@ -35,6 +37,8 @@ app.command("inspect")(inspect_command)
 app.command("report")(report_command)
 app.command("publish")(publish_command)
 app.command("score")(score_command)
+app.command("forecast")(forecast_command)
+app.command("new-plugin")(new_plugin_command)
 app.command("audit")(audit_command)
 app.command("cache")(cache_command)
 

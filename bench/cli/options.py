@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
@@ -49,6 +50,15 @@ def with_settings(
 
 def flag(name: str, meaning: str, section: str | None = None) -> Any:
     return typer.Option(name, help=meaning, rich_help_panel=section)
+
+
+StudyOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Read the settings from a TOML file; options override it."),
+]
+RefreshOption = Annotated[bool, flag("--refresh", "Download a live dataset again.", "Data")]
+NoCacheOption = Annotated[bool, flag("--no-cache", "Fit every block afresh.", "Work")]
+VerboseOption = Annotated[bool, flag("--verbose", "Show what models and libraries print.", "Work")]
 
 
 def _extra(name: str) -> dict[str, Any]:

@@ -1,42 +1,51 @@
 """`bench run`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 import bench
-from bench.cli.options import flag, with_settings
-from bench.cli.output import Format, FormatOption, OutOption, finish, require_default_folder, saved
+from bench.cli import output
+from bench.cli.options import (
+    NoCacheOption,
+    RefreshOption,
+    StudyOption,
+    VerboseOption,
+    flag,
+    with_settings,
+)
+from bench.cli.output import Format, FormatOption, OutOption
+from bench.folders import new_folder
 
 
 @with_settings("Models", "Data", "Backtest", "Board", "Work")
 def run_command(
     *,
-    study: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Read the settings from a TOML file; options override it."
-        ),
-    ] = None,
+    study: StudyOption = None,
     out: OutOption = None,
     form: FormatOption = Format.summary,
-    refresh: Annotated[bool, flag("--refresh", "Download a live dataset again.", "Data")] = False,
+    refresh: RefreshOption = False,
     dry_run: Annotated[
         bool, flag("--dry-run", "Show what there is to fit, and stop.", "Work")
     ] = False,
-    no_cache: Annotated[bool, flag("--no-cache", "Fit every block afresh.", "Work")] = False,
-    verbose: Annotated[
-        bool, flag("--verbose", "Show what models and libraries print.", "Work")
-    ] = False,
+    no_cache: NoCacheOption = False,
+    verbose: VerboseOption = False,
     **settings: Any,
 ) -> None:
     """Backtest models on a dataset and rank them against the random walk."""
-    settings |= {"study": study, "out": out, "no_cache": no_cache, "refresh": refresh}
-    if dry_run:
-        from bench.backtest.preview import preview_page
+    from bench.backtest.preview import preview_page
+    from bench.runs.study import read_study
+    from bench.studies import preview_study
 
+    settings |= {"no_cache": no_cache, "refresh": refresh}
+    if study and "datasets" in read_study(study):
+        if dry_run:
+            preview_page(preview_study(study, **settings)).print()
+            return
+        folder = out or new_folder(output.RUNS, study.stem)
+        runs = bench.run_study(study, out=folder, progress=True, verbose=verbose, **settings)
+        output.finish_all(runs, form)
+    settings |= {"study": study, "out": out}
+    if dry_run:
         preview_page(bench.run(dry_run=True, **settings)).print()
         return
-    require_default_folder(out)
-    finish(saved(bench.run(progress=True, verbose=verbose, **settings)), form)
+    output.require_default_folder(out)
+    output.finish(output.saved(bench.run(progress=True, verbose=verbose, **settings)), form)

@@ -1,11 +1,12 @@
 """Names a board, and decides what a run does to the one that has that name already."""
 
 import re
-from itertools import count
 
 from bench.errors import InputError
+from bench.folders import slug, unused_name
 from bench.publishing.boards import Board
 from bench.publishing.terms import difference, finished
+from bench.runs.folder import board_name
 from bench.runs.run import Run
 from bench.wording import listed
 
@@ -14,12 +15,8 @@ _LONGEST = 80
 
 
 def default_name(run: Run) -> str:
-    name, horizon = _slug(run.record.data.name, "data"), run.settings.horizon
-    return name + "-data" * (name in RESERVED) + f"-h{horizon}" * (horizon > 1)
-
-
-def _slug(text: str, otherwise: str) -> str:
-    return re.sub(r"\W+", "-", text.lower())[:50].strip("-_") or otherwise
+    name = board_name(run.record.data.name, run.settings.horizon)
+    return name + "-data" * (name in RESERVED)
 
 
 def require_plain(name: str) -> None:
@@ -51,7 +48,5 @@ def place(run: Run, board: Board) -> Board:
             f"{listed(sorted(known - models))}. To renew it, run its study.toml again; "
             "to drop those, give --replace."
         )
-    slug = _slug(new[0], "model")
-    names = (f"{slug}-{n}" if n > 1 else slug for n in count(1))
-    folder = next(name for name in names if name not in kept)
+    folder = unused_name(slug(new[0], "model"), kept.__contains__)
     return Board(board.name, board.run, kept | {folder: run})

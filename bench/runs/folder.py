@@ -11,7 +11,7 @@ import pandas as pd
 
 from bench.board.figures import FIGURES
 from bench.errors import InputError, one_line
-from bench.folders import FolderKind, read_marker, reported
+from bench.folders import FolderKind, read_marker, reported, slug
 from bench.folders import new_folder as new_folder
 from bench.runs.record import FORMAT_VERSION, Record
 from bench.runs.run import CHOICE_COLUMNS, Run
@@ -30,6 +30,10 @@ PUBLIC_FILES = {
     "study.toml",
 }
 _FILES = PUBLIC_FILES | {"errors.json", "forecasts.parquet", "origins.parquet", "repeats.parquet"}
+
+
+def board_name(dataset: str, horizon: int) -> str:
+    return slug(dataset, "data") + f"-h{horizon}" * (horizon > 1)
 
 
 def is_published(folder: Path) -> bool:

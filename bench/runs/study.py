@@ -11,7 +11,7 @@ from typing import Any
 import tomli_w
 
 from bench.errors import InputError
-from bench.settings import Settings
+from bench.settings import Settings, make_settings
 from bench.settings.data import split_covariate
 
 _HEADER = "# Rerun with: bench run --study study.toml\n"
@@ -19,19 +19,85 @@ _NO_DATASET = "# The data was a DataFrame: add --dataset, or pass it to bench.ru
 
 
 def read_study(file: Path) -> dict[str, Any]:
-    """The file's settings, not yet validated."""
+    """The file's settings, not yet validated. `datasets`, if it has any, holds those of each."""
     try:
-        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read the study {file}: {error.strerror}.") from None
+        values = tomllib.loads(file.expanduser().read_text(encoding="utf-8-sig"))
+    except (OSError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read the study {file}: {reason}.") from None
     except UnicodeDecodeError:
         raise InputError(f"The study {file} is not UTF-8 text, which TOML must be.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"The study {file} is not valid TOML: {error}.") from None
-    folder = file.resolve().parent
-    plugins = values.get("plugins", [])
-    plugins = plugins if isinstance(plugins, list) else [plugins]
-    values["plugins"] = [_absolute(str(plugin), folder) for plugin in plugins]
+        raise InputError(
+            f"The study {file} is not valid TOML: {error}. "
+            "Text goes in straight quotes, and in single ones if it holds a backslash."
+        ) from None
+    folder = file.expanduser().resolve().parent
+    if isinstance(values.get("dataset"), list) and "datasets" not in values:
+        values["datasets"] = values.pop("dataset")
+    if "datasets" in values:
+        entries = (e if isinstance(e, dict) else {"dataset": e} for e in _list(values["datasets"]))
+        values["datasets"] = [_located(entry, folder) for entry in entries]
+    return _located(values, folder)
+
+
+def boards_of(file: Path, dataset: Any = None) -> list[dict[str, Any]]:
+    """The valid settings of each of the study's boards.
+
+    A `dataset` keeps only the boards on it. If there is none, the shared settings apply to it.
+    """
+    shared = read_study(file)
+    entries = shared.pop("datasets", None)
+    common = _validated(f"In the study {file}", shared)
+    if entries is None:
+        return [common]
+    if "dataset" in shared or not entries:
+        raise InputError(f"In the study {file}: give one `dataset`, or else a list of `datasets`.")
+    boards = []
+    for number, entry in enumerate(entries, 1):
+        place = f"In the study {file}, entry {number} of `datasets`"
+        boards.append(_validated(place, shared, entry))
+        if not entry.get("dataset"):
+            raise InputError(f"{place}: `dataset` is missing.")
+    if isinstance(dataset, str | os.PathLike):
+        names = (os.fspath(dataset), _absolute(os.fspath(dataset), Path.cwd()))
+        return [board for board in boards if board["dataset"] in names] or [common]
+    return boards if dataset is None else [common]
+
+
+def one_study(file: str | os.PathLike[str] | None, dataset: Any) -> dict[str, Any]:
+    """For a caller that makes one board."""
+    first, *others = boards_of(Path(file), dataset) if file else [{}]
+    if others:
+        raise InputError(
+            f"The study {file} describes {len(others) + 1} boards. Choose one by its dataset, "
+            "or run all with `bench run --study` or `bench.run_study`."
+        )
+    return first
+
+
+def _validated(place: str, *layers: dict[str, Any]) -> dict[str, Any]:
+    for name, value in (item for layer in layers for item in layer.items()):
+        if isinstance(value, dict):
+            raise InputError(f"{place}: remove the heading [{name}]; settings stand at the top.")
+        if any(isinstance(item, bool) for item in _list(value)) and name in Settings.model_fields:
+            raise InputError(f"{place}: {name} cannot be true or false.")
+    try:
+        return make_settings(*layers).model_dump(exclude_unset=True)
+    except InputError as error:
+        as_keys = re.sub(r"(?<!\S)--([a-z-]+)", lambda m: m[1].replace("-", "_"), str(error))
+        raise InputError(f"{place}: {as_keys}") from None
+
+
+def _list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _located(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    if isinstance(values.get("models"), str):
+        values["models"] = [values["models"]]
+    if isinstance(values.get("plugins"), str | list):
+        values["plugins"] = [_absolute(str(file), folder) for file in _list(values["plugins"])]
     if isinstance(values.get("groups"), str):
         values["groups"] = _absolute(values["groups"], folder)
 
@@ -54,9 +120,7 @@ def _with_datasets(values: dict[str, Any], change: Callable[[str], str]) -> dict
     if isinstance(values.get("dataset"), str):
         values["dataset"] = change(values["dataset"])
     if given := values.get("covariates"):
-        values["covariates"] = list(
-            map(covariate, given if isinstance(given, list | tuple) else [given])
-        )
+        values["covariates"] = list(map(covariate, _list(given)))
     return values
 
 

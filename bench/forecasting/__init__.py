@@ -1,0 +1,93 @@
+"""`bench forecast`: a backtest, and then one more fit on all the data."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bench.api import PathLike, prepare
+from bench.backtest.table import in_target_units
+from bench.backtest.work import Work
+from bench.board.sentences import is_baseline
+from bench.cache.store import Store
+from bench.forecasting.exchanges import exchange_name
+from bench.forecasting.outlook import FOLDER, Outlook
+from bench.forecasting.plan import plan_ahead
+from bench.forecasting.table import outlook_table
+from bench.models.lineup import NAIVE
+from bench.runs.run import Run
+from bench.runs.study import one_study
+
+
+def forecast(
+    models: Any = None,
+    dataset: PathLike | pd.DataFrame | pd.Series | None = None,
+    *,
+    exchange: str | None = None,
+    study: PathLike | None = None,
+    plugins: Any = (),
+    out: PathLike | None = None,
+    no_cache: bool = False,
+    refresh: bool = False,
+    progress: bool = False,
+    verbose: bool = False,
+    **options: Any,
+) -> Outlook:
+    """Forecasts `horizon` steps past the data's end with each model that passes its backtest.
+
+    It takes the arguments of `bench.run`, but `models` is by default the random walk alone.
+
+    Args:
+        exchange: exchange_calendars' name for the calendar that dates the steps, such as "XLON".
+    """
+    if out is not None:
+        FOLDER.require_writable(Path(out))
+    exchange = exchange_name(exchange) if exchange else None
+    stored = one_study(study, dataset)
+    job = prepare(models, dataset, stored, plugins, options, no_cache, refresh, NAIVE)
+    plan = plan_ahead(job.work.plan, job.data, exchange or job.data.exchange)
+    backtest = job.backtest(progress, verbose)
+
+    passed = backtest.scores["model"][backtest.scores["status"] == "ok"]
+    entries = {result.label: result.entry for result in job.work.results}
+    settings = job.work.settings.model_copy(update={"seeds": 1, "update": None})
+    store = None if no_cache else Store()
+    work = Work([entries[label] for label in passed], plan, settings, job.registry, store)
+    job.complete(work, progress, verbose)
+
+    finished = [result for result in work.results if not result.problem]
+    given = dict(zip([r.label for r in finished], in_target_units(plan, finished), strict=True))
+    statuses = _statuses(backtest, work)
+    sources = {
+        label: "errors" if each.quantiles is None else "own"
+        for label, each in given.items()
+        if each.quantiles is not None or each.point is not None
+    }
+    statuses["bands"] = statuses["model"].map(sources).astype(object)
+    table = outlook_table(plan, given, backtest)
+    shown = slice(-max(40, 3 * plan.horizon), None)
+    series = (tested.series for tested in plan.tested)
+    traces = {r.label: r.problem.trace for r in work.results if r.problem and r.problem.trace}
+    outlook = Outlook(
+        forecasts=table.merge(statuses[["model", "bands", "verdict"]], how="left"),
+        models=statuses,
+        backtest=backtest,
+        recent={each.name: pd.Series(each.y[shown], each.dates[shown]) for each in series},
+        notes=plan.notes,
+        errors=backtest.errors | traces,
+    )
+    return outlook if out is None else outlook.save(Path(out))
+
+
+def _statuses(backtest: Run, work: Work) -> pd.DataFrame:
+    scores = backtest.scores
+    table = scores[["model", "status", "detail"]].copy()
+    verdicts = scores["verdict"].astype(object).mask(is_baseline(backtest), "baseline")
+    table["verdict"] = verdicts.mask(
+        scores["flag"].notna(), verdicts.map("{} (!)".format, "ignore")
+    )
+    for result in work.results:
+        if problem := result.problem:
+            row = table["model"] == result.label
+            table.loc[row, ["status", "detail"]] = problem.status, problem.detail(result.label)
+    return table

@@ -1,0 +1,125 @@
+"""The dates of the steps after a series' last row."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bench.data.frequency import Frequency, infer_frequency
+from bench.forecasting.exchanges import calendar_of, recognise
+from bench.wording import listed
+
+_MEMORY = pd.Timedelta(days=3 * 365)  # markets add and drop holidays
+_RECENT_PERIODS = 24
+_RECENT_DAYS = 30
+_DAY = pd.Timedelta(days=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Dating:
+    dates: pd.DatetimeIndex
+    rule: str  # ends the sentence "The steps are dated by"
+
+
+def next_dates(dates: pd.DatetimeIndex, horizon: int, exchange: str | None = None) -> Dating:
+    frequency, last = infer_frequency(dates), dates[-1]
+    steps, time_of_day = np.arange(1, horizon + 1), last - last.normalize()
+    if frequency.name == "intraday":
+        return _bars(dates, horizon, exchange, frequency)
+    if frequency.gap_days == 1:
+        days, rule, _ = _days(dates.normalize().unique(), horizon, exchange)
+        return Dating(days + time_of_day, rule)
+    recent = dates[-_RECENT_PERIODS:].normalize()
+    if frequency.months:
+        future = _months(recent, frequency.months * steps) + time_of_day
+    elif frequency.name == "weekly":
+        # A holiday may have moved the last row off the usual weekday.
+        shift = (_commonest(recent.dayofweek) - last.dayofweek + 3) % 7 - 3
+        future = last + pd.to_timedelta(shift + 7 * steps, "D")
+    else:
+        future = last + pd.to_timedelta(steps * frequency.gap_days, "D").round("s")
+        return Dating(future, f"the usual gap of {frequency.gap_days:g} days, so only roughly")
+    return Dating(future, f"the data's frequency, which is {frequency.name}")
+
+
+def _commonest(numbers: pd.Index) -> int:
+    return int(np.bincount(numbers).argmax())
+
+
+def _months(recent: pd.DatetimeIndex, offsets: np.ndarray) -> pd.DatetimeIndex:
+    """On the day of the month by which most of the recent rows are dated."""
+    known = recent.to_period("M")
+    months = known.append(pd.PeriodIndex(known[-1] + offsets))
+    firsts, lasts = months.start_time, months.end_time.normalize()
+    same_day = firsts + pd.to_timedelta(np.minimum(_commonest(recent.day), lasts.day) - 1, "D")
+    on_weekdays = (
+        pd.DatetimeIndex(np.busday_offset(days.values.astype("M8[D]"), 0, roll).astype("M8[ns]"))
+        for days, roll in ((lasts, "backward"), (firsts, "forward"))
+    )
+    best = max(lasts, same_day, *on_weekdays, key=lambda d: (d[: len(recent)] == recent).sum())
+    return best[len(recent) :]
+
+
+def _days(
+    days: pd.DatetimeIndex, count: int, exchange: str | None
+) -> tuple[pd.DatetimeIndex, str, dict[pd.Timestamp, pd.Timedelta]]:
+    """The next trading days, their rule, and by how much each early close shortens its day."""
+    last = days[-1]
+    names = [exchange] if exchange else recognise(days, last - _MEMORY)
+    # Up to a year's end, as that is where the records of some calendars stop.
+    end = last + _DAY * (math.ceil(count * 1.6) + 14) + pd.offsets.YearEnd(0)
+    calendars = [found for name in names if (found := calendar_of(name, last - 30 * _DAY, end))]
+    futures = [each.sessions[each.sessions > last][:count] for each in calendars]
+    if futures and all(len(each) == count and each.equals(futures[0]) for each in futures):
+        calendar = calendars[0]
+        lengths = calendar.closes - calendar.opens
+        early = (lengths.median() - lengths[calendar.early_closes]).to_dict()
+        how = "" if exchange else ", whose holidays match the data's"
+        return futures[0], f"the calendar of {listed([c.name for c in calendars], 3)}{how}", early
+
+    seen = np.bincount(days[-250:].dayofweek, minlength=7)
+    is_open = seen > seen.max() / 3 if len(days) >= 10 else (np.arange(7) < 5) | (seen > 0)
+    coming = pd.date_range(last + _DAY, periods=7 * math.ceil(count / is_open.sum()))
+    if is_open.all():
+        rule = "the data's frequency, which is daily"
+    else:
+        why = "no exchange is known; --exchange names one"
+        if futures:
+            why = f"it may be any of {listed(names)}; --exchange names one"
+        elif names:
+            why = f"the holidays of {names[0]} are not on record that far"
+        rule = f"the data's weekdays, without any holiday, as {why}"
+    return coming[is_open[coming.dayofweek]][:count], rule, {}
+
+
+def _bars(
+    dates: pd.DatetimeIndex, horizon: int, exchange: str | None, frequency: Frequency
+) -> Dating:
+    """The rest of the last day, and then each trading day's usual bars."""
+    all_days = dates.normalize().unique()
+    recent = dates[dates >= all_days[-_RECENT_DAYS:][0]]
+    usual = _usual_times(recent)
+    if usual.empty:
+        gap = pd.Timedelta(days=frequency.gap_days).round("us")
+        future = pd.date_range(dates[-1] + gap, periods=horizon, freq=gap)
+        return Dating(future, f"the usual gap of {gap.total_seconds():g} seconds, so only roughly")
+    # Currencies open on Sunday evening and close early on Friday.
+    weekdays = {number: recent[recent.dayofweek == number] for number in range(7)}
+    own = {n: _usual_times(bars) for n, bars in weekdays.items() if bars.normalize().nunique() > 2}
+    days, rule, early = _days(all_days, 2 * math.ceil(horizon / len(usual)) + 3, exchange)
+    bars = []
+    for day in (all_days[-1], *days):
+        times = own.get(day.dayofweek, usual)
+        if day in early and len(times):
+            times = times[times <= times[-1] - early[day]]
+        bars.append((day + times).values)
+    future = pd.DatetimeIndex(np.concatenate(bars))
+    return Dating(future[future > dates[-1]][:horizon], f"the data's usual bars and {rule}")
+
+
+def _usual_times(bars: pd.DatetimeIndex) -> pd.TimedeltaIndex:
+    """Those that at least half of the days have."""
+    days = bars.normalize()
+    counts = (bars - days).value_counts()
+    return counts.index[2 * counts >= days.nunique()].sort_values()

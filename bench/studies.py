@@ -1,0 +1,60 @@
+"""Runs a study that holds several datasets, each to a board of its own."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bench.api import Job, PathLike, prepare
+from bench.backtest.preview import preview
+from bench.folders import unused_name
+from bench.runs.folder import board_name, require_writable, save
+from bench.runs.run import Run
+from bench.runs.study import boards_of
+
+
+def run_study(
+    study: PathLike,
+    *,
+    out: PathLike | None = None,
+    progress: bool = False,
+    verbose: bool = False,
+    **options: Any,
+) -> list[Run]:
+    """A run for each of the study's datasets. All are loaded and checked before the first fit.
+
+    Args:
+        out: Each run is saved as it ends, in a folder under this one that is named as its board.
+        options: Those of `bench.run`. They override the study for every dataset.
+    """
+    jobs = _jobs(study, **options)
+    for name in jobs if out is not None else ():
+        require_writable(Path(out or "", name))
+    runs = []
+    for name, job in jobs.items():
+        run = job.backtest(progress, verbose)
+        runs.append(run if out is None else save(run, Path(out, name)))
+    return runs
+
+
+def preview_study(study: PathLike, **options: Any) -> pd.DataFrame:
+    """What `--dry-run` shows, board after board."""
+    tables = {name: preview(job.work) for name, job in _jobs(study, **options).items()}
+    return pd.concat(tables, names=["board"]).reset_index("board")
+
+
+def _jobs(
+    study: PathLike,
+    models: Any = None,
+    dataset: Any = None,
+    plugins: Any = (),
+    no_cache: bool = False,
+    refresh: bool = False,
+    **options: Any,
+) -> dict[str, Job]:
+    jobs: dict[str, Job] = {}
+    for stored in boards_of(Path(study), dataset):
+        job = prepare(models, dataset, stored, plugins, options, no_cache, refresh)
+        name = board_name(job.data.name, job.work.plan.horizon)
+        jobs[unused_name(name, jobs.__contains__)] = job
+    return jobs
