@@ -16,6 +16,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/bench publish --check
 
 speed: $(INSTALLED)
 	$(BIN)/pytest tests/speed --benchmark-only --benchmark-columns=mean

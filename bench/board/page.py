@@ -1,6 +1,7 @@
 """Puts a board together. Only drawing its figures needs the forecasts."""
 
 import json
+from collections import Counter
 from typing import Any
 
 import pandas as pd
@@ -120,7 +121,7 @@ def _choices(page: Page, run: Run) -> None:
         (
             model,
             name,
-            listed([f"{value} ({n:,}x)" for value, n in values.value_counts().items()], 3),
+            listed([f"{value} ({n:,}x)" for value, n in Counter(values).most_common()], 3),
         )
         for (model, name), values in run.choices.groupby(["model", "name"], sort=False)["value"]
     ]
@@ -135,7 +136,8 @@ def _choices(page: Page, run: Run) -> None:
 def _reproduce(page: Page, run: Run) -> None:
     record = run.record
     page.heading("Reproduce")
-    page.text("From this folder:")
-    page.code("bench run --study study.toml" if record.circumstances.checked else "bench report .")
+    page.text("With DIR for this folder:")
+    is_ours = record.circumstances.checked
+    page.code("bench run --study DIR/study.toml" if is_ours else "bench report DIR")
     versions = ", ".join(f"{name} {number}" for name, number in record.versions.items())
     page.text(f"Made with {versions}. Data fingerprint {record.data.fingerprint[:16]}.")

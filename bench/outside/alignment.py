@@ -33,7 +33,7 @@ def align(given: Given, data: Dataset | None, kind: Kind | None) -> Aligned:
     for number, (name, rows) in enumerate(groups):
         rows = dated(rows.drop_duplicates(), known.get(name))
         series = known.get(name) or series_in_table(name, rows)
-        found.append((series, kind or (data and data.kind) or _kind_in(rows)))
+        found.append((series, kind or series.kind or (data and data.kind) or _kind_in(rows)))
         placed.append(_placed(rows, series).assign(series=number))
     rows, horizon = _whole_origins(pd.concat(placed, ignore_index=True), notes, data is not None)
 

@@ -45,8 +45,6 @@ def read_forecasts(source: Any, settings: Settings, registry: Registry) -> Given
                 "it could use, and ds, the date it is for. "
                 f"The columns are {listed(list(table), 12)}."
             )
-    if table.empty:
-        raise InputError(f"{name} has no forecasts.")
     table = table.assign(unique_id=table.get("unique_id", name))
     notes: list[str] = []
     if "model" in table or table.columns.intersection(PARTS).size:

@@ -84,14 +84,23 @@ class Page:
         return [part for part in self.parts if isinstance(part, Chart)]
 
     def markdown(self, figures: bool = True) -> str:
-        parts = [part for part in self.parts if figures or not isinstance(part, Chart)]
-        return to_markdown([Heading(self.title, 1), *parts])
+        return to_markdown([Heading(self.title, 1), *self.parts] if figures else self._words())
+
+    def _words(self) -> list[Part]:
+        """The title and all but the figures, and but the headings that then stand over nothing."""
+        kept: list[Part] = []
+        for part in reversed(self.parts):
+            below = kept[-1] if kept else Heading("", 1)
+            ends_section = isinstance(below, Heading) and below.level <= getattr(part, "level", 0)
+            if not (isinstance(part, Chart) or ends_section):
+                kept.append(part)
+        return [Heading(self.title, 1), *reversed(kept)]
 
     def print(self, console: Console | None = None) -> None:
         """Shows all but the figures."""
         from bench.pages.terminal import print_parts
 
-        print_parts([Heading(self.title, 1), *self.parts], console)
+        print_parts(self._words(), console)
 
     def save(self, file: str | Path) -> Path:
         """Writes the markdown, and the figures into `figures/` beside it."""
@@ -110,7 +119,7 @@ class Page:
     def __repr__(self) -> str:
         from bench.pages.terminal import plain_text
 
-        return plain_text([Heading(self.title, 1), *self.parts])
+        return plain_text(self._words())
 
     def _repr_markdown_(self) -> str:
         return self.markdown(figures=False)

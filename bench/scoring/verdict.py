@@ -60,19 +60,23 @@ def diebold_mariano(differences: Floats, overlap: float) -> tuple[float, float]:
 
 
 def p_value(differences: Floats, overlap: float) -> float:
-    """The larger of two, or NaN if there are too few origins.
+    """The larger of two, or NaN if there are too few origins."""
+    return _tests(differences, overlap)[-1]
 
-    The usual test rejects 9% of the time at horizon 20, and too often wherever losses persist. With
-    the equal-weighted cosine variance the statistic is Student's t in those cases too.
+
+def _tests(differences: Floats, overlap: float) -> tuple[float, float, float]:
+    """The usual test rejects too often at long horizons, and wherever losses persist.
+
+    With the equal-weighted cosine variance the statistic is Student's t in those cases too.
     """
     from scipy.special import stdtr
 
+    statistic, usual = diebold_mariano(differences, overlap)
     if not (terms := degrees_of_freedom(len(differences), overlap)):
-        return np.nan
-    usual = diebold_mariano(differences, overlap)[1]
+        return statistic, usual, np.nan
     with np.errstate(all="ignore"):
-        statistic = abs(differences.mean()) / _standard_error(differences, terms)
-    return float(np.fmax(usual, 2 * stdtr(terms, -statistic)))
+        by_cosines = abs(differences.mean()) / _standard_error(differences, terms)
+    return statistic, usual, float(np.fmax(usual, 2 * stdtr(terms, -by_cosines)))
 
 
 def _standard_error(values: Floats, terms: int) -> np.float64:
@@ -84,21 +88,20 @@ def _standard_error(values: Floats, terms: int) -> np.float64:
 def verdicts(differences: Mapping[str, Floats], overlap: float) -> pd.DataFrame:
     """Each model's `verdict`, its test, and its `p_value` after Holm's adjustment."""
     table = pd.DataFrame(
-        [
-            (*diebold_mariano(each, overlap), p_value(each, overlap))
-            for each in differences.values()
-        ],
+        [_tests(each, overlap) for each in differences.values()],
         index=list(differences),
         columns=["dm_stat", "dm_p", "p_value"],
         dtype=float,
     )
-    tested = table["p_value"].notna()
-    if tested.any():
-        from statsmodels.stats.multitest import multipletests
-
-        table.loc[tested, "p_value"] = multipletests(table["p_value"][tested], method="holm")[1]
+    table["p_value"] = _holm(table["p_value"].dropna())
     side = np.where(table["dm_stat"] < 0, "better", "worse")
     return table.assign(verdict=np.where(table["p_value"] < LEVEL, side, "same").astype(object))
+
+
+def _holm(p_values: pd.Series) -> pd.Series:
+    """statsmodels' own runs the garbage collector, which takes longer than all the tests."""
+    ordered = p_values.sort_values()
+    return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
 
 
 def noisiness(outcomes: Sequence[Outcome], origins: Origins, overlap: float) -> float:

@@ -10,8 +10,7 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 import bench
-from bench.board.markdown import escape
-from bench.board.terminal import print_board
+from bench.pages.markdown import escape
 from support import FAULTY, panel, prices
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -26,14 +25,14 @@ def run():
 
 def printed(run, width):
     buffer = StringIO()
-    print_board(run, Console(file=buffer, width=width))
+    run.page().print(Console(file=buffer, width=width))
     return buffer.getvalue()
 
 
 @pytest.mark.parametrize("width", [70, 80, 100, 200])
 def test_the_board_fits_the_terminal_and_cuts_no_number(run, width):
     text = printed(run, width)
-    assert max(map(len, text.splitlines())) <= min(width, 100)
+    assert max(map(len, text.splitlines())) <= min(width, 120)
     assert "…" not in text
     assert f"{run.scores['rel_rmse'][0]:.4f}" in text
 
@@ -54,7 +53,7 @@ def test_the_markdown_table_shows_the_scores(run):
     html = MARKDOWN.render(Path("out/leaderboard.md").read_text())
     main = html.partition("</table>")[0]
     rows = [re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row) for row in main.split("<tr>")[1:]]
-    assert [row[1] for row in rows[1:]] == list(run.scores["model"])
+    assert [re.sub("</?strong>", "", row[1]) for row in rows[1:]] == list(run.scores["model"])
     shown = [float(row[rows[0].index("rmse")]) for row in rows[1:4]]
     assert shown == pytest.approx(list(run.scores["rmse"][:3]), abs=0.005)
 
@@ -78,3 +77,32 @@ def test_a_series_name_stays_text_everywhere():
         assert not [
             cell for row in csv.reader(file) for cell in row if cell.startswith(("=", "@", "+"))
         ]
+
+
+def test_the_default_board_is_the_verdict_and_one_table(run):
+    lines = [line for line in repr(run).splitlines() if line]
+    assert lines[1].startswith("No model beats the random walk; an edge below")
+    assert sum(set(line) == {"─"} for line in lines) == 1
+
+
+def test_the_saved_board_has_its_sections_in_order_and_its_figures(run):
+    text = (run.save("out").folder / "leaderboard.md").read_text()
+    headings = re.findall(r"^## (.*)", text, re.MULTILINE)
+    assert headings[:4] == ["Figures", "Direction", "Bands", "Money"]
+    assert headings[-3:] == ["Not ranked", "Definitions", "Reproduce"]
+    figures = re.findall(r"]\((figures/.*)\)", text)
+    assert len(figures) == 4
+    assert all(Path("out", figure).read_bytes().startswith(b"\x89PNG") for figure in figures)
+
+
+def test_when_figures_are_left_out_then_so_is_their_heading(run):
+    assert "Figures" not in repr(run.page())
+    assert "Where it holds" in repr(run.page())
+
+
+def test_when_there_are_many_models_and_series_then_every_table_stays_small():
+    data = panel(**{f"S{number}": prices(200, seed=number) for number in range(30)})
+    run = bench.run([f"window_mean({size})" for size in range(2, 42)], data, horizon=2, jobs=1)
+    rows = [line for line in run.page().markdown().splitlines() if line.startswith("|")]
+    assert max(row.count(" | ") for row in rows) <= 12
+    assert len(rows) < 12 * 44

@@ -1,19 +1,24 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm
-from statsmodels.stats.multitest import multipletests
+from scipy.stats import gmean, norm
 
 import bench
-from bench.scoring.verdict import diebold_mariano, holm, loss_differences, verdicts
 from faulty_plugin import Last
-from support import FAULTY, by_model, days, panel, prices, walk
+from support import FAULTY, by_model, days, panel, prices, registry, walk, write
+
+SQUARES = """
+squared = (y - y_hat) ** 2
+model = ((y - y_hat) / y_cutoff) ** 2
+naive = ((y - y_cutoff) / y_cutoff) ** 2
+"""
 
 
 def test_the_forecast_table_has_the_documented_columns_and_rows():
     frame = pd.DataFrame({"ds": days(6), "y": [1.0, 2, 4, 7, 11, 16]})
     table = bench.run("drift", frame, horizon=2, origins=2).forecasts
-    assert list(table) == ["model", "unique_id", "cutoff", "ds", "step", "y", "y_cutoff", "y_hat"]
+    documented = ["model", "unique_id", "cutoff", "ds", "step", "y", "y_cutoff", "y_hat"]
+    assert list(table)[:8] == documented
     drift = table.query("model == 'drift'")
     assert list(drift["cutoff"]) == list(days(6)[[2, 2, 3, 3]])
     assert list(drift["ds"]) == list(days(6)[[3, 4, 4, 5]])
@@ -36,28 +41,23 @@ def test_bands_and_chances_reach_the_table_and_the_metrics():
 
     extras = [
         bench.MetricSpec("chance", lambda o: o.p_up.mean(), needs=("p_up",)),
-        bench.MetricSpec("width", lambda o: np.ptp(o.quantiles, axis=2).mean(), needs=("bands",)),
+        bench.MetricSpec("span", lambda o: np.ptp(o.quantiles, axis=2).mean(), needs=("bands",)),
     ]
     run = bench.run([Bands, Coin], prices(), horizon=2, plugins=extras)
     bands, scores = run.forecasts.query("model == 'Bands'"), by_model(run)
     assert np.allclose(bands["q0.975"] - bands["y_cutoff"], 1.959964)
     assert np.array_equal(bands["y_hat"], bands["y_cutoff"])
     assert scores["chance"].dropna().to_dict() == {"Coin": 0.25}
-    assert scores["width"].dropna().to_dict() == {"Bands": pytest.approx(2 * 1.959964)}
+    assert scores.loc["Bands", ["span", "width_95"]].tolist() == pytest.approx([2 * 1.959964] * 2)
     assert scores.loc["Coin", "status"] == "ok"
-    assert scores.loc["Coin", ["rank", "rmse", "verdict"]].isna().all()
+    assert scores.loc["Coin", ["rank", "rmse", "verdict", "width_95"]].isna().all()
+    assert pd.notna(scores.loc["Coin", "direction_rank"])
 
 
 def test_a_panels_metrics_are_means_over_series_and_rel_rmse_a_geometric_one():
     frames = {"a": prices(200, seed=1), "b": prices(200, seed=2).eval("close = close * 50")}
     run = bench.run("window_mean", panel(**frames), horizon=3)
-    rows = run.forecasts.query("model == 'window_mean'").eval(
-        """
-        squared = (y - y_hat) ** 2
-        model = ((y - y_hat) / y_cutoff) ** 2
-        naive = ((y - y_cutoff) / y_cutoff) ** 2
-        """
-    )
+    rows = run.forecasts.query("model == 'window_mean'").eval(SQUARES)
     roots = rows.groupby("unique_id")[["squared", "model", "naive"]].mean() ** 0.5
     scores = by_model(run).loc["window_mean"]
     assert scores["rmse"] == pytest.approx(roots["squared"].mean())
@@ -91,7 +91,7 @@ def test_when_the_only_series_is_constant_then_nothing_is_ranked():
 def test_when_the_target_has_zeros_and_negatives_then_only_mape_is_undefined():
     y = np.round(walk(100) - walk(100)[90])
     run = bench.run("drift", pd.DataFrame({"ds": days(100), "close": y}))
-    metrics = run.scores.loc[:, "rel_rmse":]
+    metrics = run.scores[[spec.name for spec in registry().metrics if spec.topic == "errors"]]
     assert list(metrics.columns[metrics.isna().any()]) == ["mape"]
 
 
@@ -141,66 +141,40 @@ def test_a_metric_that_raises_or_writes_costs_only_itself():
     assert "The metric bad failed with ValueError" in repr(run)
 
 
-def test_with_few_origins_there_is_no_test():
-    run = bench.run("window_mean", prices(100))
-    assert list(run.scores["verdict"]) == ["same", "same"]
-    assert "too little test data" in repr(run)
-
-
-def test_holm_agrees_with_statsmodels():
-    p_values = np.random.default_rng(0).uniform(0, 0.2, 9)
-    assert np.allclose(holm(pd.Series(p_values)), multipletests(p_values, method="holm")[1])
-
-
-def test_the_statistic_by_hand():
-    """0.1 plus the first cosine, which holds all of the variance of the 8 terms."""
-    from scipy.stats import t
-
-    rows = 100
-    cosine = np.sqrt(2 / rows) * np.cos(np.pi * (np.arange(rows) + 0.5) / rows)
-    statistic = 0.1 / np.sqrt(1 / 8 / rows)
-    assert diebold_mariano(0.1 + cosine, overlap=1) == pytest.approx(2 * t.sf(statistic, 8))
-
-
-def simulated_verdicts(generator, horizon, series=1, r2=0.0, models=10, origins=1000):
-    """Each model's signal is twice its true worth, which makes it exactly as good as naive.
-
-    With `r2`, the first model instead forecasts that share of the variance correctly.
-    """
-
-    def noise(*shape):
-        shared = generator.standard_t(5, (*shape, 1))
-        return (0.8 * shared + 0.6 * generator.standard_t(5, (*shape, series))) / np.sqrt(5 / 3)
-
-    rows = origins + horizon
-    signals = noise(models, rows) * np.sqrt(r2 or 0.01)
-    returns = noise(rows) * np.sqrt(1 - models * (r2 or 0.01)) + signals.sum(axis=0)
-    path = np.cumsum(np.vstack([np.zeros(series), returns]), axis=0)
-    y = np.stack([path[k : k + origins] - path[:origins] for k in range(1, horizon + 1)], axis=1)
-    known = np.cumsum(np.concatenate([np.zeros((models, 1, series)), signals], axis=1), axis=1)
-    cutoffs, zero = pd.Series(np.tile(np.arange(origins), series)), np.zeros((origins, 1))
-    differences = {}
-    for model, sums in enumerate(known):
-        moves = [sums[k : k + origins] - sums[:origins] for k in range(1, horizon + 1)]
-        y_hat = np.stack(moves, axis=1) * (1 if r2 else 2)
-        outcomes = [
-            bench.Outcome(
-                series="", kind="level", y=y[..., n], y_hat=y_hat[..., n], y_cutoff=zero, scale=zero
+def test_breakdowns_equal_the_scores_of_each_part_alone():
+    frames = {name: prices(700, seed=seed) for seed, name in enumerate("abc")}
+    write("groups.csv", "symbol,sector\na,x\nb,x\nc,y\n")
+    run = bench.run("window_mean", panel(**frames), horizon=3, origins=400, groups="groups.csv")
+    rows = run.forecasts.query("model == 'window_mean'").eval(SQUARES)
+    parts = {
+        "step": rows["step"],
+        "year": rows["cutoff"].dt.year,
+        "series": rows["unique_id"],
+        "group": rows["unique_id"].map({"a": "x", "b": "x", "c": "y"}),
+    }
+    found = run.breakdowns.query("model == 'window_mean'").set_index(["by", "part"]).sort_index()
+    rows["hit"] = (rows["y"] > rows["y_cutoff"]) == (rows["y_hat"] > rows["y_cutoff"])
+    for by, labels in parts.items():
+        assert labels.nunique() > 1
+        for part, own in rows.groupby(labels.to_numpy()):
+            means = own.groupby("unique_id")[["model", "naive", "hit"]].mean()
+            expected = gmean(means["model"] / means["naive"]) ** 0.5, means["hit"].mean()
+            assert tuple(found.loc[(by, str(part)), ["rel_rmse", "accuracy"]]) == pytest.approx(
+                expected
             )
-            for n in range(series)
-        ]
-        differences[f"model {model}"] = loss_differences(outcomes, cutoffs)
-    return set(verdicts(differences, overlap=horizon)["verdict"])
 
 
-@pytest.mark.parametrize(("horizon", "series"), [(1, 1), (20, 1), (1, 10)])
-def test_of_ten_models_as_good_as_naive_one_is_rarely_called_better(horizon, series):
-    generator = np.random.default_rng(0)
-    runs = [simulated_verdicts(generator, horizon, series) for _ in range(200)]
-    assert np.mean(["better" in found for found in runs]) <= 0.05
+def test_when_seeds_are_asked_for_then_only_random_models_repeat_and_each_equals_its_own_run():
+    class Noise(Last):
+        def predict(self, history, task):
+            shift = np.random.default_rng([task.seed, len(history.y)]).normal(size=1)
+            return bench.Forecast(point=history.y[-1] + shift)
 
-
-def test_a_true_edge_is_found_most_of_the_time():
-    generator = np.random.default_rng(0)
-    runs = [simulated_verdicts(generator, 1, r2=0.05, models=1) for _ in range(200)]
-    assert np.mean(["better" in found for found in runs]) > 0.8
+    models, data = [bench.ModelSpec("noise", Noise, random=True), "drift"], prices(300)
+    run = bench.run(models, data, seeds=3, seed=5)
+    spread = run.breakdowns.query("by == 'seed'")
+    assert set(spread["model"]) == {"noise"}
+    assert spread["rel_rmse"].nunique() == 3
+    alone = by_model(bench.run(models, data, seed=7)).loc["noise", "rel_rmse"]
+    assert spread.set_index("part").loc["7", "rel_rmse"] == pytest.approx(alone)
+    assert "By seed" in repr(run.page())

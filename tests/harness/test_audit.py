@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bench
+from faulty_plugin import Last
+from support import by_model, cli, prices, write
+
+PLUGIN = """
+import numpy as np
+import pandas as pd
+import bench
+
+VALUES = {
+    "honest": lambda y, ends: y[ends - 1],
+    "next_value": lambda y, ends: y[np.minimum(ends, len(y) - 1)],
+    "whole_scale": lambda y, ends: y[ends - 1] + 1e-3 * (y[ends - 1] - y.mean()) / y.std(),
+    "centred": lambda y, ends: pd.Series(y).rolling(5, 1, center=True).mean().to_numpy()[ends - 1],
+}
+
+class Fast(bench.Batched):
+    def __init__(self, way: str) -> None:
+        self.way = way
+
+    def fit(self, history, task):
+        pass
+
+    def predict_many(self, history, ends, task):
+        values = VALUES[self.way](history.y, ends)
+        return bench.Forecast(point=np.repeat(values[:, None], task.horizon, axis=1))
+
+@bench.hookimpl
+def bench_models():
+    return [bench.ModelSpec("fast", Fast)]
+"""
+LEAKY = ["fast('next_value')", "fast('whole_scale')", "fast('centred')"]
+
+
+def results(audit):
+    return {check.name: check.result for check in audit.checks}
+
+
+class Steady(Last):
+    def predict(self, history, task):
+        return bench.Forecast(point=np.full(task.horizon, history.y[-1]))
+
+
+def test_leaky_plugins_get_leak_in_a_run():
+    run = bench.run([*LEAKY, "fast('honest')"], prices(300), plugins=write("fast.py", PLUGIN))
+    assert by_model(run)["status"][LEAKY].tolist() == ["leak"] * 3
+    assert set(run.forecasts["model"]) == {"naive", "fast('honest')"}
+
+
+@pytest.mark.parametrize("call", LEAKY)
+def test_leaky_plugins_fail_the_audit(call):
+    audit = bench.audit(call, plugins=write("fast.py", PLUGIN))
+    assert not audit.ok
+    assert results(audit)["later target"] == "leak"
+    assert results(audit)["later covariates"] == "ok"
+    assert results(audit)["random walk"] == ("ok" if "scale" in call else "leak")
+
+
+@pytest.mark.parametrize(("way", "status"), [("honest", 0), ("centred", 1)])
+def test_the_command_exits_with_1_on_a_finding_and_says_what_to_fix(way, status):
+    done = cli("audit", f"fast({way!r})", "--plugin", write("fast.py", PLUGIN))
+    assert done.returncode == status
+    assert ("trailing windows" in " ".join(done.stdout.split())) == bool(status)
+
+
+def test_when_gaps_in_a_covariate_are_filled_backwards_then_the_audit_finds_it():
+    class Backfills(bench.Batched):
+        def fit(self, history, task):
+            pass
+
+        def predict_many(self, history, ends, task):
+            filled = pd.DataFrame(history.covariates).bfill().fillna(0).sum(axis=1).to_numpy()
+            values = history.y[ends - 1] + 1e-3 * (filled[ends - 1] % 100)
+            return bench.Forecast(point=np.repeat(values[:, None], task.horizon, axis=1))
+
+    found = results(bench.audit(Backfills))
+    assert (found["later target"], found["later covariates"]) == ("ok", "leak")
+
+
+def test_when_the_fast_path_is_wrong_at_one_origin_then_the_audit_finds_it():
+    class Slips(Steady):
+        def predict_many(self, history, ends, task):
+            values = history.y[ends - 1] + (np.arange(len(ends)) == 7)
+            return bench.Forecast(point=np.repeat(values[:, None], task.horizon, axis=1))
+
+    assert results(bench.audit(Slips))["predict_many"] == "failed"
+
+
+def test_when_a_model_is_unseeded_then_the_audit_says_to_use_the_seed():
+    class Unseeded(Steady):
+        def predict(self, history, task):
+            return bench.Forecast(point=np.random.default_rng().normal(100, 1, task.horizon))
+
+    audit = bench.audit(Unseeded)
+    assert [check.name for check in audit.findings] == ["repeatability"]
+    assert "task.seed" in repr(audit)
+
+
+def test_when_a_model_ignores_the_horizon_then_it_breaks_the_contract():
+    class OneStep(Steady):
+        def predict(self, history, task):
+            return bench.Forecast(point=history.y[-1:])
+
+    assert results(bench.audit(OneStep))["contract"] == "failed"
+    assert bench.audit(Steady).ok
+
+
+def test_when_a_model_declines_the_simulated_data_then_the_audit_asks_for_other_data():
+    class Picky(Steady):
+        def fit(self, history, task):
+            if "sentiment" not in history.covariates:
+                raise bench.Decline("it needs sentiment")
+
+    with pytest.raises(bench.InputError, match=r"needs sentiment.*--dataset"):
+        bench.audit(Picky)
+    assert bench.audit(Picky, prices(300, sentiment=np.arange(300.0))).ok
