@@ -90,6 +90,56 @@ class Reports:
         return bench.Forecast(point=np.array(report[: task.horizon], dtype=float))
 
 
+class Logged(Dice):
+    """Notes each fit in the file `fits`, and takes its time over it."""
+
+    def __init__(self, seconds: float = 0.0):
+        self.seconds = seconds
+
+    def fit(self, history, task):
+        super().fit(history, task)
+        with Path("fits").open("a") as log:
+            print(len(history.y), os.getpid(), os.getppid(), file=log)
+        time.sleep(self.seconds)
+
+
+class Updated:
+    """Forecasts, step by step: rows at the fit, rows at the last estimate, and rows now."""
+
+    def fit(self, history, task):
+        self.fitted = self.estimated = len(history.y)
+
+    def update(self, history, task):
+        self.estimated = int(np.isfinite(history.y.base).sum())
+
+    def predict(self, history, task):
+        return self.predict_many(history, np.array([len(history.y)]), task)[0]
+
+    def predict_many(self, history, ends, task):
+        with Path("reach").open("a") as log:
+            print(self.estimated, int(np.isfinite(history.y.base).sum()), file=log)
+        rows = [[self.fitted, self.estimated, end] for end in ends]
+        return bench.Forecast(point=np.array(rows, dtype=float)[:, : task.horizon])
+
+
+class Pooled:
+    """Forecasts, step by step: series learnt from, and rows since the newest date among them."""
+
+    def fit(self, history, task):
+        self.fit_panel([history], task)
+
+    def fit_panel(self, histories, task):
+        self.series, self.newest = len(histories), max(each.dates[-1] for each in histories)
+
+    update_panel = fit_panel
+
+    def predict(self, history, task):
+        report = [self.series, len(history.dates[history.dates > self.newest])]
+        if history.dates[-1] < self.newest:
+            raise RuntimeError("learnt from a later date")
+        return bench.Forecast(point=np.array(report[: task.horizon], dtype=float))
+
+
 class Threads(Last):
     def predict(self, history, task):
         import scipy.linalg  # noqa: F401
@@ -127,5 +177,6 @@ class Noisy(Last):
 
 @bench.hookimpl
 def bench_models():
-    models = (Last, Fault, Slow, Dice, Reports, Threads, LateTorch, Meddles, Noisy)
-    return [bench.ModelSpec(model.__name__.lower(), model) for model in models]
+    models = (Last, Fault, Slow, Dice, Reports, Logged, Updated, Threads, LateTorch, Meddles, Noisy)
+    specs = [bench.ModelSpec(model.__name__.lower(), model) for model in models]
+    return [*specs, bench.ModelSpec("pooled", Pooled, pooled=True)]

@@ -4,40 +4,51 @@ Each of Dask's threads drives a worker process of ours, so that time limits, cra
 counts are as on one machine.
 """
 
+import logging
 import multiprocessing
+import threading
 import uuid
+import warnings
 from collections import defaultdict
-from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future, wait
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bench.backtest.pool import Worker, workers
 from bench.backtest.results import BlockResult, Problem
 from bench.backtest.worker import Bundle, BundleResult
+from bench.cache.differences import library_versions
 from bench.errors import InputError, one_line
+from bench.wording import listed
 
 _CONNECT_S = 10
 _POLL_S = 0.05
+_IDLE_S = 60  # a run that was killed cannot end its workers, so they do not wait for ever
 
-# In each of Dask's processes, by run: our warm workers that are idle, and how to end them all.
-_idle: dict[str, list[Worker]] = defaultdict(list)
-_endings: dict[str, ExitStack] = defaultdict(ExitStack)
-_over: set[str] = set()
+
+@dataclass(frozen=True)
+class _Run:
+    name: str
+    timeout_s: float
+    verbose: bool
 
 
 class _Slot:
     """One bundle on its way through the cluster. Dask runs it again if it loses a worker."""
 
-    def __init__(self, client: Any, run: str, timeout_s: float, verbose: bool) -> None:
-        self._client, self._arguments = client, (run, timeout_s, verbose)
+    def __init__(self, client: Any, run: _Run, versions: Mapping[str, str]) -> None:
+        self._client, self._run, self._versions = client, run, versions
 
     def start(self, bundle: Bundle) -> None:
         self._bundle = bundle
+        arguments = replace(bundle, versions=self._versions), self._run
+        self._require_scheduler()
         # In a closure, or Dask would search every field of the bundle for its own objects.
-        arguments = bundle, *self._arguments
-        self._remote = self._client.submit(lambda: _run_there(*arguments), pure=False)
+        self._remote = self._client.submit(
+            lambda: _run_there(*arguments), key=f"bench-{uuid.uuid4().hex}"
+        )
         done: Future[BundleResult] = Future()
         self._remote.add_done_callback(lambda _: done.set_result(BundleResult([])))
         self.future = done
@@ -46,22 +57,31 @@ class _Slot:
         return 0
 
     def poll(self) -> BundleResult | None:
-        if not self.future.done() and self._client.status == "running":
+        self._require_scheduler()
+        if not self._remote.done():
             return None
         try:
-            return self._remote.result(timeout=60)
-        except (CancelledError, OSError) as error:
-            raise InputError(
-                f"Lost the Dask scheduler ({one_line(error)}). Finished blocks are in the cache, "
-                "so the same command resumes the run."
-            ) from None
+            result: BundleResult = self._remote.result()
         except Exception as error:
+            self._require_scheduler(has_answered=self._remote.status == "error")
             reason = f"the cluster could not run it: {one_line(error)}"
             place = self._bundle.blocks[0].place()
             return BundleResult([BlockResult(Problem("failed", reason, place))])
+        if result.differences:
+            raise InputError(
+                f"A worker of the cluster has {listed(list(result.differences))}, so its results "
+                "could differ from this machine's. Install the same code and versions on all."
+            )
+        return result
 
     def stop(self) -> None:
         self._remote.cancel()
+
+    def _require_scheduler(self, has_answered: bool = True) -> None:
+        if self._client.status != "running" or not has_answered:
+            raise InputError(
+                "Lost the Dask scheduler. The same command resumes the run from the cache."
+            ) from None
 
 
 @contextmanager
@@ -71,40 +91,86 @@ def cluster_workers(
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'distributed>=2025.1'") from None
+        raise InputError("--scheduler needs Dask: pip install 'market-bench[dask]'") from None
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}. {one_line(error)}") from None
-    run = uuid.uuid4().hex
-    with client:
+    run, versions = _Run(uuid.uuid4().hex, timeout_s, verbose), library_versions()
+    with _quiet(verbose), client:
+        if not client.nthreads():
+            warnings.warn(f"The cluster at {address} has no worker yet. Waiting.", stacklevel=1)
         try:
-            yield [_Slot(client, run, timeout_s, verbose) for _ in range(count)]
+            yield [_Slot(client, run, versions) for _ in range(count)]
         finally:
             if client.status == "running":
                 with suppress(OSError):
                     client.run(_end_there, run, on_error="ignore")
 
 
-def _run_there(bundle: Bundle, run: str, timeout_s: float, verbose: bool) -> BundleResult | None:
+@contextmanager
+def _quiet(verbose: bool) -> Iterator[None]:
+    """The client logs a traceback for a lost scheduler, which we report in a line."""
+    logger = logging.getLogger("distributed.client")
+    with warnings.catch_warnings(), ExitStack() as undo:
+        warnings.filterwarnings("ignore", "Sending large graph")  # a pooled block holds its panel
+        undo.callback(logger.setLevel, logger.level)
+        logger.setLevel(logger.level if verbose else logging.CRITICAL + 1)
+        yield
+
+
+# What follows runs in Dask's processes.
+
+_idle: dict[_Run, dict[Worker, tuple[ExitStack, threading.Timer]]] = defaultdict(dict)
+_lock = threading.Lock()
+
+
+def _run_there(bundle: Bundle, run: _Run) -> BundleResult:
+    from distributed import Reschedule, get_worker
+
     # Dask marks its processes as daemons, which may have no children. Ours die with their parent.
     multiprocessing.current_process().daemon = False
-    if run in _over:
-        return None
-    try:
-        worker = _idle[run].pop()
-    except IndexError:
-        (worker,) = _endings[run].enter_context(workers(1, timeout_s, verbose))
-    worker.start(bundle)
-    while run not in _over:
-        if result := worker.poll():
-            _idle[run].append(worker)
-            return replace(result, same_code=bundle.code is None or bundle.code.is_here())
-        wait([worker.future], _POLL_S)
-    return None
+    host = get_worker()
+    task = host.state.tasks[host.get_current_task()]
+    with ExitStack() as ending:
+        worker = _warm_worker(run, ending)
+        worker.start(bundle)
+        # Dask cannot interrupt a thread, and only marks a task that nobody waits for any more.
+        while task.state != "cancelled":
+            if result := worker.poll():
+                _keep_warm(run, worker, ending.pop_all())
+                return result
+            wait([worker.future], _POLL_S)
+    raise Reschedule  # should it be wanted again meanwhile
 
 
-def _end_there(run: str) -> None:
-    _over.add(run)
-    _idle.pop(run, None)
-    _endings.pop(run, ExitStack()).close()
+def _warm_worker(run: _Run, ending: ExitStack) -> Worker:
+    with _lock:
+        if not _idle[run]:
+            return ending.enter_context(workers(1, run.timeout_s, run.verbose))[0]
+        worker, (its_ending, timer) = _idle[run].popitem()
+    timer.cancel()
+    ending.push(its_ending)
+    return worker
+
+
+def _keep_warm(run: _Run, worker: Worker, ending: ExitStack) -> None:
+    timer = threading.Timer(_IDLE_S, _end_idle, (run, worker))
+    timer.daemon = True
+    with _lock:
+        _idle[run][worker] = ending, timer
+    timer.start()
+
+
+def _end_idle(run: _Run, worker: Worker) -> None:
+    with _lock:
+        idle = _idle[run].pop(worker, None)
+    if idle:
+        ending, timer = idle
+        timer.cancel()
+        ending.close()
+
+
+def _end_there(run: _Run) -> None:
+    for worker in list(_idle[run]):
+        _end_idle(run, worker)

@@ -101,7 +101,7 @@ class _Execution:
             if hasattr(self.model, "predict_panel"):
                 self._forecast_together(cutoffs[first : first + size])
             else:
-                one_by_one = size < len(cutoffs) and size <= _FEW_ORIGINS
+                one_by_one = size == 1 or (size < len(cutoffs) and size <= _FEW_ORIGINS)
                 for series in self.series:
                     self._forecast(series, cutoffs[first : first + size], one_by_one)
         pieces = [(series, origin) for series in self.series for origin in series.pieces]

@@ -179,7 +179,7 @@ def seen_by_models(series: Series, dataset: Dataset, training_rows: int) -> tupl
     history = History(
         name=series.name,
         group=series.group,
-        kind=dataset.kind or kind_of(y[:training_rows]),
+        kind=series.kind or dataset.kind or kind_of(y[:training_rows]),
         y=y,
         dates=series.dates,
         covariates=covariates,

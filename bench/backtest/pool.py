@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -15,7 +15,7 @@ from pebble import ProcessExpired, ProcessPool
 
 from bench.backtest.results import BlockResult, Problem, Status
 from bench.backtest.worker import LOADING, Beacon, Bundle, BundleResult, run_bundle, start_worker
-from bench.errors import one_line
+from bench.errors import InputError, one_line
 
 # Importing torch on a busy machine is no fault of a model, so loading gets this much more time.
 LOADING_ALLOWANCE_S = 120.0
@@ -136,8 +136,14 @@ def _exit_text(code: int) -> str:
 @contextmanager
 def workers(count: int, timeout_s: float, verbose: bool) -> Iterator[list[Worker]]:
     """Processes start on first use, and none outlives the `with` block."""
-    with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
-        crew = [Worker(Path(scratch, str(number)), timeout_s, verbose) for number in range(count)]
+    with ExitStack() as cleanup:
+        try:
+            scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="bench-"))
+            crew = [Worker(Path(scratch, str(n)), timeout_s, verbose) for n in range(count)]
+        except OSError as error:
+            raise InputError(
+                f"Cannot write a temporary file: {error.strerror}. Free some space, or set TMPDIR."
+            ) from None
         try:
             yield crew
         finally:

@@ -34,6 +34,7 @@ class BlockResult:
     identity: str = ""  # the model's call with its defaults filled in
     updates: bool = False  # whether the model could be updated
     chosen: Mapping[str, str] = field(default_factory=dict)
+    inputs: Mapping[str, str] = field(default_factory=dict)  # see bench.cache.inputs
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cloudpickle
 from loky import cpu_count
@@ -22,7 +22,7 @@ _POLL_S = 0.05
 _GRACE_S = 2.0
 _BUNDLES_PER_WORKER = 8
 _CLUSTER_SLOTS = 256  # bundles under way at once, unless --jobs says otherwise
-_BUNDLE_S = 10.0  # about the most that a killed run loses, and that one worker ends after another
+_BUNDLE_S = 10.0  # by the spec's cost. A worker hands back what it does not get to in time.
 
 # Hears of every model's result so far, and of the origins done in blocks that are under way.
 Watcher = Callable[[Sequence[ModelResult], dict[ModelResult, int]], None]
@@ -143,5 +143,9 @@ class _Schedule:
         blocks = dict(zip(job.numbers[finished.first :], finished.blocks, strict=False))
         for number, block in blocks.items():
             job.result.add(number, block)
-        if finished.same_code:
-            self._work.keep(job.result, blocks)
+        self._work.keep(job.result, blocks)
+        done = finished.first + len(blocks)
+        if rest := job.numbers[done:]:  # dropped when its turn comes, if a problem came before
+            bundle = replace(job.bundle, blocks=job.bundle.blocks[done:])
+            self._queues[job.libraries].append(replace(job, numbers=rest, bundle=bundle))
+            job.result.bundles_left += 1

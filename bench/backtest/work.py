@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Sequence
 from functools import cache, partial
 
-import numpy as np
-
-from bench.backtest.block import Block, make_blocks
+from bench.backtest.block import make_blocks
 from bench.backtest.plan import Plan
 from bench.backtest.results import BlockResult, ModelResult, Problem
 from bench.cache.code import Code, CodeReader
+from bench.cache.data import DataDigests
+from bench.cache.inputs import are_unchanged
 from bench.cache.store import Store
 from bench.contract import Task
 from bench.models.lineup import Entry
@@ -31,7 +31,7 @@ class Work:
         self.plan, self.settings, self.plugin_files = plan, settings, registry.files
         self._store = store
         self._reader = CodeReader(registry)
-        self._data_digest = cache(partial(_data_digest, horizon=plan.horizon))
+        self._data_digest = cache(DataDigests(plan.horizon).of)
         blocks = cache(partial(make_blocks, plan))
         self.results = [
             ModelResult(entry, blocks(entry.pool), settings.seed + repeat, repeat)
@@ -41,10 +41,10 @@ class Work:
         for result in self.results:
             if obstacle := _obstacle(result, plan):
                 result.stop_at(0, obstacle)
-            elif store and self.code(result):
+            elif store and self.is_kept(result):
                 numbers = range(len(result.blocks))
                 for number, found in enumerate(store.fetch(self._keys(result, numbers))):
-                    if found:
+                    if found and self._still_holds(result, found):
                         result.add(number, found)
                 result.cached = len(result.done)
 
@@ -53,14 +53,24 @@ class Work:
         return Task(horizon=plan.horizon, season=plan.season, seed=result.seed, device=device)
 
     def code(self, result: ModelResult) -> Code | None:
-        member = result.entry.member
-        return self._reader.code_of(member) if self._store and member else None
+        """If the cache or a cluster has a use for it."""
+        member, is_used = result.entry.member, self._store or self.settings.scheduler
+        return self._reader.code_of(member) if is_used and member else None
+
+    def is_kept(self, result: ModelResult) -> bool:
+        """Whether the model's blocks go into the cache."""
+        code = self.code(result)
+        return bool(self._store and code and code.digest)
 
     def keep(self, result: ModelResult, finished: dict[int, BlockResult]) -> None:
         """Caches the blocks that have forecasts."""
         good = {n: each for n, each in finished.items() if not isinstance(each.outcome, Problem)}
-        if self._store and good and self.code(result) and self._reader.is_current():
+        if self._store and good and self.is_kept(result) and self._reader.is_current():
             self._store.put(dict(zip(self._keys(result, list(good)), good.values(), strict=True)))
+
+    def _still_holds(self, result: ModelResult, found: BlockResult) -> bool:
+        code, is_in_time = self.code(result), found.seconds <= self.settings.timeout
+        return bool(code and is_in_time and are_unchanged(found.inputs, code))
 
     def _keys(self, result: ModelResult, numbers: Sequence[int]) -> list[bytes]:
         member, code = result.entry.member, self.code(result)
@@ -84,19 +94,3 @@ def _obstacle(result: ModelResult, plan: Plan) -> Problem | None:
             reason = f"needs at least {member.min_history:,} rows and has {rows:,}"
             return Problem("skipped", reason, shortest.place())
     return None
-
-
-def _data_digest(block: Block, horizon: int) -> bytes:
-    """Of all that a model is shown in the block, and of nothing after it."""
-    digest = hashlib.sha256(repr((block.name, block.pooled, len(block.cutoffs))).encode())
-    digest.update(block.cutoffs.tobytes())
-    for span in block.spans:
-        shown = block.rows_of(span, horizon)
-        ahead = shown.ahead
-        arrays = [span.ends - span.start, shown.dates.asi8, ahead.dates.asi8, shown.y]
-        arrays += [*shown.covariates.values(), *ahead.covariates.values()]
-        names = shown.name, shown.group, shown.kind, list(shown.covariates), list(ahead.covariates)
-        digest.update(repr((names, [len(array) for array in arrays])).encode())
-        for array in arrays:
-            digest.update(np.ascontiguousarray(array).data)
-    return digest.digest()

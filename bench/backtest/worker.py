@@ -8,7 +8,10 @@ import threading
 import time
 import traceback
 import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -19,6 +22,8 @@ from bench.backtest.block import FITTING, Block
 from bench.backtest.execution import run_block
 from bench.backtest.results import BlockResult, Problem
 from bench.cache.code import Code
+from bench.cache.differences import differences
+from bench.cache.inputs import Reads
 from bench.contract import Task
 from bench.errors import InputError, one_line
 from bench.models.member import Member
@@ -35,6 +40,10 @@ _THREAD_VARIABLES = (
 )
 
 LOADING = -1
+# Results go home this often, so that a run which is killed loses little.
+_REPORT_EVERY_S = 2.0
+
+_reads = cache(Reads)
 
 
 class Beacon:
@@ -84,16 +93,20 @@ class Bundle:
     blocks: tuple[Block, ...]
     task: Task  # with the run's seed
     update: int | None
-    code: Code | None  # what the results depend on, if they may be cached
+    code: Code | None  # what the results depend on, for the cache or for another machine
+    versions: Mapping[str, str] | None = None  # of the libraries that another machine must have
 
 
 @dataclass(frozen=True, eq=False)
 class BundleResult:
-    """The results of a bundle's blocks from `first` on. Only the last can be a problem."""
+    """The results of a bundle's blocks from `first` on. Only the last can be a problem.
+
+    Without one, the blocks after these are still to do.
+    """
 
     blocks: list[BlockResult]
     first: int = 0
-    same_code: bool = True  # False if another machine's code or libraries differ from ours
+    differences: Sequence[str] = ()  # of another machine's code and libraries from ours
 
 
 def start_worker(beacon_file: Path, parent: int, verbose: bool) -> None:
@@ -122,30 +135,42 @@ def _die_with(parent: int, scratch: Path) -> None:
 def run_bundle(bundle: Bundle, beacon_file: Path) -> BundleResult:
     beacon = Beacon(beacon_file)
     beacon.set_runner(os.getpid())
+    code = bundle.code
     try:
-        member = _load(bundle)
-        identity = member.identity()
-    except BaseException as error:
+        with _reads().listening(None):
+            for file in bundle.plugin_files:
+                file.load()
+        with _reads().listening(code) if code else nullcontext():
+            results = _run_blocks(bundle, _member(bundle), beacon)
+    except BaseException as error:  # a block's own faults are among the results
         is_call = isinstance(error, InputError)
         reason = str(error) if is_call else f"cannot be loaded: {one_line(error)}"
         problem = Problem("failed", reason, bundle.blocks[0].place(), traceback.format_exc())
-        return BundleResult([BlockResult(problem)])
-    results = []
-    for number, block in enumerate(bundle.blocks):
-        beacon.start_block(number)
-        task = replace(bundle.task, seed=block.seed(bundle.task.seed, identity))
-        result = run_block(member, block, task, bundle.update, beacon.reach_origin)
-        results.append(replace(result, identity=identity))
-        if isinstance(result.outcome, Problem):
-            break
-    return BundleResult(results)
+        results = [BlockResult(problem)]
+    if not code:
+        return BundleResult(results)
+    inputs = _reads().inputs_of(code)
+    found = differences(code, bundle.versions) if bundle.versions else ()
+    return BundleResult([replace(result, inputs=inputs) for result in results], differences=found)
 
 
-def _load(bundle: Bundle) -> Member:
-    for file in bundle.plugin_files:
-        file.load()
+def _member(bundle: Bundle) -> Member:
     member: Member = pickle.loads(bundle.member)
     for relative in member.family():
         for module in relative.spec.requires:
             import_module(module)
     return member
+
+
+def _run_blocks(bundle: Bundle, member: Member, beacon: Beacon) -> list[BlockResult]:
+    identity, results = member.identity(), []
+    report_at = time.monotonic() + _REPORT_EVERY_S
+    for number, block in enumerate(bundle.blocks):
+        beacon.start_block(number)
+        task = replace(bundle.task, seed=block.seed(bundle.task.seed, identity))
+        result = run_block(member, block, task, bundle.update, beacon.reach_origin)
+        results.append(replace(result, identity=identity))
+        if isinstance(result.outcome, Problem) or time.monotonic() > report_at:
+            break
+    beacon.start_block(LOADING)  # what follows is not on a block's clock
+    return results

@@ -20,7 +20,6 @@ from bench.errors import CacheWarning, InputError
 DEFAULT_LIMIT_MB = 2_000
 _LOCK_WAIT_S = 60
 _SCHEMA = """
-PRAGMA auto_vacuum = FULL;
 PRAGMA synchronous = OFF; -- what a power cut damages is found by its checksum
 CREATE TABLE IF NOT EXISTS blocks (key BLOB PRIMARY KEY, used REAL, checksum BLOB, content BLOB);
 CREATE INDEX IF NOT EXISTS by_use ON blocks (used);
@@ -76,6 +75,8 @@ class Store:
         """One transaction. It is opened anew each time, as another run may have cleared it."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(self.file, timeout=_LOCK_WAIT_S)) as database:
+            if not self.file.stat().st_size:  # later it would be a write, which a full disk refuses
+                database.execute("PRAGMA auto_vacuum = FULL")
             database.executescript(_SCHEMA)
             with database:
                 yield database
@@ -85,7 +86,7 @@ class Store:
         try:
             try:
                 yield
-            except sqlite3.DatabaseError as error:
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
                 name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
                 if not name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
                     raise

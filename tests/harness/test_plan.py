@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bench
+from bench.api import prepare
+from bench.board.progress import watch_progress
 from support import FAULTY, by_model, days, panel, plan, prices, walk
 
 
@@ -53,6 +55,45 @@ def test_when_ten_origins_refit_every_four_then_three_fits_each_seeing_the_newes
     assert by_model(run).loc["reports", "fits"] == 3
     assert list(seen[:, 0]) == [39] * 4 + [43] * 4 + [47] * 2
     assert list(seen[:, 1]) == list(range(39, 49))
+
+
+@pytest.mark.parametrize("every", [1, 5])  # origin by origin, and through the fast path
+def test_when_a_model_is_updated_then_each_segment_sees_only_its_own_rows(every):
+    options = {"origins": 20, "refit": 12, "update": every, "horizon": 3, "jobs": 1}
+    run = bench.run("updated, drift", prices(62), plugins=FAULTY, **options)
+    seen = run.forecasts.query("model == 'updated'")["y_hat"].to_numpy().reshape(20, 3)
+    assert seen.tolist() == [
+        [fit, fit + (rows - fit) // every * every, rows]
+        for fit, last in ((40, 52), (52, 60))
+        for rows in range(fit, last)
+    ]
+    estimated, in_reach = np.loadtxt("reach").T
+    assert (in_reach - estimated).max() == every - 1
+    assert by_model(run).loc["updated", "fits"] == 2
+    assert "No update, so the parameters stay between fits: naive and drift." in run.record.notes
+
+
+def test_when_a_model_is_pooled_then_it_fits_once_a_refit_and_sees_no_later_date():
+    whole = prices(60)
+    tickers = {f"T{number}": prices(60, seed=number) for number in range(18)}
+    ragged = panel(**tickers, early=whole[:45], late=whole[28:])
+    options = {"origins": 20, "refit": 5, "update": 3, "horizon": 2, "jobs": 1}
+    run = bench.run("pooled, pooled(pool='series')", ragged, plugins=FAULTY, **options)
+    assert by_model(run).loc["pooled", "fits"] == 4
+    assert by_model(run).loc["pooled(pool='series')", "fits"] == 18 * 4 + 1 + 2
+    seen = run.forecasts.query("model == 'pooled' and unique_id == 'T7'")["y_hat"].to_numpy()
+    assert list(seen[0::2]) == [19] * 10 + [20] * 10  # `late` joins once it has 19 rows
+    assert list(seen[1::2]) == [0, 1, 2, 0, 1] * 4
+
+
+@pytest.mark.parametrize(
+    ("options", "is_advised"),
+    [({"refit": 1}, True), ({"refit": 1, "origins": 5}, False), ({"update": 1}, False)],
+)
+def test_when_refits_will_be_slow_then_update_is_suggested(options, is_advised, capsys):
+    job = prepare("arima", "sp500", {}, (), options, no_cache=True, refresh=False)
+    with watch_progress(job.data, job.work, shown=True):
+        assert ("--update 1 in place of --refit 1" in capsys.readouterr().err) == is_advised
 
 
 def test_when_a_window_is_set_then_history_grows_from_its_start_until_the_next_fit():
@@ -165,5 +206,5 @@ def test_kind_comes_from_the_column_or_else_from_the_training_rows():
 
 def test_when_a_run_is_past_the_limit_then_it_is_refused_before_any_fit():
     frame = pd.DataFrame({"ds": pd.date_range("2020", periods=30_000, freq="min"), "y": 1.0})
-    with pytest.raises(bench.InputError, match="the limit is 100,000,000"):
+    with pytest.raises(bench.InputError, match="the limit is 50,000,000"):
         bench.run("drift", frame, origins=15_000, horizon=10_000)

@@ -11,6 +11,7 @@ import pytest
 
 import bench
 from faulty_plugin import Last, Meddles
+from processes import is_running, noted_pids, wait_until
 from support import BENCH, FAULTY, block, by_model, history, panel, prices, write
 
 DATA = prices(50)  # row 45 is 2020-03-03
@@ -28,24 +29,6 @@ FAULTS = {
     "other_part": ("failed", "gave p_up after giving point"),
     "decline": ("skipped", "needs a volume column"),
 }
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_running(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-def noted_pids():
-    return [int(pid) for pid in Path("pids").read_text().split()] if Path("pids").exists() else []
 
 
 def test_when_models_go_wrong_then_each_is_named_and_the_others_finish():
@@ -92,8 +75,8 @@ def test_the_time_limit_is_per_block_and_leaves_out_loading():
             return [bench.ModelSpec("slow", Slow, requires=("slow_library",))]
         """,
     )
-    # 16 blocks make bundles of two, which together take longer than the limit.
-    run = bench.run("slow(0.6)", prices(80), plugins=plugin, refit=1, timeout=1.1, jobs=1)
+    # 9 blocks make bundles of two, which together take longer than the limit.
+    run = bench.run("slow(0.6)", prices(45), plugins=plugin, refit=1, timeout=1.1, jobs=1)
     assert run.ok, run.scores["detail"].tolist()
 
 
@@ -127,7 +110,7 @@ def test_when_the_command_is_stopped_then_no_process_or_folder_is_left(signal_nu
 
 def test_a_models_forecasts_depend_on_neither_its_neighbours_nor_the_workers():
     def dice(models, label="dice", **options):
-        run = bench.run(models, DATA, plugins=FAULTY, refit=4, **options)
+        run = bench.run(models, DATA, plugins=FAULTY, refit=4, no_cache=True, **options)
         return run.forecasts.query("model == @label").eval("y_hat - y_cutoff").to_numpy()
 
     alone = dice("dice", jobs=1)
@@ -141,7 +124,8 @@ def test_a_models_forecasts_depend_on_neither_its_neighbours_nor_the_workers():
 
 
 def test_when_a_model_imports_torch_itself_then_its_first_block_is_seeded_too():
-    one, two = (bench.run("latetorch", DATA, plugins=FAULTY, refit=4, jobs=jobs) for jobs in (1, 2))
+    options = {"plugins": FAULTY, "refit": 4, "no_cache": True}
+    one, two = (bench.run("latetorch", DATA, jobs=jobs, **options) for jobs in (1, 2))
     assert one.forecasts.equals(two.forecasts)
 
 
