@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import bench
-from bench.cli.options import with_settings
+from bench.cli.options import flag, with_settings
 from bench.cli.output import RUNS
 
 
@@ -25,29 +25,23 @@ def diagnose_command(
         ),
     ] = None,
     as_json: Annotated[
-        bool, typer.Option("--json", help="Print the numbers as JSON, and save only with --out.")
+        bool, flag("--json", "Print the numbers as JSON, and save only with --out.")
     ] = False,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The page's folder. Default: a new one in results/runs."),
     ] = None,
     refresh: Annotated[
-        bool,
-        typer.Option("--refresh", help="Download a live source again.", rich_help_panel="Data"),
+        bool, flag("--refresh", "Take new snapshots of live sources.", "Data")
     ] = False,
     verbose: Annotated[
-        bool,
-        typer.Option(
-            "--verbose",
-            help="Show what the model prints, and its traceback.",
-            rich_help_panel="Work",
-        ),
+        bool, flag("--verbose", "Show what the model prints, and its traceback.", "Work")
     ] = False,
     **settings: Any,
 ) -> None:
     """Test a series for trend, memory and seasons, and see how a model fits it."""
     from bench.diagnosis.folder import PAGE
-    from bench.runs.folder import new_folder
+    from bench.folders import new_folder
 
     found = bench.diagnose(dataset, model, out=out, refresh=refresh, verbose=verbose, **settings)
     if as_json:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import bench
-from bench.cli.options import with_settings
+from bench.cli.options import flag, with_settings
 
 
 @with_settings("Data", "plugins", without=("dataset",))
@@ -15,9 +15,9 @@ def inspect_command(
         str, typer.Argument(metavar="DATASET", help="A name, a file, a folder or source:SYMBOL.")
     ],
     *,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Annotated[bool, flag("--json", "Print JSON.")] = False,
     refresh: Annotated[
-        bool, typer.Option("--refresh", help="Take new snapshots of live sources.")
+        bool, flag("--refresh", "Take new snapshots of live sources.", "Data")
     ] = False,
     **settings: Any,
 ) -> None:

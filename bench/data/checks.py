@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from bench.contract import Rows, date_text
-from bench.data.columns import DEFAULT_TARGETS, MARKET_COLUMNS, column_name
-from bench.data.table import Dates, Table
+from bench.data.columns import DEFAULT_TARGETS, MARKET_COLUMNS, PRICE_COLUMNS, column_name
+from bench.data.table import Dates, Mask, Table
 from bench.errors import InputError, suggestion
 from bench.wording import counted, listed
 
@@ -61,7 +61,7 @@ def _codes(name: str, column: pd.Series | None, rows: int) -> tuple[Rows, list[s
     if column is None:
         return np.zeros(rows, np.int64), [name]
     codes, found = pd.factorize(column)
-    places, names = pd.factorize(found.astype(str), sort=True)
+    places, names = pd.factorize(found.astype(str).str.normalize("NFC"), sort=True)
     return np.append(places, -1)[codes], list(names)
 
 
@@ -91,7 +91,9 @@ def pick_target(name: str, table: Table, wanted: str | None) -> str:
     target = column_name(wanted) if wanted else default_target(table)
     if target is not None and target in table.columns:
         return target
-    listing = f"Its columns with numbers are: {', '.join(filled_columns(table)[:30]) or 'none'}."
+    if not (filled := filled_columns(table)):
+        raise InputError(f"{name} has no column with numbers in it.")
+    listing = f"Its columns with numbers are: {', '.join(filled[:30])}."
     if wanted:
         hint = suggestion(wanted, table.columns)
         raise InputError(f"{name} has no numeric column {wanted!r}.{hint} {listing}")
@@ -135,14 +137,23 @@ def usable_rows(name: str, table: Table, target: str) -> tuple[Table, list[str]]
     if len(repeats := _repeats(table)):
         notes.append(f"Left out {counted(len(repeats), 'exact duplicate row')}.")
         table = table.where(np.bincount(repeats, minlength=len(table.dates)) == 0)
-    blanked = {
-        column: np.where(np.isinf(values), np.nan, values)
-        for column, values in table.columns.items()
-        if np.isinf(values).any()
-    }
-    if blanked:
-        notes.append(f"Infinite values of {listed(list(blanked))} count as missing.")
-    return table.with_columns(blanked), notes
+    infinities = {name: np.isinf(values) for name, values in table.columns.items()}
+    for what, marked in (("Infinite values", infinities), ("Zeros", _absent_prices(table, target))):
+        if marked := {name: rows for name, rows in marked.items() if rows.any()}:
+            told = [f"{name} ({counted(int(rows.sum()), 'row')})" for name, rows in marked.items()]
+            notes.append(f"{what} of {listed(told)} count as missing.")
+            table = table.with_columns(
+                {name: np.where(rows, np.nan, table.columns[name]) for name, rows in marked.items()}
+            )
+    return table, notes
+
+
+def _absent_prices(table: Table, target: str) -> dict[str, Mask]:
+    """Vendors write 0 for an open, high or low that they lack. A spread can really be 0."""
+    if target not in (*PRICE_COLUMNS, "price", "last") or (table.columns[target] < 0).any():
+        return {}
+    others = [name for name in PRICE_COLUMNS if name in table.columns and name != target]
+    return {name: (table.columns[name] == 0) & (table.columns[target] > 0) for name in others}
 
 
 def _repeats(table: Table) -> Rows:

@@ -12,10 +12,11 @@ from bench.data.adjustment import rebased, with_later_splits
 from bench.data.checks import default_target, filled_columns, pick_target, tidy, usable_rows
 from bench.data.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
 from bench.data.dataset import Series
+from bench.data.delays import delayed, own_lags
 from bench.data.fetching import Fetched, fetch, is_dataset, source_of
 from bench.data.frequency import infer_frequency
 from bench.data.known import correlation
-from bench.data.publication import known_from
+from bench.data.publication import NEXT_DAY, is_held_back, known_from
 from bench.data.selection import Names
 from bench.data.table import Table
 from bench.errors import InputError
@@ -27,7 +28,9 @@ from bench.wording import counted, listed
 CALENDAR = "calendar"
 MAX_COLUMNS = 1000
 MAX_VALUES = 500_000_000
-_OPTION_HINT = " A covariate's own options follow its name, as in 'FILE date-format=%d/%m/%Y'."
+_OPTION_HINT = (
+    " A covariate's own options follow its name, as in 'FILE column=x date-format=%d/%m/%Y'."
+)
 _RESERVED = (*MARKET_COLUMNS, *DEFAULT_TARGETS, *EVENT_COLUMNS, "ds", "unique_id", "group")
 
 
@@ -41,6 +44,7 @@ class Joined:
     missing: dict[str, int] = field(default_factory=dict)  # rows before a column's first value
     outdated: dict[str, int] = field(default_factory=dict)  # rows long after its last
     revised: list[str] = field(default_factory=list)
+    held_back: list[str] = field(default_factory=list)  # by a day, in case they close later
     foretelling: list[str] = field(default_factory=list)
     pinned: list[str] = field(default_factory=list)
     snapshots: list[str] = field(default_factory=list)
@@ -53,10 +57,17 @@ class Joined:
         ):
             if told := [f"{name} in {counted(n, 'row')}" for name, n in counts.items() if n]:
                 notes.append(f"{what}: {listed(told)}.")
+        if self.held_back:
+            notes.append(
+                f"Models see {listed(self.held_back)} a day late, as dates do not tell which "
+                "market closes first or whose clock is ahead. For one that is out by the time of "
+                "the target's row of that date, give --covariates 'NAME lag=0'."
+            )
         if self.foretelling:
             notes.append(
                 f"A change in {listed(self.foretelling)} foretells the target's next one. If its "
-                "value comes out after the target's of the same date, that is a leak: add lag=1d."
+                "value comes out after the target's in the same row, that is a leak: give "
+                "--covariates 'NAME lag=1d', or a longer lag."
             )
         if self.revised:
             notes.append(
@@ -74,16 +85,39 @@ class Join:
         self._joined = Joined()
 
     def all(self, covariates: Sequence[str], registry: Registry, refresh: bool) -> Joined:
-        for text in dict.fromkeys(each for item in covariates for each in _items(item, registry)):
+        others = self._delay_own(covariates)
+        for text in dict.fromkeys(each for item in others for each in _items(item, registry)):
             if text.lower() == CALENDAR:
                 self._joined.pinned.append(CALENDAR)
                 continue
             try:
                 self._add(text, registry, refresh)
             except InputError as error:
-                hint = _OPTION_HINT if re.search("--(date|series|decimal)", str(error)) else ""
+                hint = (
+                    _OPTION_HINT if re.search("--(date|series|decimal|target)", str(error)) else ""
+                )
                 raise InputError(f"--covariates {text!r}: {error}{hint}") from None
+        self._joined.foretelling = [
+            name
+            for name, values in {**self._table.columns, **self._joined.columns}.items()
+            if name not in (*_RESERVED, self._target, *self._known) and self._foretells(values)
+        ]
         return self._joined
+
+    def _delay_own(self, covariates: Sequence[str]) -> list[str]:
+        """Delays the table's own columns, and returns the covariates that name none of them."""
+        table, joined = self._table, self._joined
+        markets = [
+            name
+            for name in self._source.markets
+            if name in table.columns and name not in (self._target, *self._known)
+        ]
+        given, joined.pinned = own_lags(covariates, table, self._target, markets)
+        if table.frequency.name != "intraday":
+            joined.held_back = [name for name in markets if name not in given]
+        lags = dict.fromkeys(joined.held_back, NEXT_DAY) | given
+        joined.columns, joined.rules = delayed(table, lags)
+        return [text for text in covariates if text not in joined.pinned]
 
     def _add(self, text: str, registry: Registry, refresh: bool) -> None:
         dataset, words = split_covariate(text)
@@ -103,7 +137,7 @@ class Join:
                 title = self._free(column_name(name) if name else title)
                 if column in (*MARKET_COLUMNS, "price", "last") or fetched.snapshots:
                     self._joined.quoted.add(title)
-                self._join(title, parts, column, fetched, lag)
+                self._join(title, parts, column, lag)
 
     def _parts(
         self, fetched: Fetched, other: Table, column: str, several: bool
@@ -134,7 +168,7 @@ class Join:
             raise InputError(
                 f"the column name {title!r} is taken. Give one column another, as in name=other."
             )
-        if len(joined) >= min(MAX_COLUMNS, MAX_VALUES // len(self._table.dates)):
+        if len(self._joined.missing) >= min(MAX_COLUMNS, MAX_VALUES // len(self._table.dates)):
             raise InputError(
                 f"the limit is {MAX_COLUMNS:,} joined columns and {MAX_VALUES:,} joined values."
             )
@@ -145,17 +179,17 @@ class Join:
         title: str,
         parts: Sequence[tuple[slice, Series]],
         column: str,
-        fetched: Fetched,
         lag: str | None,
     ) -> None:
         table = self._table
         own = infer_frequency(max((each.dates for _, each in parts), key=len))
-        elsewhere = len({self._source.exchange, fetched.exchange} - {None}) > 1
-        late = elsewhere or self._source.asynchronous or fetched.asynchronous
-        if lag is None and title in self._known:
-            lag = "0min"
         stamps = np.concatenate([each.dates.values for _, each in parts])
-        moments, rule = known_from(stamps, own, table.frequency, lag, late)
+        if lag is None and title in self._known:
+            moments, rule = stamps, "from its date"
+        else:
+            moments, rule = known_from(stamps, own, table.frequency, lag)
+            if lag is None and is_held_back(own, table.frequency):
+                self._joined.held_back.append(title)
         edges = np.cumsum([len(each.y) for _, each in parts])[:-1]
         values, outdated = np.full(len(table.dates), np.nan), 0
         patience = np.timedelta64(round(max(14, 2 * own.gap_days)), "D")
@@ -173,8 +207,6 @@ class Join:
         self._joined.missing[title], self._joined.outdated[title] = missing, outdated
         if own.months and title not in self._known:
             self._joined.revised.append(title)
-        if lag is None and self._foretells(values):
-            self._joined.foretelling.append(title)
 
     def _foretells(self, values: Floats) -> bool:
         """Whether its change goes with the target's next, as when its market closes later."""

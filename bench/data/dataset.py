@@ -21,6 +21,7 @@ class Series:
     y: Floats
     covariates: Mapping[str, Floats]
     later_splits: float = 1.0  # after its first row, if no column holds a price from before them
+    kind: Kind | None = None  # where it differs from the others'; it then overrules the dataset's
 
 
 @dataclass(frozen=True, eq=False)

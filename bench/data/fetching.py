@@ -11,6 +11,7 @@ import pandas as pd
 
 from bench.cache.snapshots import Snapshots, split_tag
 from bench.contract import Kind
+from bench.data.columns import column_name
 from bench.errors import CacheWarning, InputError, one_line, suggestion
 from bench.registry import Registry
 from bench.specs.datasets import Layout, SourceSpec
@@ -26,7 +27,7 @@ class Fetched:
     notes: tuple[str, ...]
     reading: dict[str, str]
     exchange: str | None
-    asynchronous: bool  # whether its days have no one closing time at which all is known
+    markets: tuple[str, ...]  # columns that are quoted elsewhere, and so may close later
     pinned: str | None = None  # the name that gives these rows again, from any directory
     snapshots: tuple[str, ...] = ()
 
@@ -94,7 +95,7 @@ def call_plugin(name: str, load: Callable[[], object], kind: Kind | None = None)
         notes=tuple(said.get("notes", ())),
         reading=dict(said.get("reading", {})),
         exchange=said.get("exchange"),
-        asynchronous=bool(said.get("asynchronous")),
+        markets=tuple(map(column_name, said.get("markets", ()))),
     )
 
 

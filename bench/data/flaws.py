@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from bench.contract import Floats, Rows, date_text
-from bench.data.table import Table
+from bench.data.table import Mask, Table
 from bench.wording import counted, listed
 
 JUMP = 1.45  # just short of a 3-for-2 split
 SLOW_JUMP = 1.9  # from one month to the next, prices do move that much
 LONG_GAP_DAYS = 14  # longer than any exchange's holidays
 STALE_ROWS = 5
+FLAT_ROWS = 20
 
 _NOTES = {
     "jump": "{count} the size of a split{where}. If the price did not really move so, "
@@ -18,18 +19,27 @@ _NOTES = {
     "gap": "{count} in the dates{where}. One step spans each.",
     "stale": "{count} of an unchanged price{where}. Stale prices flatter the random walk.",
     "not positive": "{count} at or below zero{where}. If that marks a missing value, blank it.",
+    "flat": "{count} of bars whose high equals their low{where}. A model that reads them learns "
+    "nothing of ranges there; --start leaves early rows out.",
 }
-_NOUNS = {"jump": "jump", "gap": "long gap", "stale": "run", "not positive": "price"}
+_NOUNS = {"jump": "jump", "gap": "long gap", "stale": "run", "not positive": "price", "flat": "run"}
 
 
-def find_flaws(table: Table, target: str, is_price: bool) -> pd.DataFrame:
-    """A row per finding, the worst of each kind first: `flaw`, `unique_id`, `ds` and `size`."""
+def find_flaws(table: Table, target: str, is_price: Mask) -> pd.DataFrame:
+    """A row per finding, the worst of each kind first: `flaw`, `unique_id`, `ds` and `size`.
+
+    `is_price` has a value for each series.
+    """
     y = table.columns[target]
-    found = {"gap": _gaps(table)}
-    if is_price:
-        below = np.flatnonzero(y <= 0)
-        found = {"jump": _jumps(table, y), **found, "stale": _stale(table, y)}
-        found["not positive"] = below, y[below]
+    y = y if is_price.all() else np.where(is_price[table.codes], y, np.nan)
+    below = np.flatnonzero(y <= 0)
+    found = {
+        "jump": _jumps(table, y),
+        "gap": _gaps(table),
+        "stale": _stale(table, y),
+        "not positive": (below, y[below]),
+        "flat": _flat(table),
+    }
     rows, sizes = map(np.concatenate, zip(*found.values(), strict=True))
     return pd.DataFrame(
         {
@@ -42,8 +52,8 @@ def find_flaws(table: Table, target: str, is_price: bool) -> pd.DataFrame:
 
 
 def size_text(flaw: str, size: float) -> str:
-    styles = {"jump": "{:+,.0%}", "gap": "after {:,.0f} days", "stale": "{:,.0f} rows"}
-    return styles.get(flaw, "{:g}").format(size)
+    styles = {"jump": "{:+,.0%}", "gap": "after {:,.0f} days", "not positive": "{:g}"}
+    return styles.get(flaw, "{:,.0f} rows").format(size)
 
 
 def flaw_notes(flaws: pd.DataFrame, table: Table, target: str) -> list[str]:
@@ -91,8 +101,22 @@ def _stale(table: Table, y: Floats) -> tuple[Rows, Floats]:
     """Where each run of one price starts, and its length. Bars must stand still for a whole day."""
     frequency = table.frequency
     limit = max(STALE_ROWS, frequency.season if frequency.name == "intraday" else 0)
-    unchanged = np.concatenate([[False], table.continues & (y[1:] == y[:-1]), [False]])
-    starts, ends = np.flatnonzero(np.diff(unchanged)).reshape(-1, 2).T
+    return _runs(table.continues & (y[1:] == y[:-1]), limit)
+
+
+def _flat(table: Table) -> tuple[Rows, Floats]:
+    """Vendors fill old rows, of which they have the close only, with that close."""
+    high, low = table.columns.get("high"), table.columns.get("low")
+    if high is None or low is None:
+        return np.empty(0, np.int64), np.empty(0)
+    is_flat = high == low
+    return _runs(table.continues & is_flat[1:] & is_flat[:-1], FLAT_ROWS)
+
+
+def _runs(carries_on: Mask, shortest: int) -> tuple[Rows, Floats]:
+    """The first row and the length of each run. `carries_on` is for each row but the first."""
+    edges = np.diff(np.concatenate([[False], carries_on, [False]]))
+    starts, ends = np.flatnonzero(edges).reshape(-1, 2).T
     lengths = (ends - starts + 1).astype(float)
-    long = lengths >= limit
+    long = lengths >= shortest
     return _worst_first(starts[long], lengths[long], lengths[long])

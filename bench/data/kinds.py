@@ -8,8 +8,14 @@ from bench.data.table import Table
 
 # Words in a name, such as that of the file. A symbol's caret has become an underscore.
 _NO_PRICE = re.compile(
-    r"(?<![a-z0-9])(v?vix(cls|\d+[dmy])?|indiavix|vx[ndo](cls)?|(ovx|gvz)(cls)?|vstoxx|v2tx|vdax"
-    r"|(?<=^_)(move|skew)|tnx|tyx|fvx|irx|dgs\d+(mo)?|(?<!high_)yields?|volatility_index)(?![a-z0-9])"
+    r"""(?<![a-z0-9])(
+    v?vix(cls|\d+[dmy])?|indiavix|vx[ndo](cls)?|(ovx|gvz)(cls)?|vstoxx|v2tx|vdax|volatility_index
+    |(?<=^_)(move|skew)|(move|skew)_index
+    |tnx|tyx|fvx|irx|(dgs|dtb|dfii)\d+(mo|wk)?|t\d+y(2y|3m|ie|ff)|dff|fedfunds|effr|sofr|sonia|estr
+    |(eur|l|sh|t|h)ibor(\d+[mw])?|usgg\d+(yr|m)|(us|de|gb|uk|jp|fr|it)\d\d?y(t|r)?
+    |(?<!high_)yields?|(interest|policy|funds)_rates?|unrate|cpiaucsl
+    )(?![a-z0-9])""",
+    re.VERBOSE,
 )
 # FRED's codes, which head the one column of its files.
 _PRICE_CODE = re.compile(
@@ -18,39 +24,40 @@ _PRICE_CODE = re.compile(
 )
 _AVERAGE_CODE = re.compile(r"a?ex(us..|..us)|[wma]coil(wtico|brenteu)|[wm]hhngsp")
 _GENERIC = (*DEFAULT_TARGETS, *PRICE_COLUMNS)
+_FIRST_ROWS = 50  # of a series; later ones may lie in a test period
 
 
-def kind_by_name(table: Table, target: str) -> Kind | None:
-    """`None` where the names say nothing, which leaves it to the training data."""
-    subjects = _subjects(table, target)
-    if target in _GENERIC and target != "y":
-        return "level" if _only_looks_like_a_price(table, subjects) else "price"
-    if all(map(_NO_PRICE.fullmatch, subjects)) and _starts_positive(table, target):
-        return "level"
-    is_coded = all(_PRICE_CODE.fullmatch(s) or _AVERAGE_CODE.fullmatch(s) for s in subjects)
-    return "price" if is_coded and _starts_positive(table, target) else None
+def kinds_by_name(table: Table, target: str) -> list[Kind | None]:
+    """One for each series. `None` where the names say nothing, which leaves it to the data."""
+    return [_kind(table, target, code) for code in range(len(table.names))]
 
 
 def is_average(table: Table, target: str) -> bool:
-    """Whether the publisher has averaged the price over each period."""
-    return any(_AVERAGE_CODE.fullmatch(subject) for subject in _subjects(table, target))
+    """Whether the publisher has averaged a price over each period."""
+    return any(_AVERAGE_CODE.fullmatch(_subject(name, target)) for name in table.names)
 
 
-def _subjects(table: Table, target: str) -> list[str]:
+def _kind(table: Table, target: str, code: int) -> Kind | None:
+    subject, rows = _subject(table.names[code], target), table.rows_of(code)
+    if target in _GENERIC and target != "y":
+        return "level" if _only_looks_like_a_price(table, subject, rows) else "price"
+    is_price = _PRICE_CODE.fullmatch(subject) or _AVERAGE_CODE.fullmatch(subject)
+    if not is_price and not _NO_PRICE.fullmatch(subject):
+        return None
+    if not (table.columns[target][rows][:_FIRST_ROWS] > 0).all():
+        return None  # returns may go by the name of their price
+    return "price" if is_price else "level"
+
+
+def _subject(name: str, target: str) -> str:
     """What names the thing measured: the column, or else the series."""
-    if target not in _GENERIC:
-        return [target]
-    return [re.sub(r"[\W_]+", "_", name.lower()) for name in table.names]
+    return re.sub(r"[\W_]+", "_", name.lower()) if target in _GENERIC else target
 
 
-def _only_looks_like_a_price(table: Table, subjects: list[str]) -> bool:
-    volume = table.columns.get("volume")
-    if volume is not None and (volume[:50] > 0).any():  # it is traded, whatever its name
+def _only_looks_like_a_price(table: Table, subject: str, rows: slice) -> bool:
+    word = _NO_PRICE.search(subject)
+    if not word or word[0] in table.columns:  # it speaks of another column, as in spx_and_vix.csv
         return False
-    # A word may speak of another column, as in sp500_and_vix.csv.
-    return all(word and word[0] not in table.columns for word in map(_NO_PRICE.search, subjects))
-
-
-def _starts_positive(table: Table, target: str) -> bool:
-    """Returns, which may go by the name of their price, do not."""
-    return bool((table.columns[target][:50] > 0).all())
+    volume = table.columns.get("volume")
+    # What has a volume is traded, whatever its name, unless a caret marks it as an index.
+    return volume is None or subject[0] == "_" or not (volume[rows][:_FIRST_ROWS] > 0).any()

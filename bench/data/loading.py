@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bench.cache.snapshots import split_tag
@@ -16,7 +17,7 @@ from bench.data.dataset import Dataset
 from bench.data.fetching import Fetched, absolute, fetch, fetch_frame
 from bench.data.flaws import find_flaws, flaw_notes
 from bench.data.groups import group_notes, with_groups
-from bench.data.kinds import is_average, kind_by_name
+from bench.data.kinds import is_average, kinds_by_name
 from bench.data.known import CALENDAR_NAMES, calendar_columns, known_names, require_knowable
 from bench.data.resampling import period_text, resample, way_of
 from bench.data.selection import select
@@ -61,9 +62,16 @@ def load_dataset(
 ) -> Dataset:
     """The dataset that the settings name, or the caller's `frame` if there is one."""
     fetched = _fetch(settings, frame, registry, refresh)
-    table, target, kind, notes = _checked(fetched, settings, registry)
-    flaws = find_flaws(table, target, kind == "price")
+    table, target, notes = _checked(fetched, settings, registry)
+    kind, exceptions = _kinds(fetched, table, target, settings)
+    is_price = np.array([exceptions.get(name, kind) == "price" for name in table.names])
+    flaws = find_flaws(table, target, is_price)
     notes += [*flaw_notes(flaws, table, target), *group_notes(table)]
+    if exceptions:
+        notes.append(
+            f"Not a price, and so not tradable: {listed(list(exceptions))}. For trading results, "
+            "pick the other series with --series."
+        )
     averaged = settings.aggregate == "mean" or is_average(table, target)
 
     # Joined before resampling, so that a period holds what was known at its last observation.
@@ -96,11 +104,11 @@ def load_dataset(
         name=fetched.name,
         target=target,
         kind=kind,
-        series=table.series(target),
+        series=table.series(target, exceptions),
         notes=(*notes, *fetched.notes),
         reading=_reading(fetched.name, table, target, kind, choices | shaping),
         known=tuple(known),
-        tradable=kind == "price" and is_close and not averaged and settings.aggregate != "sum",
+        tradable=bool(is_price.all()) and is_close and not averaged and settings.aggregate != "sum",
         exchange=fetched.exchange,
         sources=snapshots,
         pinned={
@@ -126,8 +134,8 @@ def _fetch(
 
 def _checked(
     fetched: Fetched, settings: DataSettings, registry: Registry
-) -> tuple[Table, str, Kind | None, list[str]]:
-    """The rows that were asked for and can be used, their target and kind, and notes."""
+) -> tuple[Table, str, list[str]]:
+    """The rows that were asked for and can be used, their target, and notes."""
     name = fetched.name
     table = checks.tidy(name, fetched.frame)
     if settings.groups:
@@ -135,15 +143,25 @@ def _checked(
     if settings.series:
         table = select(name, table, settings.series)
     target = checks.pick_target(name, table, settings.target)
-    is_plugins_own = not settings.target or target == checks.default_target(table)
     uncut = table
     if settings.start or settings.end:
         table = checks.cut(name, table, settings.start, settings.end)
     table, notes = checks.usable_rows(name, table, target)
-    table = with_later_splits(table, uncut)
-    speaks = is_plugins_own or target in PRICE_COLUMNS  # a plugin speaks of its own target
-    kind = settings.kind or (fetched.kind if speaks else None) or kind_by_name(table, target)
-    return table, target, kind, notes
+    return with_later_splits(table, uncut), target, notes
+
+
+def _kinds(
+    fetched: Fetched, table: Table, target: str, settings: DataSettings
+) -> tuple[Kind | None, dict[str, Kind]]:
+    """The dataset's kind, and by name the levels, such as the VIX, that stand among its prices."""
+    # A plugin speaks of its own target only.
+    speaks = not settings.target or target in (*PRICE_COLUMNS, checks.default_target(table))
+    if stated := settings.kind or (fetched.kind if speaks else None):
+        return stated, {}
+    kinds = dict(zip(table.names, kinds_by_name(table, target), strict=True))
+    if (found := set(kinds.values())) == {"price", "level"}:
+        return "price", {name: "level" for name, kind in kinds.items() if kind == "level"}
+    return found.pop() if len(found) == 1 else None, {}
 
 
 def _snapshot_notes(snapshots: Sequence[str]) -> list[str]:

@@ -9,6 +9,9 @@ from bench.data.frequency import Frequency
 from bench.data.table import Dates
 from bench.errors import InputError
 
+# A date does not say which of two markets closed first, nor a time which zone it is in.
+# Even the VIX closes after the S&P 500.
+NEXT_DAY = "1d"
 _MONTHS_TO_PUBLISH = {1: 2, 3: 3, 12: 12}  # after the end of a period of so many months
 _WEEKLY_LAG = "14d"  # a week may be dated by its first day, and come out a week after its last
 _UNITS = {
@@ -22,28 +25,40 @@ _UNITS = {
 
 
 def known_from(
-    dates: Dates, own: Frequency, target: Frequency, lag: str | None, late: bool
+    dates: Dates, own: Frequency, target: Frequency, lag: str | None
 ) -> tuple[Dates, str]:
-    """The first date of the target's that may see each value, and that rule in words.
-
-    `late` says that a day's value may come out after the target's close on that day.
-    """
+    """The first date of the target's that may see each value, and that rule in words."""
+    if own.name == "intraday":
+        return _after_bars(dates, lag, own, target)
     if lag is not None:
         return _lagged(dates, lag, own, target)
     if own.months:
         return _published(dates, own.months), _rule(own)
     if own.name == "weekly":
         return _lagged(dates, _WEEKLY_LAG, own, target)
-    if own.name == "intraday":
-        # Bars are often dated by their start, so a longer bar ends after the target's does.
-        minutes = max(0, round((own.gap_days - target.gap_days) * 24 * 60))
-        return _lagged(dates, f"{minutes}min", own, target)
     if own.gap_days >= 6:
         raise InputError(
             "its dates are irregular, so no publication lag is safe. Give one after its name, "
             "as in lag=90d, or lag=0 if each value was public on its date."
         )
-    return _lagged(dates, "1d" if late and target.name != "intraday" else "0d", own, target)
+    return _lagged(dates, "0d" if target.name == "intraday" else NEXT_DAY, own, target)
+
+
+def is_held_back(own: Frequency, target: Frequency) -> bool:
+    """Whether the default lag is only for want of knowing which market or clock is ahead."""
+    return own.gap_days < 6 and (own.name == "intraday") == (target.name == "intraday")
+
+
+def _after_bars(
+    dates: Dates, lag: str | None, own: Frequency, target: Frequency
+) -> tuple[Dates, str]:
+    """Bars are often dated by their start, so a longer bar ends after the target's does."""
+    minutes = max(0, round((own.gap_days - target.gap_days) * 24 * 60))
+    ended = _lagged(dates, f"{minutes}min", own, target)
+    if lag is None and not is_held_back(own, target):
+        return ended
+    lagged = _lagged(dates, NEXT_DAY if lag is None else lag, own, target)
+    return lagged if lagged[0][0] >= ended[0][0] else ended
 
 
 def _rule(own: Frequency) -> str:

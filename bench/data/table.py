@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.contract import Floats, Rows, date_text
+from bench.contract import Floats, Kind, Rows, date_text
 from bench.data.dataset import Series
 from bench.data.frequency import Frequency, infer_frequency
 
@@ -69,13 +69,13 @@ class Table:
     def with_columns(self, added: Mapping[str, Floats]) -> "Table":
         return replace(self, columns={**self.columns, **added}) if added else self
 
-    def series(self, target: str) -> tuple[Series, ...]:
+    def series(self, target: str, kinds: Mapping[str, Kind] | None = None) -> tuple[Series, ...]:
         dates, y = pd.DatetimeIndex(self.dates), self.columns[target]
         others = [(name, values) for name, values in self.columns.items() if name != target]
         edges = self.bounds.tolist()
         series = []
         for code, rows in enumerate(map(slice, edges, edges[1:])):
             name, covariates = self.names[code], {key: values[rows] for key, values in others}
-            later = self.later_splits.get(name, 1.0)
-            series.append(Series(name, self.groups[code], dates[rows], y[rows], covariates, later))
+            about = self.later_splits.get(name, 1.0), (kinds or {}).get(name)
+            series.append(Series(name, self.groups[code], dates[rows], y[rows], covariates, *about))
         return tuple(series)

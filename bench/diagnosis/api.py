@@ -95,7 +95,7 @@ def diagnose(
     registry = open_registry(plugins, [*own_specs])
     member = line_up(calls, registry.models)[-1].member if calls else None
     if out is not None:
-        folder.earlier_files(Path(out))
+        folder.DIAGNOSIS.require_writable(Path(out))
     subject = _subject(dataset_from(dataset, options, registry, refresh), settings)
 
     fit, residuals, trace = None, None, ""

@@ -96,7 +96,10 @@ class DataSettings(BaseModel):
     )
     date_column: str | None = setting(None, "The column of dates.", "Data", "COLUMN")
     series_column: str | None = setting(
-        None, "The column of series names, or headers if each column is a series.", "Data", "COLUMN"
+        None,
+        "The column of series names; headers if each column is a series; none for one series.",
+        "Data",
+        "COLUMN",
     )
     date_format: str | None = setting(
         None, "How the file writes dates, such as %d/%m/%Y.", "Data", "FORMAT"

@@ -18,8 +18,8 @@ class DatasetSpec:
     """A dataset: `load()` gives `ds`, `y`, and optionally `unique_id`, `group` and covariates.
 
     Market columns (`close`, `adj_close`, ...) may stand in for `y`. The frame's `attrs` may hold
-    `notes` for the board, `kind`, `exchange` (a name of exchange_calendars'), and `asynchronous`
-    if a day's values are not all known at one closing time.
+    `notes` for the board, `kind`, `exchange` (a name of exchange_calendars'), and `markets`,
+    the columns that are quoted elsewhere and so may close after the target.
     """
 
     name: str

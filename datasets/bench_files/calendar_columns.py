@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 import bench
 from bench_files.cells import TEXT, Cells, Column, NoTableError, is_text, listing, matches
-from bench_files.dates import looks_like_date, read_dates
+from bench_files.dates import YEAR_AND_MONTH, looks_like_date, read_dates
 from bench_files.vocabulary import DATE_HEADERS
 
 _PARTS = ("year", "month", "day")
@@ -36,6 +36,9 @@ def find_dates(cells: Cells, chosen: str | None) -> int:
         raise bench.InputError(f"{found} all hold dates. Name one with --date-column.")
     if dated or named:
         return (dated or named)[0]
+    is_unnamed = not cells.headers[0] and is_text(cells.columns[0])
+    if is_unnamed and matches(cells.columns[0][:1], YEAR_AND_MONTH).any():
+        return 0
     raise NoTableError(f"no column of dates was found. Name one with --date-column: {every}.")
 
 

@@ -34,6 +34,9 @@ class Cells:
     tickers: list[str] | None = None  # a second row of headers, with each column's series
     notes: tuple[str, ...] = ()
     separator: str | None = None
+    is_wide: bool = False  # each column is a series, and one of them is the target
+    # By place, the lines of text between rows of data, each with the series that it names, if any.
+    breaks: dict[int, str] = field(default_factory=dict)
 
     def where(self, row: int | np.integer[Any]) -> str:
         return f"{self.unit} {self.places[row]:,}"
@@ -56,6 +59,7 @@ class Table:
     frame: pd.DataFrame
     reading: dict[str, str]
     notes: list[str] = field(default_factory=list)
+    markets: tuple[str, ...] = ()  # the columns that are headed by a ticker
 
     def finished(self) -> pd.DataFrame:
         """As the harness takes it. Vendors write no split as 0, as 1 or as nothing."""
@@ -63,7 +67,7 @@ class Table:
             self.frame["split"] = self.frame["split"].replace(0, 1).fillna(1)
         if "dividend" in self.frame and self.frame.columns.isin(bench.DEFAULT_TARGETS).any():
             self.frame["dividend"] = self.frame["dividend"].fillna(0)
-        self.frame.attrs = {"reading": self.reading, "notes": self.notes}
+        self.frame.attrs = {"reading": self.reading, "notes": self.notes, "markets": self.markets}
         return self.frame
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
 
 import numpy as np
@@ -15,15 +15,17 @@ from bench_files.months import MONTH_NUMBERS
 
 _STAMP = re.compile(
     r"^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*)?(?P<day>.+?)"
-    r"(?:(?:,?\s+|t)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
-    r"\s*(?P<half>[ap]m)?\s*(?:z|utc|[a-z]{1,3}t)?\s*(?:(?P<hours>[+-]\d\d):?(?P<minutes>\d\d)?)?)?$"
+    r"(?:(?:,?\s+|t)(?P<hour>\d{1,2}(?=:)|\d\d(?=\d{4}(?!\d))):?(?P<minute>\d\d)"
+    r"(?::?(?P<second>\d\d(?:\.\d+)?))?\s*(?P<half>[ap]m)?\s*(?:z|utc|[a-z]{1,3}t|[a-z]+/[a-z_]+)?"
+    r"\s*(?:(?P<hours>[+-]\d\d):?(?P<minutes>\d\d)?)?(?:\s\([\w ]+\))?)?$"
 )
 _FIELD = re.compile(r"(\d+|[^\W\d_]+)(?:(?<=\d)(?:st|nd|rd|th|er)\b)?")
 _FILLER = re.compile(r"[年月日년월일]|\bde\b|(?<=\d)m(?=\d)|(?<=\d{4})\s?\u0433\.?$")
 _QUARTER = re.compile(r"(\d{4})[ -]?q([1-4])|q([1-4])[ /-]?(\d{4})")
+_WEEK = re.compile(r"([12]\d{3})-?w(0[1-9]|[1-4]\d|5[0-3])")
 _COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)")
 _PLAIN_ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
-_YEAR_AND_MONTH = r"(19|20)\d\d(0[1-9]|1[0-2])"
+YEAR_AND_MONTH = r"(19|20)\d\d(0[1-9]|1[0-2])"
 _EXCEL_EPOCH = "1899-12-30"
 
 # Where the year, the month and the day stand.
@@ -32,7 +34,7 @@ _ORDERS = {"month first": (2, 0, 1), "day first": (2, 1, 0), "year first": (0, 1
 
 @lru_cache(maxsize=1 << 14)
 def looks_like_date(text: str) -> bool:
-    stamp = _STAMP.match(text.lower()) if 5 < len(text) < 60 else None
+    stamp = _STAMP.match(text.lower()) if 5 < len(text) < 80 else None
     fields = _fields(stamp["day"]) if stamp else None
     return fields is not None and any(_date(fields, order) for order in _ORDERS.values())
 
@@ -93,8 +95,9 @@ def _parse(texts: pd.Series, date_format: str | None) -> tuple[pd.Series, str]:
     if is_iso:
         return pd.to_datetime(texts, format="ISO8601", errors="coerce"), "ISO"
     # 200101 to 201212 could also be days of the year 2020.
-    if texts.str.fullmatch(_YEAR_AND_MONTH).all() and _parse_as(texts, "%y%m%d").isna().any():
-        return _parse_as(texts, "%Y%m"), "year and month"
+    is_month = texts.str.fullmatch(YEAR_AND_MONTH)
+    if is_month.mean() >= 0.5 and _parse_as(texts[is_month], "%y%m%d").isna().any():
+        return _parse_as(texts, "%Y%m").where(is_month), "year and month"
     is_count = texts.str.fullmatch(r"[1-9]\d*(\.\d+|e-\d+)?")
     if is_count.all() and not _COMPACT.fullmatch(texts[0]):
         return _from_counts(texts.astype(float))
@@ -136,9 +139,12 @@ def _from_counts(counts: pd.Series) -> tuple[pd.Series, str]:
 
 @lru_cache(maxsize=1 << 15)  # the files of a folder have their dates in common
 def _fields(day: str) -> tuple[str, str, str] | None:
-    """The three fields of a date, in the order written. A month or quarter gets its first day."""
+    """The three fields of a date, in the order written. A longer period gets its first day."""
     if quarter := _QUARTER.fullmatch(day):
         return quarter[1] or quarter[4], str(3 * int(quarter[2] or quarter[3]) - 2), "1"
+    if week := _WEEK.fullmatch(day):
+        monday = date.fromisocalendar(int(week[1]), 1, 1) + timedelta(weeks=int(week[2]) - 1)
+        return str(monday.year), str(monday.month), str(monday.day)
     if compact := _COMPACT.fullmatch(day):
         return compact[1], compact[2], compact[3]
     day = _FILLER.sub(" ", day)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+import numpy as np
+
 import bench
 from bench_files.cells import NoTableError
 from bench_files.dates import looks_like_date
@@ -25,12 +27,14 @@ Row = list[str]
 
 @dataclass(frozen=True)
 class Header:
-    first: int  # its rows, counted from 1
+    first: int  # its rows, counted from 1; 0 if there is none
     last: int
     names: Row
     tickers: Row | None = None
 
     def place(self, unit: str) -> str:
+        if not self.last:
+            return f"none, so taken as {', '.join(self.names)}"
         span = f"s {self.first} to {self.last}" if self.last > self.first else f" {self.first}"
         return unit + span
 
@@ -74,11 +78,31 @@ def find_header(rows: list[Row], sought: set[str]) -> Header:
     # pandas leaves the header of its index empty.
     others = [number for number in words if width(rows[number]) > 1 or not rows[number][0]]
     if candidates := named or others:
-        top = next((number for number in candidates if number in above_data), candidates[0])
+        # Months and Unix times do not look like dates, but no title starts with such a number.
+        above_numbers = [above for above, below in pairwise(filled) if rows[below][0].isdigit()]
+        above = above_data or above_numbers
+        top = next((number for number in candidates if number in above), candidates[0])
         return Header(top + 1, top + 1, rows[top])
+    if data and (names := _bar_names([rows[number] for number in data])):
+        return Header(0, 0, names)
     raise (bench.InputError if data else NoTableError)(
         "no header was found. The first row must name the columns, as in 'date,close'."
     )
+
+
+def _bar_names(rows: list[Row]) -> Row | None:
+    """Trading platforms save bars without a header. Their highs and lows prove the order."""
+    keys = ["date", "time"] if ":" in rows[0][1] else ["date"]
+    fields = ["open", "high", "low", "close", "volume"][: len(rows[0]) - len(keys)]
+    try:
+        bars = np.array([row[len(keys) :] for row in rows], float)
+    except ValueError:
+        return None
+    if bars.shape[1] not in (4, 5):
+        return None
+    opens, highs, lows, closes = bars.T[:4]
+    is_bounded = (lows <= np.minimum(opens, closes)) & (np.maximum(opens, closes) <= highs)
+    return keys + fields if is_bounded.all() and (lows < highs).any() else None
 
 
 def ticker_level(levels: Sequence[Row], labels: Sequence[str]) -> int | None:
@@ -99,6 +123,14 @@ def _merged(left: str, cell: str) -> str:
     return cell or left
 
 
+def _is_described(rows: list[Row], keys: int) -> bool:
+    """Whether the middle row only words the fields below it: `Last Price` over `PX_LAST`."""
+    names = [list(map(bench.column_name, row[keys:])) for row in rows[1:]]
+    return any(map(is_symbol, rows[0][keys:])) and any(
+        one == other and one in FIELDS for one, other in zip(*names, strict=True)
+    )
+
+
 def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     """A row of tickers and a row of fields, in either order, as pandas writes two levels."""
     size = max(len(rows[number]) for number in block)
@@ -109,6 +141,9 @@ def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     has_index_row = not width(rest) or (bool(width(cells[-1][:keys])) and not any(rest[:2]))
     if len(block) < 2 + has_index_row:
         return None
+    is_described = len(block) == 3 and not has_index_row and _is_described(cells, keys)
+    if is_described:
+        del cells[1]
     upper, lower = cells[-2 - has_index_row :][:2]
     if is_data(upper) or not width(upper[keys:]):
         return None
@@ -134,4 +169,6 @@ def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     names = (cells[-1][:keys] if has_index_row else key_names) + names
     if not is_grid and not is_sure:
         return Header(block[-2] + 1, block[-1] + 1, upper)
-    return Header(block[-2 - has_index_row] + 1, block[-1] + 1, names, [""] * keys + tickers)
+    return Header(
+        block[-2 - has_index_row - is_described] + 1, block[-1] + 1, names, [""] * keys + tickers
+    )

@@ -62,15 +62,19 @@ def read_numbers(
             fits = _fits(bare, mark)
             if (misfits := filled(bare) & ~fits).any():
                 if place in strict:
-                    raise bench.InputError(
-                        f"{_cell(cells, place, int(misfits.argmax()))}, which is no number with "
-                        f"{mark!r} as the decimal mark. Mend it, or see --decimal."
-                    )
+                    raise _no_number(cells, place, int(misfits.argmax()), mark)
                 misread[cells.headers[place]] = misfits.sum()
             numbers = _converted(pc.if_else(fits, bare, None), mark)
         values[place] = numbers.to_numpy()
     note = f"Took {counted(sum(misread.values()), 'unreadable cell')} of {listing(misread)}"
     return Numbers(values, mark if texts else None, [f"{note} as missing."] if misread else [])
+
+
+def _no_number(cells: Cells, place: int, row: int, mark: str) -> bench.InputError:
+    remedy = ". Mend it, or leave the cell empty."
+    if _fits(_bare(cells.columns[place][row : row + 1]), _OTHER_MARK[mark]).all():
+        remedy = f" with {mark!r} as the decimal mark. Mend it, or see --decimal."
+    return bench.InputError(f"{_cell(cells, place, row)}, which is no number{remedy}")
 
 
 def _cell(cells: Cells, place: int, row: int) -> str:

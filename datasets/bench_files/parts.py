@@ -38,20 +38,21 @@ def join_parts(parts: list[Part], noun: str, layout: bench.Layout) -> Table:
         for part, table in tables.items()
         for note in table.notes
     ]
+    markets = tuple(dict.fromkeys(name for table in tables.values() for name in table.markets))
     frames = {part: table.frame for part, table in tables.items()}
     if len(frames) > 1:
         frames, changes = _with_one_target(frames, noun, layout.target)
         notes += changes
     if len(frames) == 1 and noun == "sheet":
         ((part, frame),) = frames.items()
-        return Table(frame, tables[part].reading, notes)
+        return Table(frame, tables[part].reading, notes, markets)
     reading = {f"{noun}s": f"{len(frames):,}: {listing(part.label for part in frames)}"}
     for label in dict.fromkeys(label for part in frames for label in tables[part].reading):
         texts = list(dict.fromkeys(filter(None, (tables[p].reading.get(label) for p in frames))))
         reading[label] = " | ".join(texts[:3] + ["..."] * (len(texts) > 3))
     if any("unique_id" not in frame for frame in frames.values()):
         reading |= {"shape": f"a {noun} per series", "series": f"named after their {noun}s"}
-    return Table(_stacked(frames), reading, notes)
+    return Table(_stacked(frames), reading, notes, markets)
 
 
 def _values(frame: pd.DataFrame) -> list[str]:

@@ -14,13 +14,23 @@ from bench_files.calendar_columns import find_dates, read_calendar
 from bench_files.cells import Cells, NoTableError, Table, categories, filled, is_text, listing
 from bench_files.numbers import Numbers, holds_numbers, read_numbers
 from bench_files.rows import data_rows
+from bench_files.stacking import ONE_SERIES, refuse_stacked
 from bench_files.vocabulary import FIELDS, LIKELY_SERIES_HEADERS, SURE_SERIES_HEADERS
-from bench_files.wide import FROM_HEADERS, UNNAMED, long_table, refuse_doubtful_y, with_tickers
+from bench_files.wide import (
+    FROM_HEADERS,
+    UNNAMED,
+    is_market,
+    long_table,
+    refuse_doubtful_y,
+    with_tickers,
+)
 
+_LETTERS = {name[0]: name for name in ("timestamp", "open", "high", "low", "close", "volume")}
 _RATIO = re.compile(r"(\d+(?:\.\d+)?) ?(?:[:/]|-?for-?) ?(\d*[1-9]\d*(?:\.\d+)?)")
 
 
 def interpret(cells: Cells, layout: bench.Layout) -> Table:
+    cells = _with_letters_spelled_out(cells, layout)
     date = find_dates(cells, layout.date_column)
     if len(cells.places):
         cells = data_rows(cells, date)
@@ -42,7 +52,7 @@ def interpret(cells: Cells, layout: bench.Layout) -> Table:
         table, numbers = _long_table(cells, date, dates, layout)
     mark = {"decimal mark": {".": "point", ",": "comma"}[numbers.mark]} if numbers.mark else {}
     notes = [*cells.notes, *numbers.notes, *table.notes]
-    return Table(table.frame, cells.reading | mark | table.reading, notes)
+    return Table(table.frame, cells.reading | mark | table.reading, notes, table.markets)
 
 
 def _long_table(
@@ -74,7 +84,17 @@ def _long_table(
         reading["columns not used"] = listing(unused)
     if not layout.target and "unique_id" not in keys:
         refuse_doubtful_y([cells.headers[at] for at in names], cells.headers[date])
-    return Table(pd.DataFrame(columns | keys, copy=False), reading, notes), numbers
+    if cells.breaks and columns and "unique_id" not in keys and layout.series_column != ONE_SERIES:
+        telling = next(
+            name for name in (target, *bench.DEFAULT_TARGETS, *columns) if name in columns
+        )
+        refuse_stacked(cells, dates, columns[telling])
+    markets = tuple(
+        names[at]
+        for at in names
+        if cells.is_wide or is_market(cells.headers[at], cells.headers[date])
+    )
+    return Table(pd.DataFrame(columns | keys, copy=False), reading, notes, markets), numbers
 
 
 def _is_value(cells: Cells, name: str, at: int) -> bool:
@@ -105,7 +125,8 @@ def _places(cells: Cells, date: int) -> dict[str, int]:
 
 
 def _series_column(cells: Cells, places: dict[str, int], chosen: str | None) -> int | None:
-    if chosen == FROM_HEADERS and chosen not in places:  # and --target has picked one
+    # With the first, --target has picked one of the headers.
+    if chosen in (FROM_HEADERS, ONE_SERIES) and chosen not in places:
         return None
     if chosen:
         if bench.column_name(chosen) not in places:
@@ -138,6 +159,14 @@ def _one_spelling(names: pd.Categorical, dates: pd.Series) -> tuple[pd.Categoric
     slips = [f"{spellings[a]!r} as {spellings[b]!r}" for a, b in codes.items() if a != b]
     merged = pd.Categorical.from_codes(codes.to_numpy(int)[names.codes], names.categories)
     return merged.remove_unused_categories(), [f"Read {listing(slips)}."] if slips else []
+
+
+def _with_letters_spelled_out(cells: Cells, layout: bench.Layout) -> Cells:
+    """Some web services head bars `t,o,h,l,c,v`. In capitals these are tickers."""
+    is_chosen = {layout.target, layout.date_column} & _LETTERS.keys()
+    if is_chosen or not set("ohlc") <= set(cells.headers):
+        return cells
+    return replace(cells, headers=[_LETTERS.get(header, header) for header in cells.headers])
 
 
 def _with_ratios_as_numbers(cells: Cells) -> Cells:

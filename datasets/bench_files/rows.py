@@ -9,9 +9,10 @@ import bench
 from bench_files.cells import Cells, Mask, counted, filled, is_text, listing, matches
 from bench_files.dates import looks_like_date
 from bench_files.numbers import has_number
-from bench_files.vocabulary import DATE_HEADERS, FIELDS, TICKER_LABELS
+from bench_files.vocabulary import DATE_HEADERS, FIELDS, TICKER_LABELS, is_measure, is_symbol
 
 _EVENT = r"(?i).*(divid|dywid|дивид|temett|split|capital gain).*"
+_TITLE_LABEL = re.compile(r"(?i)^(#|ticker|symbol|stock|security)[\s:=]+")
 _SUMMARY = re.compile(
     r"(?i)\W*((grand )?total|sum(me|a|mary)?|average|avg|mean|median|highest|lowest|min|max|count"
     r"|gesamt|totale|итого|合计|合計)\b"
@@ -79,7 +80,7 @@ def _with_skipped(cells: Cells, skipped: Cells, date: int) -> Cells:
     names = [bench.column_name(header) for header in cells.headers]
     tickers = [bench.column_name(ticker) for ticker in cells.tickers or names]
     labels = {*DATE_HEADERS, *TICKER_LABELS, *FIELDS, *filter(None, names)}
-    rows = zip(*(column.to_pylist() for column in skipped.columns), strict=True)
+    rows = list(zip(*(column.to_pylist() for column in skipped.columns), strict=True))
     above_data = zip(rows, np.flatnonzero(skipped.places < cells.places[-1]), strict=False)
     for row, place in dict(above_data).items():
         found = [bench.column_name(cell or "") for cell in row]
@@ -90,5 +91,18 @@ def _with_skipped(cells: Cells, skipped: Cells, date: int) -> Cells:
                 f"{skipped.where(place)} is a second header, unlike the first. "
                 "Keep one row of headers, and one order of columns."
             )
-    places = listing(map(str, skipped.places))
-    return replace(cells, reading=cells.reading | {f"{cells.unit}s of text skipped": places})
+    breaks = {
+        int(place): _series_title(row)
+        for place, row in zip(skipped.places, rows, strict=True)
+        if cells.places[0] < place < cells.places[-1]
+    }
+    told = {f"{cells.unit}s of text skipped": listing(map(str, skipped.places))}
+    return replace(cells, reading=cells.reading | told, breaks=breaks)
+
+
+def _series_title(row: tuple[object, ...]) -> str:
+    """A line such as `MSFT` or `Ticker: MSFT`, or nothing for any other."""
+    text = " ".join(str(cell) for cell in row if cell is not None)
+    name = _TITLE_LABEL.sub("", text)
+    is_header = name == text and any(map(is_measure, text.split()))
+    return text if is_symbol(name) and not name.isdigit() and not is_header else ""

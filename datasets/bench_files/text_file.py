@@ -1,6 +1,8 @@
 """Reads delimited text into cells."""
 
 import csv
+import logging
+import re
 from dataclasses import replace
 from statistics import mode
 
@@ -24,13 +26,18 @@ from bench_files.limits import Allowance
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _SAMPLE_CHARACTERS = 4_000_000
+_TEXT_FORMULA = re.compile(r'=(?<![^,;\t|\n]=)(?=")')  # ="0700" keeps a spreadsheet off its zero
+
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it would print past our notes
 
 
 def cells_of_text(data: bytes, form: str, sought: set[str], allowance: Allowance) -> Cells:
-    text = _decoded(data)
+    text, is_unicode = _decoded(data)
     del data  # each copy of a large file goes as soon as the next is made
     separator, rows = _first_rows(text, sought)
     header = find_header(rows, sought)
+    if not is_unicode:
+        _refuse_garbled(header.names)
     rows = rows[header.last :]
     widths = [width(row) for row in rows if is_data(row)]
     if separator == " " and widths and width(header.names) != max(widths):
@@ -72,12 +79,25 @@ def cells_of_text(data: bytes, form: str, sought: set[str], allowance: Allowance
     return cells if is_whole else _without_cut_line(cells, lengths)
 
 
-def _decoded(data: bytes) -> str:
+def _decoded(data: bytes) -> tuple[str, bool]:
+    """The text, and whether it was stored as Unicode, so that its letters are sure."""
     # A byte-order mark, else UTF-8, else what Excel writes. Guessing by statistics garbles names.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup
     if text is None or "\0" in text:
         raise bench.InputError("the file is not text, Excel or Parquet. Save the table as CSV.")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    is_unicode = str(decoded.original_encoding).startswith("utf")
+    is_sure = is_unicode and not decoded.contains_replacement_characters
+    return _TEXT_FORMULA.sub("", text) if "=" in text else text, is_sure
+
+
+def _refuse_garbled(names: Row) -> None:
+    letters = [character for character in "".join(names) if not character.isspace()]
+    if sum(not character.isascii() for character in letters) > len(letters) / 2:
+        raise bench.InputError(
+            "its header is in an encoding other than UTF-8 or Windows-1252. Save it as CSV UTF-8."
+        )
 
 
 def _split(line: str, separator: str) -> Row:

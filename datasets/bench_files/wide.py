@@ -21,6 +21,7 @@ from bench_files.vocabulary import (
 FROM_HEADERS = "headers"  # as --series-column, it makes each column a series
 UNNAMED = "value"  # the field of a column that is headed by its ticker alone
 _FIRST_ROWS = 10
+_WORD = re.compile("[A-Z_ ]{6,}")  # longer than most tickers
 _JOINT = re.compile(r"""['"]?, ['"]?|[ ._:/-]""")
 
 
@@ -83,6 +84,15 @@ def _have_closes(pairs: list[tuple[str, str]]) -> bool:
     return all(name in closed for name, _ in pairs)
 
 
+def is_market(header: str, date_header: str) -> bool:
+    """Whether a column beside the target is another instrument's: `VIX`, `^GSPC` or `SPX_Close`."""
+    if bench.column_name(header) in (*FIELDS, *bench.EVENT_COLUMNS):
+        return False
+    is_word = date_header.isupper() and _WORD.fullmatch(header)
+    is_ticker = is_symbol(header) and not is_measure(header) and not is_word
+    return is_ticker or _ticker_and_field(header) is not None
+
+
 def refuse_doubtful_y(headers: list[str], date_header: str) -> None:
     """Y is the usual name of a target, and a ticker too."""
     names = set(map(bench.column_name, headers))
@@ -108,7 +118,7 @@ def _are_tickers(headers: list[str], date_header: str) -> bool:
         return True
     # Where every header is in capitals, capitals prove nothing.
     others = [header for header in symbols if header not in TICKERS_TOO]
-    words = [header for header in others if re.fullmatch("[A-Z_ ]{6,}", header)]
+    words = [header for header in others if _WORD.fullmatch(header)]
     is_nixtla = date_header == "DS" and "Y" in headers
     return len(words) < len(others) / 2 and not is_nixtla
 
@@ -120,7 +130,7 @@ def _one_ticker(cells: Cells, values: dict[int, str], target: str) -> Cells:
         f"{header} series" if at in values and bench.column_name(header) in taken else header
         for at, header in enumerate(cells.headers)
     ]
-    return replace(cells, headers=headers)
+    return replace(cells, headers=headers, is_wide=True)
 
 
 def long_table(cells: Cells, dates: pd.Series, numbers: Numbers, layout: bench.Layout) -> Table:

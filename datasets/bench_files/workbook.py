@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -23,9 +24,11 @@ def sheets_of_workbook(path: Path, sought: set[str], allowance: Allowance) -> Sh
     if zipfile.is_zipfile(path):
         _check_archive(path, allowance)
     content = io.BytesIO(path.read_bytes())  # given a path, calamine would trust its suffix
-    sheets = pd.read_excel(
-        content, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-    )
+    with warnings.catch_warnings():  # about how pandas calls calamine
+        warnings.filterwarnings("ignore", "The default load_merged_cells", DeprecationWarning)
+        sheets = pd.read_excel(
+            content, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
+        )
     return {name: partial(_cells, sheet, name, sought, allowance) for name, sheet in sheets.items()}
 
 

@@ -23,7 +23,6 @@ def load(text: str) -> pd.DataFrame:
     frame = pd.concat(frames, ignore_index=True)
     if len(frames) == 1:  # as in FRED's own files
         frame = frame.rename(columns={"y": frame["unique_id"][0]})
-    frame.attrs = {"asynchronous": True}  # noon fixings, and figures of the next morning
     return frame
 
 

@@ -30,7 +30,7 @@ def load(text: str) -> pd.DataFrame:
         frames.append(frame.assign(unique_id=symbol))
         exchanges.add(exchange_of(about))
     frame = pd.concat(frames, ignore_index=True)
-    frame.attrs = {"exchange": exchanges.pop()} if len(exchanges) == 1 else {"asynchronous": True}
+    frame.attrs = {"exchange": exchanges.pop()} if len(exchanges) == 1 else {}
     return frame
 
 

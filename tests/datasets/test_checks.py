@@ -110,6 +110,33 @@ def test_only_a_price_that_could_be_had_is_tradable(file, columns, options, kind
     assert (data.kind, data.tradable) == (kind, tradable)
 
 
+@pytest.mark.parametrize("name", ["^VIX", "DGS10", "US10Y", "SOFR", "VIX Index"])
+@pytest.mark.parametrize("volume", [{}, {"volume": [9.0] * 20}])
+def test_when_a_level_stands_among_prices_then_the_panel_is_not_tradable(name, volume):
+    level = prices(20, close=[1.0, 2.0] * 10)  # doubles, which a price would be flagged for
+    frame = panel(**{"AAPL": prices(20, **volume), name: level})
+    data = dataset(frame)
+    assert not data.tradable
+    assert {each.name: each.kind or data.kind for each in data.series} == {
+        "AAPL": "price",
+        name: "level",
+    }
+    assert [note.split(".")[0] for note in data.notes] == [
+        f"Not a price, and so not tradable: {name}"
+    ]
+    assert dataset(frame, series="AAPL").tradable
+    assert dataset(frame, kind="price").tradable
+
+
+def test_when_old_bars_are_filled_in_then_zeros_are_missing_and_flat_ones_noted():
+    y, is_old = walk(60), np.arange(60) < 25
+    frame = prices(60, open=np.where(is_old, 0, y), high=np.where(is_old, y, y + 1), low=y)
+    data = dataset(frame)
+    np.testing.assert_array_equal(data.series[0].covariates["open"], np.where(is_old, np.nan, y))
+    assert data.notes[0] == "Zeros of open (25 rows) count as missing."
+    assert list(data.flaws.itertuples(index=False, name=None)) == [("flat", "data", days(1)[0], 25)]
+
+
 def test_returns_named_after_an_index_are_no_price():
     assert dataset(pd.DataFrame({"ds": days(60), "SP500": np.diff(walk(61))})).kind is None
 

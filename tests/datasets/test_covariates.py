@@ -32,8 +32,8 @@ def joined(dates, covariate, **options):
 @pytest.mark.parametrize(
     ("frequency", "first", "option", "known"),
     [
-        ("B", "2020-01-06", "", "2020-01-06"),
-        ("B", "2020-01-06", " lag=1", "2020-01-07"),
+        ("B", "2020-01-06", "", "2020-01-07"),
+        ("B", "2020-01-06", " lag=0", "2020-01-06"),
         ("h", "2020-01-06 09:00", "", "2020-01-07"),
         ("W-MON", "2020-01-06", "", "2020-01-20"),
         ("MS", "2020-01-01", "", "2020-04-01"),
@@ -51,13 +51,8 @@ def test_a_value_is_first_seen_when_it_was_published(frequency, first, option, k
 
 
 def test_a_holiday_of_the_covariate_takes_its_last_value_and_never_its_next():
-    assert list(joined(days(5), save("x.csv", days(5), x=[1, np.nan, np.nan, 4, 5]))) == [
-        1,
-        1,
-        1,
-        4,
-        5,
-    ]
+    save("x.csv", days(5), x=[1, np.nan, np.nan, 4, 5])
+    assert list(joined(days(5), "x.csv lag=0")) == [1, 1, 1, 4, 5]
 
 
 def test_bars_see_a_days_value_only_on_the_next_day():
@@ -67,15 +62,14 @@ def test_bars_see_a_days_value_only_on_the_next_day():
 
 
 def test_short_bars_see_a_long_bar_only_once_it_has_ended():
-    seen = joined(
-        every("15min", "2020-01-02 10:00", 8), save("x.csv", every("h", "2020-01-02 09:00", 3))
-    )
+    save("x.csv", every("h", "2020-01-02 09:00", 3))
+    seen = joined(every("15min", "2020-01-02 10:00", 8), "x.csv lag=0")
     assert list(seen) == [1, 1, 1, 2, 2, 2, 2, 3]  # the bar of 10:45 ends with that of 10:00
 
 
 def test_a_resampled_row_holds_nothing_from_after_its_last_observation():
     file = save("x.csv", every("D", "2020-01-06", 14))
-    assert list(joined(days(10, "2020-01-06"), file, resample="W-SUN")) == [5, 12]
+    assert list(joined(days(10, "2020-01-06"), f"{file} lag=0", resample="W-SUN")) == [5, 12]
 
 
 @settings(max_examples=15)
@@ -115,7 +109,7 @@ def test_columns_are_named_after_their_dataset_column_or_series():
 
 def test_a_panel_of_the_same_series_is_joined_by_name():
     save("mood.csv", [*days(2)] * 2, ticker=list("BBAA"), mood=[1, 2, 3, 4])
-    data = dataset(panel(A=prices(2), B=prices(2), C=prices(2)), covariates="mood.csv")
+    data = dataset(panel(A=prices(2), B=prices(2), C=prices(2)), covariates="mood.csv lag=0")
     seen = [each.covariates["mood"] for each in data.series]
     np.testing.assert_array_equal(seen, [[3, 4], [1, 2], [np.nan, np.nan]])
 
@@ -123,7 +117,7 @@ def test_a_panel_of_the_same_series_is_joined_by_name():
 def test_late_starts_early_ends_and_foresight_are_noted():
     y = walk(300)
     short, ahead = save("a.csv", days(300)[10:200]), save("b.csv", days(299), b=y[1:])
-    notes = dataset(prices(300), covariates=[short, ahead]).notes
+    notes = dataset(prices(300), covariates=[f"{short} lag=0", f"{ahead} lag=0"]).notes
     assert notes[:2] == (
         "Not yet known, and so missing: x in 10 rows.",
         "Ended early, and kept at the last value: x in 90 rows.",

@@ -175,15 +175,11 @@ def test_each_failure_of_yahoo_has_its_message_and_leaves_no_snapshot(at_yahoo, 
     assert yfinance.config.debug.hide_exceptions
 
 
-def test_a_close_from_another_exchange_is_seen_a_day_later(at_yahoo):
-    at_yahoo.update({"^N225": chart(walk(3), zone="Asia/Tokyo"), "IBM": chart(walk(3))})
+def test_a_live_close_is_seen_a_day_later(at_yahoo):
+    at_yahoo["^N225"] = chart(walk(3), zone="Asia/Tokyo")
     at_yahoo.update({"^GSPC": chart([1.0, 1.1, 1.2]), "^VIX": chart(walk(3))})
-
-    def seen(name):
-        return dataset(name, covariates="yahoo:^GSPC,^VIX,calendar").series[0].covariates["gspc"]
-
-    np.testing.assert_array_equal(seen("yahoo:IBM"), [1, 1.1, 1.2])
-    np.testing.assert_array_equal(seen("yahoo:^N225"), [np.nan, 1, 1.1])
+    (tokyo,) = dataset("yahoo:^N225", covariates="yahoo:^GSPC,^VIX,calendar").series
+    np.testing.assert_array_equal(tokyo.covariates["gspc"], [np.nan, 1, 1.1])
 
 
 def test_fred_gives_prices_and_levels_without_its_holidays(at_fred):

@@ -102,6 +102,11 @@ def test_when_tickers_start_and_end_inside_the_test_period_then_each_is_scored_w
     assert run.scores["rel_rmse"].notna().all()
 
 
+def test_when_the_vix_stands_among_prices_then_models_see_it_as_a_level():
+    made = plan(panel(**{"SPY": prices(), "^VIX": prices(seed=1)}))
+    assert [tested.history.kind for tested in made.tested] == ["price", "level"]
+
+
 def stock(seed, split, vendor):
     """300 days with a split on row 281 and a dividend on row 50, as a vendor would write them."""
     true, row = walk(300, seed), np.arange(300)
