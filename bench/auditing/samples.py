@@ -15,7 +15,7 @@ TEST_ROWS = 500
 def random_walks(training_rows: int, count: int) -> Dataset:
     """Prices that nothing foretells, with each sort of covariate through which a leak can come."""
     generator, rows = np.random.RandomState(0), training_rows + TEST_ROWS
-    dates = pd.DatetimeIndex(np.busday_offset("2000-01-03", np.arange(rows)).astype("M8[ns]"))
+    dates = pd.bdate_range("2000-01-03", periods=rows).as_unit("ns")
     series = []
     for name in ("index", "member_1", "member_2")[:count]:
         y = 100 * np.exp(generator.normal(0, 0.01, rows).cumsum())

@@ -58,8 +58,9 @@ def score(
     step = int(np.median(gaps)) if len(gaps) else 1
     season = settings.season or frequency.season
     given = _with_baselines(tracks, horizon, aligned.forecasts)
+    faults = {_as_given(m) if m in given else m: fault for m, fault in aligned.faults.items()}
     pinned = {"horizon": horizon, "step": step, "season": season, **aligned.dataset.pinned}
-    settings = settings.model_copy(update=pinned | {"models": (*given, *aligned.faults)})
+    settings = settings.model_copy(update=pinned | {"models": (*given, *faults)})
     statuses = pd.DataFrame(
         {
             "model": model,
@@ -68,7 +69,7 @@ def score(
             "fits": 0,
             "seconds": 0.0,
         }
-        for model, fault in (dict.fromkeys(given, "") | aligned.faults).items()
+        for model, fault in (dict.fromkeys(given, "") | faults).items()
     )
     if settings.baseline:
         require_baseline(settings.baseline, statuses)
@@ -119,6 +120,10 @@ def _with_baselines(
             if name == MEAN and not tracks[0].has_history:  # the true mean is not known here
                 continue
         if theirs:
-            given[f"{name} (as given)"] = theirs
+            given[_as_given(name)] = theirs
         given[name] = Forecast(point)
     return given
+
+
+def _as_given(baseline: str) -> str:
+    return f"{baseline} (as given)"

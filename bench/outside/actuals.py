@@ -38,7 +38,8 @@ def dated(rows: pd.DataFrame, series: Series | None) -> pd.DataFrame:
         return rows
     if series is None or "y" not in rows:
         raise InputError(
-            "ds holds row numbers. To date them, give y and the series with --dataset."
+            "ds holds numbers. If they count rows, give y, and the series with --dataset. "
+            "If they are a spreadsheet's dates, save them as dates."
         )
     actual = rows.dropna(subset="y").groupby("ds")["y"].first()
     numbers = actual.index.to_numpy(int)

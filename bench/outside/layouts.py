@@ -60,7 +60,21 @@ def read_forecasts(source: Any, settings: Settings, registry: Registry) -> Given
     for key in rows.columns.intersection(["step", "y", "y_cutoff", *PARTS]):
         if not pd.api.types.is_numeric_dtype(rows[key]):
             raise InputError(f"The column {key!r} of {name} holds something other than numbers.")
-    return Given(name, rows.astype({"model": str, "unique_id": str}), notes)
+    return Given(name, _one_spelling(rows.astype({"model": str, "unique_id": str})), notes)
+
+
+def _one_spelling(rows: pd.DataFrame) -> pd.DataFrame:
+    """Names that differ only in case or form are one, unless both forecast the same value."""
+    for key in ("model", "unique_id"):
+        spellings = rows[key].value_counts().index.to_series()
+        plain = spellings.str.normalize("NFKC").str.casefold().str.strip(" .")
+        if plain.duplicated().any():
+            merged = rows.assign(
+                **{key: rows[key].map(spellings.groupby(plain).transform("first"))}
+            )
+            if not merged.drop_duplicates().duplicated(["model", "unique_id", *_DATES]).any():
+                rows = merged
+    return rows
 
 
 def _read(source: Any, settings: Settings, registry: Registry) -> tuple[str, pd.DataFrame]:

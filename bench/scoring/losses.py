@@ -42,7 +42,8 @@ def sums(values: Floats, rows: np.ndarray, series: np.ndarray) -> Floats:
     """A table of totals, with a row for each number in `rows` and a column for each series."""
     shape = rows.max() + 1, series.max() + 1
     cells = np.ravel_multi_index(np.broadcast_arrays(rows, series), shape).ravel()
-    return np.bincount(cells, np.nan_to_num(values).ravel(), np.prod(shape)).reshape(shape)
+    totals = np.bincount(cells, np.nan_to_num(values).ravel(), np.prod(shape))
+    return totals.astype(float, copy=False).reshape(shape)
 
 
 def hits(outcomes: Sequence[Outcome]) -> Floats:

@@ -85,6 +85,18 @@ def test_when_the_table_calls_something_else_naive_then_the_true_one_is_the_base
     )
 
 
+def test_when_the_tables_own_naive_has_holes_then_the_baseline_stands(run):
+    table = run.forecasts.drop(run.forecasts.index[run.forecasts["model"] == "naive"][5])
+    statuses = by_model(bench.score(table))["status"]
+    assert (statuses["naive"], statuses["naive (as given)"]) == ("ok", "failed")
+
+
+def test_when_a_name_is_typed_in_another_case_once_then_the_scores_stay(run):
+    table = run.forecasts.astype({"model": str, "unique_id": str})
+    table.loc[3, ["model", "unique_id"]] = table.loc[3, "model"].upper(), "a"
+    assert_alike(bench.score(table), run, SAME)
+
+
 @pytest.mark.parametrize("hole", [np.nan, np.inf, "dropped"])
 def test_when_a_model_lacks_a_forecast_then_it_fails_and_is_not_ranked(run, hole):
     table = run.forecasts.copy()
