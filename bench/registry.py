@@ -1,5 +1,6 @@
 """Finds plugins and catalogues what they offer. A broken plugin is listed and never fatal."""
 
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -136,25 +137,42 @@ class Registry:
             loaded = load()
             if not self._manager.is_registered(loaded):
                 self._manager.register(loaded, name=key)
-                self._manager.check_pending()
                 plugin.offers = self._offers(loaded)
         except (Exception, SystemExit) as error:
-            plugin.error = one_line(error)
+            plugin.error = _cause(error, plugin)
             if self._manager.has_plugin(key):
                 self._manager.unregister(name=key)
 
     def _offers(self, loaded: object) -> list[Any]:
-        if not self._manager.get_hookcallers(loaded):
+        callers = self._manager.get_hookcallers(loaded)
+        if not callers:
             raise ValueError("it implements no hook; is @bench.hookimpl missing?")
+        for caller in callers:
+            own = (each for each in caller.get_hookimpls() if each.plugin is loaded)
+            if not caller.has_spec() and not all(each.optionalhook for each in own):
+                hooks = (name for name in vars(hookspecs) if name.startswith("bench_"))
+                raise ValueError(f"unknown hook {caller.name!r}.{suggestion(caller.name, hooks)}")
         others = self._manager.get_plugins() - {loaded}
         offers = []
         for hook, types in _HOOKS.items():
             for specs in self._manager.subset_hook_caller(hook, others)():
-                for spec in specs:
+                for spec in specs if isinstance(specs, Iterable) else [None]:
                     if not isinstance(spec, types):
                         raise TypeError(f"{hook} must return a list of {types[0].__name__}")
                     offers.append(spec)
         return offers
+
+
+def _cause(error: BaseException, plugin: Plugin) -> str:
+    """With the plugin's own last line in the traceback, if it has one."""
+    package = (plugin.module or "").partition(".")[0]
+    places = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "?").partition(".")[0] == package
+        or (plugin.file and frame.f_code.co_filename == str(plugin.file.path))
+    ]
+    return one_line(error) + "".join(places[-1:])
 
 
 def open_registry(*extras: Any) -> Registry:

@@ -49,7 +49,7 @@ def with_settings(
 
 
 def flag(name: str, meaning: str, section: str | None = None) -> Any:
-    return typer.Option(name, help=meaning, rich_help_panel=section)
+    return typer.Option(name, help=meaning, metavar="", rich_help_panel=section)
 
 
 StudyOption = Annotated[

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import partial
-from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -102,10 +100,9 @@ def _chart(axes: Axes, rows: pd.DataFrame, recent: pd.Series) -> None:
     from matplotlib.ticker import MaxNLocator
 
     first = rows.iloc[0]
-    name = partial(shorten, width=44, placeholder="...")
     verdict = f"backtest: {first['verdict']}" if pd.notna(first["verdict"]) else "no verdict"
-    title = f"{name(first['model'])} on {name(first['unique_id'])} ({verdict})"
-    axes.set_title(printable(title), size=9, wrap=True)
+    title = f"{first['model'][:32]} on {first['unique_id'][:20]} ({verdict})"
+    axes.set_title(printable(title), size=9)
     dates, steps = (
         dict(enumerate([*recent.index, *rows["ds"]], 1 - len(recent))),
         [0, *rows["step"]],

@@ -12,7 +12,6 @@ import pandas as pd
 from bench.board.figures import FIGURES
 from bench.errors import InputError, one_line
 from bench.folders import FolderKind, read_marker, reported, slug
-from bench.folders import new_folder as new_folder
 from bench.runs.record import FORMAT_VERSION, Record
 from bench.runs.run import CHOICE_COLUMNS, Run
 from bench.runs.sheets import read_sheet, write_sheet
@@ -50,7 +49,6 @@ def _own_files(folder: Path) -> set[str]:
 
 _RUN = FolderKind("run", _own_files)
 require_writable = _RUN.require_writable
-_reported = reported
 
 
 def save(run: Run, folder: Path) -> Run:
