@@ -1,0 +1,1 @@
+"""A module for each study, with `measure` for its numbers and `describe` for its page."""

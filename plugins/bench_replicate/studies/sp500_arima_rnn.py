@@ -1,0 +1,236 @@
+"""STAT 689's slides: ARIMA against recurrent nets on the S&P 500, by a protocol not given."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import bench
+from bench_replicate import boards, unchecked
+from bench_replicate.boards import WALK, Board, listed, span
+from bench_replicate.catalogue import Effort
+from bench_replicate.inputs import Data, closes
+from bench_replicate.price_net import PRICE_NET
+from bench_replicate.replication import Account
+
+CITATION = "Time Series Forecasting of S&P 500 Index, course slides for STAT 689."
+ARIMA, RNN, LSTM = "ARIMA", "RNN on prices", "LSTM on prices"
+# The slides have a net with plain cells and one with LSTM cells, and one figure for "RNN".
+PUBLISHED_MSE = {ARIMA: 10835.62, RNN: 6864.68, LSTM: 6864.68}
+NEAR = 1.25  # a factor, either way
+WHOLE = "whole test"
+# Rows to each horizon, by frequency.
+HORIZONS = {
+    "daily": {"day": 1, "week": 5, "month": 21, "quarter": 63},
+    "weekly": {"week": 1, "month": 4, "quarter": 13},
+    "monthly": {"month": 1, "quarter": 3},
+}
+TEST_SHARES = (0.1, 0.2, 0.3)
+_FIFTH = 0.2
+_PROTOCOL = ["rows", "test share", "ahead"]
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    calls: dict[str, str]
+    protocols: pd.DataFrame  # each model's MSE under each protocol
+    boards: dict[str, Board]  # by frequency
+    diagnosis: bench.Diagnosis  # of the monthly closes
+    against_gdp: bench.Diagnosis
+
+
+def at_frequency(frame: pd.DataFrame, frequency: str) -> pd.DataFrame:
+    return bench.inspect(frame, resample=frequency).frame
+
+
+def training_rows(rows: int, test_share: float) -> int:
+    return int(rows * (1 - test_share))
+
+
+def protocol_errors(
+    history: bench.History, frequency: str, share: float, calls: dict[str, str]
+) -> pd.DataFrame:
+    """Each model is fitted once. At a horizon, every cutoff in the test rows counts."""
+    y, horizons = history.y, HORIZONS[frequency]
+    rows = training_rows(len(y), share)
+    errors = {}
+    for name, call in calls.items():
+        model = unchecked.fitted(bench.member(call, plugins=PRICE_NET)(), history, rows)
+        rolled = unchecked.points(model, history, np.arange(rows, len(y)), max(horizons.values()))
+        each = {ahead: bench.step_errors(y, rolled, rows, h) for ahead, h in horizons.items()}
+        each[WHOLE] = y[rows:] - unchecked.points(model, history, np.array([rows]), len(y) - rows)
+        errors[name] = {ahead: unchecked.error_sizes(e)["mse"] for ahead, e in each.items()}
+    table = pd.DataFrame(errors).reset_index(names="ahead")
+    return table.assign(**{"rows": frequency, "test share": share})[[*_PROTOCOL, *calls]]
+
+
+def _with_gdp(frame: pd.DataFrame, gdp: pd.DataFrame) -> pd.DataFrame:
+    quarters = at_frequency(frame, "quarterly")
+    by_quarter = gdp.set_index(gdp["ds"].dt.to_period("Q"))["close"]
+    periods = quarters["ds"].dt.to_period("Q")
+    return quarters.assign(gdp=periods.map(by_quarter), known_gdp=(periods - 1).map(by_quarter))
+
+
+def measure(data: Data, effort: Effort) -> Results:
+    daily = closes(data["GSPC"])
+    frequencies = ["monthly"] if effort.quick else list(HORIZONS)
+    frames = {frequency: at_frequency(daily, frequency) for frequency in frequencies}
+    sizes = f"window=20, hidden=32, steps={effort.steps(600)}, learning_rate=0.005"
+    described = {
+        ARIMA: "auto_arima",
+        RNN: f"price_net(cell='RNN', {sizes})",
+        LSTM: f"price_net(cell='LSTM', {sizes})",
+    }
+    calls = described | {
+        f"{cell.upper()} on returns": f"{cell}(window=20, steps={effort.steps(300)})"
+        for cell in ("rnn", "lstm")
+    }
+    fits = [
+        (unchecked.history_of(frame), frequency, share, {WALK: "naive"} | described)
+        for frequency, frame in frames.items()
+        for share in TEST_SHARES
+    ]
+    tested = {name: len(f) - training_rows(len(f), _FIFTH) for name, f in frames.items()}
+    return Results(
+        calls,
+        pd.concat(unchecked.in_parallel(protocol_errors, fits, effort), ignore_index=True),
+        {
+            name: boards.backtest(calls, f, effort, origins=tested[name])
+            for name, f in frames.items()
+        },
+        bench.diagnose(frames["monthly"]),
+        bench.diagnose(_with_gdp(daily, closes(data["GDP"]))),
+    )
+
+
+def _is_near(protocols: pd.DataFrame) -> pd.DataFrame:
+    ratios = protocols[list(PUBLISHED_MSE)] / pd.Series(PUBLISHED_MSE)
+    return (ratios < NEAR) & (ratios > 1 / NEAR)
+
+
+def describe(results: Results) -> Account:
+    page = bench.Page("ARIMA against recurrent nets on the S&P 500")
+    _side_by_side(page, results)
+    page.heading("Which protocols come near")
+    protocols, near = results.protocols, _is_near(results.protocols)
+    page.figure(
+        "protocols",
+        "MSE under each protocol, with a mark for each test share. The lines are the published "
+        "figures.",
+        partial(_draw_protocols, protocols),
+        4.8,
+    )
+    page.text(
+        f"Near means within a factor of {NEAR} of the published MSE. Among so many protocols some "
+        "come near by chance, so none is claimed to be the slides'. Whole test is one forecast of "
+        "all the test rows from the last training row."
+    )
+    page.table(
+        protocols.assign(near=[", ".join(near.columns[row]) for row in near.to_numpy()]),
+        {"test share": ".0%"} | dict.fromkeys((WALK, *PUBLISHED_MSE), ",.0f"),
+        keys=3,
+        strong_rows=np.flatnonzero(near.any(axis="columns")).tolist(),
+    )
+    page.heading("Under the harness's protocol")
+    page.text("One step ahead over the last fifth of the rows, with a new fit every year.")
+    for frequency, board in results.boards.items():
+        page.heading(frequency.capitalize(), 3)
+        board.add_to(page, {"mse": "MSE", "mae": "MAE"})
+    page.text(boards.VERDICTS)
+    page.heading("The study's diagnostics")
+    page.text("Of the monthly closes.")
+    boards.borrow_figures(page, results.diagnosis, "decomposition", "rolling", "autocorrelation")
+    page.heading("The index against GDP")
+    boards.borrow_figures(page, results.against_gdp, "covariate-gdp")
+    return Account(
+        citation=CITATION,
+        method=(
+            "The slides forecast the index of 1995 to March 2018 with ARIMA and with a recurrent "
+            "net, plain and with LSTM cells. They give no frequency, split or horizon, so no exact "
+            "match is possible. We try the plausible ones, and none of those looks ahead."
+        ),
+        conclusion=_conclusion(results),
+        body=page,
+        choices=[
+            "ARIMA's order is chosen at each fit by AICc, with a drift if that helps.",
+            "The nets on prices read 20 closes, min-max scaled by the training rows, through one "
+            "layer of 32 units. For later steps they are fed their own forecasts. They run with "
+            "one seed and were not tuned.",
+            "Both nets are set beside the one published figure for an RNN.",
+            "GDP is today's revised figure. At a quarter's end the quarter before counts as known.",
+        ],
+        models=results.calls,
+    )
+
+
+def _side_by_side(page: bench.Page, results: Results) -> None:
+    page.heading("Side by side")
+    protocols = results.protocols.set_index(_PROTOCOL)
+    names = [WALK, *results.calls]
+    figures = {"published": [PUBLISHED_MSE.get(name) for name in names]}
+    for frequency, board in results.boards.items():
+        once = protocols.loc[frequency, _FIFTH, next(iter(HORIZONS[frequency]))]
+        figures[f"{frequency}, one fit"] = [once.get(name) for name in names]
+        figures[f"{frequency}, harness"] = list(board.scores["mse"])
+    page.table({"model": names, **figures}, dict.fromkeys(figures, ",.0f"))
+    page.text(
+        "MSE in squared index points. Ours are one step ahead over the last fifth: from one fit, "
+        "as in a plain split, and under the harness, which fits again every year."
+    )
+
+
+def _named(protocols: pd.DataFrame) -> str:
+    return "; ".join(
+        f"{rows} rows, the last {share:.0%}, {ahead if ahead == WHOLE else f'a {ahead} ahead'}"
+        for rows, share, ahead in protocols[_PROTOCOL].itertuples(index=False)
+    )
+
+
+def _conclusion(results: Results) -> list[str]:
+    protocols, near = results.protocols, _is_near(results.protocols)
+    nets = near[RNN] | near[LSTM]
+    both = protocols[near[ARIMA] & nets]
+    sentences = [
+        f"Over {len(protocols)} plausible protocols the random walk's own MSE runs from "
+        f"{span(protocols[WALK], ',.0f')}. The published figures are "
+        f"{PUBLISHED_MSE[ARIMA]:,.0f} for ARIMA and {PUBLISHED_MSE[RNN]:,.0f} for the RNN.",
+        f"ARIMA comes near its figure under {near[ARIMA].sum()} of them, a net under {nets.sum()}, "
+        + (
+            f"and both under {len(both)} ({_named(both)})." if len(both) else "and both under none."
+        ),
+        "The slides' order, a net ahead of ARIMA, shows under "
+        f"{(protocols[RNN] < protocols[ARIMA]).sum()} protocols for the RNN and "
+        f"{(protocols[LSTM] < protocols[ARIMA]).sum()} for the LSTM.",
+    ]
+    for frequency, board in results.boards.items():
+        sentences.append(f"Under the harness's protocol on {frequency} closes, {board.standing()}")
+    by_name = {each.name: each for each in results.against_gdp.covariates}
+    same, known = by_name["gdp"], by_name["known_gdp"]
+    leads = "is evidence" if known.lead_p_value < 0.05 else "is no evidence"
+    parts = [
+        f"{same.levels_correlation:.2f} in levels",
+        f"{same.changes_correlation:.2f} in the same quarter's changes",
+    ]
+    sentences.append(
+        f"The index and GDP correlate at {listed(parts)}. The latest known growth correlates with "
+        f"the next quarter's return at {known.lead_correlation:.2f} "
+        f"(p = {known.lead_p_value:.2f}), which {leads} that it helps to forecast."
+    )
+    return sentences
+
+
+def _draw_protocols(protocols: pd.DataFrame, figure: Any) -> None:
+    axes = figure.subplots()
+    places, labels = pd.factorize(protocols["rows"] + ", " + protocols["ahead"])
+    styles = {WALK: "C6", ARIMA: "C0", RNN: "C1", LSTM: "C2"}
+    for number, (name, colour) in enumerate(styles.items()):
+        shifted = places + 0.16 * (number - 1.5)
+        axes.plot(protocols[name], shifted, "o", color=colour, markersize=4, label=name)
+    for name, label in ((ARIMA, "published ARIMA"), (RNN, "published RNN")):
+        axes.axvline(PUBLISHED_MSE[name], color=styles[name], linestyle="--", label=label)
+    axes.set_yticks(range(len(labels)), labels)
+    axes.invert_yaxis()
+    axes.set(xscale="log", xlabel="MSE")
+    figure.legend(loc="outside upper center", ncols=6)
