@@ -35,6 +35,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     reading: str = ""  # one line on how it was read, which every run prints
     known: tuple[str, ...] = ()  # the covariates that are known in advance
+    held_back: tuple[str, ...] = ()  # the covariates that stand one row after their dates
     tradable: bool = False  # whether the target is a price that could be had at the cutoff
     exchange: str | None = None  # exchange_calendars' name for its calendar, if the source knows
     sources: tuple[str, ...] = ()  # the snapshots of live sources, for run.json

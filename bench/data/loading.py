@@ -99,6 +99,7 @@ def load_dataset(
     snapshots = tuple(dict.fromkeys([*fetched.snapshots, *joined.snapshots]))
     notes += [*joined.notes(), *([_AVERAGED] if averaged else []), *_snapshot_notes(snapshots)]
     is_close = target not in PRICE_COLUMNS or target.endswith("close")
+    is_row_late = not settings.resample and table.frequency.gap_days == 1
     choices = {label: text for label, text in fetched.reading.items() if label.lower() in _CHOICES}
     return Dataset(
         name=fetched.name,
@@ -108,6 +109,7 @@ def load_dataset(
         notes=(*notes, *fetched.notes),
         reading=_reading(fetched.name, table, target, kind, choices | shaping),
         known=tuple(known),
+        held_back=tuple(joined.held_back) if is_row_late else (),
         tradable=bool(is_price.all()) and is_close and not averaged and settings.aggregate != "sum",
         exchange=fetched.exchange,
         sources=snapshots,

@@ -49,9 +49,14 @@ def covariate_names(subject: Subject) -> list[str]:
     return sorted(names, key=lambda name: name in ("volume", "adj_volume"))
 
 
-def paired(subject: Subject, name: str) -> Pair | None:
-    """None if the covariate is constant or has too few values. A stationary side stays as it is."""
+def on_own_dates(subject: Subject, name: str) -> Floats:
+    """The covariate without the day by which it is held back from models."""
     values = subject.series.covariates[name]
+    return np.append(values[1:], np.nan) if name in subject.dataset.held_back else values
+
+
+def paired(subject: Subject, values: Floats) -> Pair | None:
+    """None if the covariate is constant or has too few values. A stationary side stays as it is."""
     rows = np.flatnonzero(np.isfinite(values))
     renewed = rows[np.diff(values[rows], prepend=np.nan) != 0]
     # A quarterly figure on daily rows says something only on the days when it is renewed.
@@ -68,17 +73,19 @@ def paired(subject: Subject, name: str) -> Pair | None:
 
 
 def compare(subject: Subject, name: str) -> Comparison | None:
-    pair = paired(subject, name)
-    if pair is None:
+    """A lead is looked for in what a model would see, so that a later close cannot pass for one."""
+    values = on_own_dates(subject, name)
+    pair, seen = paired(subject, values), paired(subject, subject.series.covariates[name])
+    if pair is None or seen is None:
         return None
-    target, covariate = standardised(pair.target), standardised(pair.covariate)
+    target, covariate = standardised(seen.target), standardised(seen.covariate)
     last = standardised(target[:-1])
-    following, leading = (_beyond(values, last) for values in (target[1:], covariate[:-1]))
+    following, leading = (_beyond(each, last) for each in (target[1:], covariate[:-1]))
     return Comparison(
         name,
         len(pair.rows),
-        correlation(subject.y[pair.rows], subject.series.covariates[name][pair.rows]),
-        *_tested_correlation(target, covariate),
+        correlation(subject.y[pair.rows], values[pair.rows]),
+        *_tested_correlation(pair.target, pair.covariate),
         *_tested_correlation(following, leading),
     )
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bench.contract import Floats
 from bench.diagnosis.autocorrelation import Correlogram
-from bench.diagnosis.covariates import paired
+from bench.diagnosis.covariates import on_own_dates, paired
 from bench.diagnosis.seasons import decompose, has_seasons, places, rolling_window
 from bench.diagnosis.subject import Subject, changes_of, standardised
 from bench.wording import printable
@@ -73,11 +73,12 @@ def correlograms(forms: Mapping[str, Correlogram], figure: Figure) -> None:
 
 
 def covariate(subject: Subject, name: str, figure: Figure) -> None:
-    pair = paired(subject, name)
+    values = on_own_dates(subject, name)
+    pair = paired(subject, values)
     assert pair is not None, "only a covariate that was compared is drawn"
     target, label = printable(subject.dataset.target), printable(name)
     levels, changes = figure.subplots(1, 2, width_ratios=[2, 1])
-    _line(levels, subject, subject.series.covariates[name], color="C1", linewidth=0.8)
+    _line(levels, subject, values, color="C1", linewidth=0.8)
     levels.set_ylabel(label, color="C1")
     levels.set_title("Levels")
     twin = levels.twinx()
