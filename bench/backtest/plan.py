@@ -75,7 +75,8 @@ class Plan:
 
 
 def make_plan(dataset: Dataset, settings: Settings) -> Plan:
-    calendar = np.unique(np.concatenate([series.dates.values for series in dataset.series]))
+    dates = np.sort(np.concatenate([series.dates.values for series in dataset.series]))
+    calendar = dates[np.append(True, dates[1:] != dates[:-1])]  # np.unique is far slower on dates
     longest = max(dataset.series, key=lambda series: len(series.y))
     if len(longest.y) < MIN_TRAINING_ROWS + settings.horizon:
         raise InputError(

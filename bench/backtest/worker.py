@@ -1,9 +1,11 @@
 """What runs inside a worker process."""
 
+import gc
 import os
 import pickle
 import shutil
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -156,9 +158,17 @@ def run_bundle(bundle: Bundle, beacon_file: Path) -> BundleResult:
 
 def _member(bundle: Bundle) -> Member:
     member: Member = pickle.loads(bundle.member)
-    for relative in member.family():
-        for module in relative.spec.requires:
-            import_module(module)
+    required = (module for relative in member.family() for module in relative.spec.requires)
+    if missing := [module for module in required if module not in sys.modules]:
+        # What a library makes on import stays for good. Searching it for garbage adds a fifth.
+        gc.collect()
+        gc.disable()
+        try:
+            for module in missing:
+                import_module(module)
+        finally:
+            gc.freeze()
+            gc.enable()
     return member
 
 

@@ -1,56 +1,155 @@
-"""Whole processes, ours beside the library's own loop. Times are reported and never asserted."""
+"""Whole processes, ours beside the library's own loop. Times are reported and never asserted.
+
+    pytest tests/speed --benchmark-only [-k arima_update]
+
+BENCH_SPEED=full runs every peer in full. By default a slow one does an evenly spaced sample of the
+work, and its loop's time is scaled up. BENCH_SPEED=smoke only checks that everything runs.
+"""
 
 import os
+import re
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from loky import cpu_count
 
 import bench
-from support import cli
+from support import BENCH
 
 PEERS = Path(__file__).with_name("peers.py")
+SIZE = os.environ.get("BENCH_SPEED", "sample")
+IS_SMOKE = SIZE == "smoke"
 
 
-def time_ours(benchmark, *options):
-    arguments = ("run", "--dataset", "sp500", "--no-cache", "--out", "out", *options)
-    assert benchmark.pedantic(cli, arguments, rounds=1).returncode == 0
-    return bench.load("out"), benchmark.stats["mean"]
+@dataclass(frozen=True)
+class Pair:
+    call: str
+    options: str
+    peers: dict[str, int]  # each with the spacing of its sample
+    target: float
+    # Allowed between the two forecasts, as a root mean square, in shares of the peer's RMSE.
+    gap: float = 1e-4
+    is_panel: bool = False
 
 
-def tell(benchmark, capsys, **figures):
-    benchmark.extra_info.update(figures)
-    with capsys.disabled():
-        print("\n", benchmark.name, ", ".join(f"{k} {v:.2f}" for k, v in figures.items()))
+PAIRS = {
+    # Warm re-estimation against cold fits, so close and not equal.
+    "arima_update": Pair(
+        "arima(order=(3,1,2))",
+        "--update 1",
+        {"statsforecast:arima": 8, "darts:arima": 25},
+        target=20,
+        gap=0.25,
+    ),
+    "sarima_12": Pair(
+        "sarima(season=12)", "--horizon 5 --refit 250", {"statsforecast:sarima": 1}, target=3
+    ),
+    "auto_arima": Pair("auto_arima", "--refit 21", {"statsforecast:auto_arima": 1}, target=2),
+    # The same net and steps, but other seeds.
+    "lstm": Pair(
+        "lstm(patience=None)", "--refit 63", {"neuralforecast:lstm": 1}, target=2.5, gap=0.5
+    ),
+    "panel_arima": Pair(
+        "arima(order=(5,1,0))", "--refit never", {"statsforecast:ar5": 8}, target=3, is_panel=True
+    ),
+    "panel_ets": Pair(
+        "auto_ets", "--refit never", {"statsforecast:auto_ets": 12}, target=3, is_panel=True
+    ),
+}
 
 
-@pytest.mark.parametrize(
-    ("job", "call", "horizon", "tolerance"),
-    [
-        ("arima", "arima", 1, 1e-6),
-        ("sarima", "sarima(season=12)", 5, 1e-6),
-        ("lstm", "lstm(patience=None)", 1, 0.03),  # other seeds, so other weights
-    ],
-    ids=["arima", "sarima", "lstm"],
-)
-def test_against_the_librarys_loop(benchmark, capsys, job, call, horizon, tolerance):
-    run, ours = time_ours(benchmark, "--models", call, "--horizon", horizon)
-    all_threads = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
-    started = time.perf_counter()
-    command = [sys.executable, PEERS, job, "peer.npy"]
-    subprocess.run(command, check=True, capture_output=True, env=all_threads)
-    theirs = time.perf_counter() - started
-    forecasts = run.forecasts.query("model == @call")["y_hat"]
-    assert np.allclose(forecasts, np.load("peer.npy"), rtol=tolerance)
-    tell(benchmark, capsys, ours_s=ours, peer_s=theirs, ratio=theirs / ours)
+@dataclass(frozen=True)
+class Timed:
+    wall_s: float
+    cpu_s: float
+    printed: str
 
 
-def test_main_job(benchmark, capsys):
-    before = os.times()
-    run, wall = time_ours(benchmark, "--models", "all")
-    processor = sum(os.times()[2:4]) - sum(before[2:4])
-    in_blocks = run.scores["seconds"].sum()
-    tell(benchmark, capsys, wall_s=wall, busy_cores=processor / wall, in_blocks_s=in_blocks)
+def timed(*command, one_thread=False):
+    """One thread each is best for the statistical peers, whose matrices are tiny."""
+    environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    environment |= {"OMP_NUM_THREADS": "1"} if one_thread else {}
+    started, cpu_before = time.perf_counter(), sum(os.times()[2:4])
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return Timed(time.perf_counter() - started, sum(os.times()[2:4]) - cpu_before, done.stdout)
+
+
+def ours(*options):
+    return timed(*BENCH, "run", "--out", "out", *options)
+
+
+def panel_file(real_data):
+    whole = real_data / "market" / "panel_wiki_2010_2016.csv.gz"
+    if not IS_SMOKE:
+        return whole
+    table = pd.read_csv(whole)
+    table[table["Ticker"].isin(["AAPL", "IBM", "KO", "XOM"])].to_csv("panel.csv", index=False)
+    return "panel.csv"
+
+
+def root_mean_square(values):
+    return float(np.sqrt(np.mean(values**2)))
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_pair(benchmark, report, request, name):
+    pair = PAIRS[name]
+    data = panel_file(request.getfixturevalue("real_data")) if pair.is_panel else "sp500"
+    origins = 24 if IS_SMOKE else 250 if pair.is_panel else 1000
+    options = ["--models", pair.call, "--dataset", data, "--origins", origins, "--no-cache"]
+    our = benchmark.pedantic(ours, [*options, *pair.options.split()], rounds=1)
+    forecasts = bench.load("out").forecasts.query("model == @pair.call")
+    gaps = []
+    for job, spacing in pair.peers.items():
+        every = {"full": 1, "sample": spacing, "smoke": min(spacing, 2 if pair.is_panel else 8)}
+        arguments = job, data, origins, every[SIZE], "peer.parquet"
+        their = timed(sys.executable, PEERS, *arguments, one_thread="lstm" not in job)
+        given = pd.read_parquet("peer.parquet")
+        keys = ["unique_id", "ds", "step"] if pair.is_panel else ["ds", "step"]
+        both = given.merge(forecasts, on=keys, suffixes=("_peer", ""))
+        assert len(both) == len(given)
+        error, peer_error = (
+            (both[c] - both["y"]) / both["y_cutoff"] for c in ("y_hat", "y_hat_peer")
+        )
+        gaps.append(root_mean_square(error - peer_error) / root_mean_square(peer_error))
+        loop_s = float(re.search(r"loop seconds (\S+)", their.printed)[1])
+        peer_s = their.wall_s + loop_s * (len(forecasts) / len(given) - 1)
+        share = f"{len(given) / len(forecasts):.0%} run, in {their.wall_s:.0f} s, loop scaled"
+        report(
+            work=name,
+            against=job.partition(":")[0],
+            ours_s=our.wall_s,
+            ours_cpu_s=our.cpu_s,
+            other_s=peer_s,
+            ratio=peer_s / our.wall_s,
+            target=pair.target,
+            note=f"{share if len(given) < len(forecasts) else 'run in full'}; "
+            f"{their.cpu_s:.0f} CPU s; forecasts {gaps[-1]:.1e} of its RMSE apart; "
+            f"our RMSE {root_mean_square(error) / root_mean_square(peer_error):.4f} of its",
+        )
+    assert max(gaps) < pair.gap
+
+
+def test_main_job(benchmark, report):
+    """With an empty cache, so that one first run serves both comparisons."""
+    models = "drift, arima" if IS_SMOKE else "all"
+    options = ("--models", models, "--dataset", "sp500")
+    first = benchmark.pedantic(ours, options, rounds=1)
+    run = bench.load("out")
+    again = ours(*options)
+    in_blocks_s = run.scores["seconds"].sum() / cpu_count()
+    for work, against, our, other_s, target, note in (
+        ("main_job_repeated", "its first run", again, first.wall_s, 20, ""),
+        ("main_job", "model code", first, in_blocks_s, 1 / 1.15, "time in blocks over the cores"),
+    ):
+        times = {"ours_s": our.wall_s, "ours_cpu_s": our.cpu_s, "other_s": other_s}
+        ratio = other_s / our.wall_s
+        report(work=work, against=against, **times, ratio=ratio, target=target, note=note)
+    assert bench.load("out").forecasts.equals(run.forecasts)
