@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from importlib import import_module
 
 import cloudpickle
 from loky import cpu_count
@@ -41,8 +42,8 @@ class _Job:
         return self.numbers[0] < self.result.fits
 
 
-def run_blocks(work: Work, watch: Watcher, verbose: bool) -> None:
-    """Completes `work.results`."""
+def run_blocks(work: Work, watch: Watcher, verbose: bool, preload: Sequence[str] = ()) -> None:
+    """Completes `work.results`. The modules in `preload` are imported while the workers start."""
     settings = work.settings
     size = settings.jobs or (_CLUSTER_SLOTS if settings.scheduler else cpu_count())
     jobs = [job for result in work.results for job in _jobs(work, result, size)]
@@ -50,7 +51,7 @@ def run_blocks(work: Work, watch: Watcher, verbose: bool) -> None:
     watch(work.results, {})
     if jobs:
         with _crew(work, min(size, len(jobs)), verbose) as crew:
-            _Schedule(work, jobs, crew).run(watch)
+            _Schedule(work, jobs, crew).run(watch, preload)
     for result in work.results:
         result.require_same_parts()
 
@@ -94,17 +95,23 @@ class _Schedule:
         for job in reversed(jobs):
             self._queues[job.libraries].append(job)
 
-    def run(self, watch: Watcher) -> None:
-        while self._queues or self._running:
-            for runner in self._crew:
-                while self._queues and runner not in self._running:
-                    self._start(runner, self._next_for(runner))
+    def run(self, watch: Watcher, preload: Sequence[str]) -> None:
+        self._hand_out()
+        for module in preload:
+            import_module(module)
+        while self._running:
             wait([runner.future for runner in self._running], _POLL_S, FIRST_COMPLETED)
             self._collect()
+            self._hand_out()
             under_way: dict[ModelResult, int] = defaultdict(int)
             for runner, job in self._running.items():
                 under_way[job.result] += runner.origins_done()
             watch(self._work.results, under_way)
+
+    def _hand_out(self) -> None:
+        for runner in self._crew:
+            while self._queues and runner not in self._running:
+                self._start(runner, self._next_for(runner))
 
     def _next_for(self, runner: Runner) -> _Job:
         """Imports take seconds, so a worker keeps to its libraries, then takes unclaimed ones."""

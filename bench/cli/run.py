@@ -1,5 +1,7 @@
 """`bench run`."""
 
+import atexit
+import gc
 from typing import Annotated, Any
 
 import bench
@@ -31,6 +33,9 @@ def run_command(
     **settings: Any,
 ) -> None:
     """Backtest models on a dataset and rank them against the random walk."""
+    # Searching the libraries for garbage, as they load and at the exit, takes over half a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from bench.backtest.preview import preview_page
     from bench.runs.study import read_study
     from bench.studies import preview_study

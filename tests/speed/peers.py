@@ -1,7 +1,7 @@
 """The libraries' own backtests: python peers.py JOB DATA ORIGINS EVERY OUT.parquet
 
-DATA is `sp500` or a panel's file. With EVERY above 1 the peer does an evenly spaced sample: of a
-panel's tickers, or else of the origins. It prints the seconds of its loop, without its start-up.
+DATA is `sp500` or a panel's file. With EVERY above 1 the peer does an evenly spaced sample of the
+origins. It prints the seconds of its loop, without its start-up.
 """
 
 import sys
@@ -22,7 +22,7 @@ def loop():
     print("loop seconds", time.perf_counter() - started)
 
 
-def read(data, every):
+def read(data):
     """`unique_id`, `date`, `y`, and as `ds` the positions that the libraries need."""
     if data == "sp500":
         from arch.data import sp500
@@ -34,7 +34,7 @@ def read(data, every):
         table = table.rename(columns=COLUMNS)
         # Only for these are the last origins of each series the panel's last origins.
         rows = table.groupby("unique_id").size()
-        table = table[table["unique_id"].isin(rows.index[rows == rows.max()][::every])]
+        table = table[table["unique_id"].isin(rows.index[rows == rows.max()])]
         table = table.sort_values(["unique_id", "date"])
     return table.assign(ds=table.groupby("unique_id").cumcount())
 
@@ -43,7 +43,6 @@ def statsforecast(name, table, origins, every, *, refit, horizon=1, **parameters
     from statsforecast import StatsForecast, models
 
     series = table["unique_id"].nunique()
-    every = every if series == 1 else 1
     # The library's likelihood stage stalls on a differenced series that starts far from zero.
     shifts = table.groupby("unique_id")["y"].first() * ("ARIMA" in name)
     shifted = table[["unique_id", "ds"]].assign(y=table["y"] - table["unique_id"].map(shifts))
@@ -116,7 +115,7 @@ JOBS = {
 
 
 def main(job, data, origins, every, out):
-    table = read(data, int(every))
+    table = read(data)
     given = JOBS[job](table, int(origins), int(every))
     given = given.assign(step=given["ds"] - given["cutoff"])[["unique_id", "ds", "step", "y_hat"]]
     given.merge(table).drop(columns=["ds", "y"]).rename(columns={"date": "ds"}).to_parquet(out)

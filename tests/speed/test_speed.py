@@ -3,7 +3,7 @@
     pytest tests/speed --benchmark-only [-k arima_update]
 
 BENCH_SPEED=full runs every peer in full. By default a slow one does an evenly spaced sample of the
-work, and its loop's time is scaled up. BENCH_SPEED=smoke only checks that everything runs.
+origins, and its loop's time is scaled up. BENCH_SPEED=smoke only checks that everything runs.
 """
 
 import os
@@ -43,7 +43,7 @@ PAIRS = {
     "arima_update": Pair(
         "arima(order=(3,1,2))",
         "--update 1",
-        {"statsforecast:arima": 8, "darts:arima": 25},
+        {"statsforecast:arima": 8, "darts:arima": 50},
         target=20,
         gap=0.25,
     ),
@@ -56,10 +56,10 @@ PAIRS = {
         "lstm(patience=None)", "--refit 63", {"neuralforecast:lstm": 1}, target=2.5, gap=0.5
     ),
     "panel_arima": Pair(
-        "arima(order=(5,1,0))", "--refit never", {"statsforecast:ar5": 8}, target=3, is_panel=True
+        "arima(order=(5,1,0))", "--refit never", {"statsforecast:ar5": 1}, target=3, is_panel=True
     ),
     "panel_ets": Pair(
-        "auto_ets", "--refit never", {"statsforecast:auto_ets": 12}, target=3, is_panel=True
+        "auto_ets", "--refit never", {"statsforecast:auto_ets": 1}, target=3, is_panel=True
     ),
 }
 
@@ -108,7 +108,7 @@ def test_pair(benchmark, report, request, name):
     forecasts = bench.load("out").forecasts.query("model == @pair.call")
     gaps = []
     for job, spacing in pair.peers.items():
-        every = {"full": 1, "sample": spacing, "smoke": min(spacing, 2 if pair.is_panel else 8)}
+        every = {"full": 1, "sample": spacing, "smoke": min(spacing, 8)}
         arguments = job, data, origins, every[SIZE], "peer.parquet"
         their = timed(sys.executable, PEERS, *arguments, one_thread="lstm" not in job)
         given = pd.read_parquet("peer.parquet")
@@ -121,7 +121,7 @@ def test_pair(benchmark, report, request, name):
         gaps.append(root_mean_square(error - peer_error) / root_mean_square(peer_error))
         loop_s = float(re.search(r"loop seconds (\S+)", their.printed)[1])
         peer_s = their.wall_s + loop_s * (len(forecasts) / len(given) - 1)
-        share = f"{len(given) / len(forecasts):.0%} run, in {their.wall_s:.0f} s, loop scaled"
+        share = f"{len(given) / len(forecasts):.0%} of the forecasts made, in {their.wall_s:.0f} s, loop scaled"
         report(
             work=name,
             against=job.partition(":")[0],
