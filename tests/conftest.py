@@ -30,3 +30,14 @@ def real_data():
     if not folder:
         pytest.skip("BENCH_TEST_DATA does not name a folder of vendor data")
     return Path(folder)
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """Empty files in place of figures, whose drawing takes most of the time of saving a run."""
+
+    def touch(chart, file):
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+
+    monkeypatch.setattr("bench.pages.charts.save_chart", touch)

@@ -53,11 +53,11 @@ def _months(recent: pd.DatetimeIndex, offsets: np.ndarray) -> pd.DatetimeIndex:
     months = known.append(pd.PeriodIndex(known[-1] + offsets))
     firsts, lasts = months.start_time, months.end_time.normalize()
     same_day = firsts + pd.to_timedelta(np.minimum(_commonest(recent.day), lasts.day) - 1, "D")
-    on_weekdays = (
-        pd.DatetimeIndex(np.busday_offset(days.values.astype("M8[D]"), 0, roll).astype("M8[ns]"))
-        for days, roll in ((lasts, "backward"), (firsts, "forward"))
-    )
-    best = max(lasts, same_day, *on_weekdays, key=lambda d: (d[: len(recent)] == recent).sum())
+    # Saturday is day 5 and Sunday day 6.
+    last_weekdays = lasts - pd.to_timedelta(np.maximum(lasts.dayofweek - 4, 0), "D")
+    first_weekdays = firsts + pd.to_timedelta((7 - firsts.dayofweek) * (firsts.dayofweek > 4), "D")
+    rules = lasts, same_day, last_weekdays, first_weekdays
+    best = max(rules, key=lambda days: (days[: len(recent)] == recent).sum())
     return best[len(recent) :]
 
 

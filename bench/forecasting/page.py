@@ -103,10 +103,8 @@ def _chart(axes: Axes, rows: pd.DataFrame, recent: pd.Series) -> None:
     verdict = f"backtest: {first['verdict']}" if pd.notna(first["verdict"]) else "no verdict"
     title = f"{first['model'][:32]} on {first['unique_id'][:20]} ({verdict})"
     axes.set_title(printable(title), size=9)
-    dates, steps = (
-        dict(enumerate([*recent.index, *rows["ds"]], 1 - len(recent))),
-        [0, *rows["step"]],
-    )
+    dates: dict[Any, Any] = dict(enumerate([*recent.index, *rows["ds"]], 1 - len(recent)))
+    steps = [0, *rows["step"]]
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.xaxis.set_major_formatter(
         lambda row, _: date_text(dates[row]).replace(" ", "\n") if row in dates else ""

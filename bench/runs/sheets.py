@@ -1,11 +1,16 @@
 """CSV files that a spreadsheet opens safely and that read back exactly."""
 
+import csv
+import re
 from pathlib import Path
 
 import pandas as pd
 
-# A spreadsheet runs a cell that starts with one of these. The apostrophe is the escape itself.
-_RISKY = r"^(?=\s*[=+\-@'])"
+# In many countries a spreadsheet cuts at semicolons, and then overlooks our quotes.
+_CELL_START = r"(?:^|(?<=[;\t\r\n]))"
+# It runs a cell that starts with one of these. The apostrophe is the escape itself.
+_RISKY = _CELL_START + r"""(?=[\s"]*[=+\-@'])"""
+_ESCAPE = re.compile(_CELL_START + "'")
 _TEXTS = ("model", "status", "detail", "verdict", "flag", "by", "part", "fitted_on", "cutoff")
 
 
@@ -14,7 +19,10 @@ def write_sheet(table: pd.DataFrame, file: Path) -> None:
     safe = {
         name: texts[name].astype("string").str.replace(_RISKY, "'", regex=True) for name in texts
     }
-    table.assign(**safe).to_csv(file, index=False)
+    # The csv module would leave a carriage return unquoted, and a reader start a row there.
+    has_return = any(column.str.contains("\r").any() for column in safe.values())
+    quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
+    table.assign(**safe).to_csv(file, index=False, quoting=quoting)
 
 
 def read_sheet(file: Path, texts: tuple[str, ...] = _TEXTS) -> pd.DataFrame:
@@ -27,5 +35,5 @@ def read_sheet(file: Path, texts: tuple[str, ...] = _TEXTS) -> pd.DataFrame:
         float_precision="round_trip",
     )
     for name in table.columns.intersection(texts):
-        table[name] = table[name].map(lambda t: t.removeprefix("'"), "ignore").astype(object)
+        table[name] = table[name].map(lambda text: _ESCAPE.sub("", text), "ignore").astype(object)
     return table

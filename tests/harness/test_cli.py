@@ -65,6 +65,8 @@ def test_when_a_model_fails_then_the_status_is_one_and_the_board_is_written(how,
         ("run --dataset ar1 --plugin gone.py", "gone.py"),
         ("run --study gone.toml", "gone.toml"),
         ("report .", "not a run's folder"),
+        ("publish", "Name a run's folder"),
+        ("new-plugin ../up", "cannot name a plugin"),
         ("list models nope", "no model called 'nope'"),
     ],
 )

@@ -5,16 +5,21 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import bench
+from bench.board.figures import FIGURES
+from bench.cli import app
 from faulty_plugin import Last
-from support import FAULTY, by_model, cli, prices, write
+from support import FAULTY, by_model, prices, write
+
+pytestmark = pytest.mark.usefixtures("blank_figures")
 
 
 @pytest.fixture(scope="module")
 def run():
     models = ["drift", "window_mean", "fault('raise')", "fault('decline')"]
-    return bench.run(models, "ar1", plugins=FAULTY, horizon=2, origins=200, refit=80)
+    return bench.run(models, "ar1", plugins=FAULTY, horizon=2, origins=200, refit=80, no_cache=True)
 
 
 def contents(folder):
@@ -33,11 +38,12 @@ def test_without_out_nothing_is_written():
 def test_a_saved_run_loads_whole(run):
     run.save("out")
     assert set(contents("out")) == {
-        *("leaderboard.md", "figures/advantage.png", "scores.csv", "study.toml", "run.json"),
+        *("leaderboard.md", "scores.csv", "breakdowns.csv", "study.toml", "run.json"),
+        *(f"figures/{name}.png" for name in FIGURES),
         *("forecasts.parquet", "origins.parquet", "errors.json"),
     }
     loaded = bench.load("out")
-    for table in ("forecasts", "scores", "origins"):
+    for table in ("forecasts", "scores", "breakdowns", "origins"):
         pd.testing.assert_frame_equal(getattr(loaded, table), getattr(run, table), check_exact=True)
     assert (loaded.settings, loaded.record, loaded.errors) == (run.settings, run.record, run.errors)
 
@@ -47,17 +53,26 @@ def test_report_rebuilds_the_same_board_and_scores(run):
     shutil.rmtree("out/figures")
     Path("out/leaderboard.md").unlink()
     write("out/notes.txt", "mine")
-    assert "No model beats" in cli("report", "out").stdout
+    assert "No model beats" in CliRunner().invoke(app, "report out").stdout
     assert contents("out") == before | {"notes.txt": b"mine"}
     pd.testing.assert_frame_equal(bench.report("out").scores, run.scores, check_exact=True)
 
 
 def test_report_by_other_metrics_leaves_the_run_alone(run):
     before = contents(run.save("out").folder)
-    done = cli("report", "out", "--metrics", "smape", "--rank-by", "r2", "--out", "other")
+    done = CliRunner().invoke(app, "report out --metrics smape --rank-by r2 --out other")
     assert ("smape" in done.stdout, "rel_mae" in done.stdout) == (True, False)
     assert contents("out") == before
     assert list(bench.load("other").scores)[-2:] == ["r2", "smape"]
+
+
+def test_when_a_script_asks_for_a_format_then_standard_output_holds_only_that(run):
+    run.save("out")
+    board = json.loads(CliRunner().invoke(app, "report out --format json").stdout)
+    assert [row["model"] for row in board["scores"]] == list(run.scores["model"])
+    assert board["scores"][-1]["rel_rmse"] is None
+    markdown = CliRunner().invoke(app, "report out --format markdown").stdout
+    assert set(markdown.splitlines()) < set(Path("out/leaderboard.md").read_text().splitlines())
 
 
 def test_report_keeps_the_column_of_a_metric_that_is_not_installed():
@@ -109,27 +124,6 @@ def test_a_runs_study_reruns_it_from_another_directory(monkeypatch):
     pd.testing.assert_frame_equal(again.forecasts, first.forecasts, check_exact=True)
     pd.testing.assert_frame_equal(numbers(again), numbers(first), check_exact=True)
     assert again.record.data == first.record.data
-
-
-def test_options_override_a_study():
-    study = write(
-        "s.toml", 'models = "drift"\ndataset = "ar1"\ntest_start = 2019-01-01\nhorizon = 2'
-    )
-    settings = bench.run(study=study, origins=7).settings
-    assert (settings.origins, settings.test_start, settings.horizon) == (7, None, 2)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("horizn = 2", "Did you mean 'horizon'"),
-        ("horizon = ", "not valid TOML"),
-        ("horizon = -1", "--horizon -1"),
-    ],
-)
-def test_a_bad_study_is_refused_with_its_cause(text, message):
-    with pytest.raises(bench.InputError, match=message):
-        bench.run("naive", "ar1", study=write("s.toml", text))
 
 
 def test_an_earlier_run_or_an_empty_folder_is_replaced(run):

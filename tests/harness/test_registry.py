@@ -81,8 +81,10 @@ def test_when_an_entry_point_raises_on_import_then_it_is_listed_and_all_else_wor
         ("def broken(:", "SyntaxError"),
         ("import sys; sys.exit(1)", "SystemExit"),
         ("def bench_models(): return []", "is @bench.hookimpl missing"),
-        ("@bench.hookimpl\ndef bench_model(): return []", "unknown hook"),
-        ("@bench.hookimpl\ndef bench_models(): return 1 / 0", "ZeroDivisionError"),
+        ("@bench.hookimpl\ndef bench_model(): return []", "Did you mean 'bench_models'"),
+        ("@bench.hookimpl\ndef bench_models(): return 1 / 0", "by zero (bad.py, line 3)"),
+        ("import absent_library", "No module named 'absent_library'"),
+        ("@bench.hookimpl\ndef bench_models(): return bench.ModelSpec('a', list)", "a list of"),
         ("@bench.hookimpl\ndef bench_models(): return ['lstm']", "list of ModelSpec"),
         ("@bench.hookimpl\ndef bench_models(): return [bench.ModelSpec('=a', list)]", "identifier"),
         ("@bench.hookimpl\ndef bench_metrics(): return [bench.MetricSpec('A', len)]", "lower-case"),
@@ -98,6 +100,27 @@ def test_a_broken_file_is_listed_with_its_cause_and_spoils_no_later_one(source, 
     assert "momentum" in registry.models
     with pytest.raises(bench.InputError, match=r"bad\.py failed to load"):
         registry.models["what_it_offered"]
+
+
+def test_when_plugins_add_commands_then_a_bad_one_is_left_out_and_the_others_run():
+    source = """
+        import bench
+
+        def greet(name: str, times: int = 1):
+            print(f"hello {name}" * times)
+
+        def odd(table: dict):
+            pass
+
+        @bench.hookimpl
+        def bench_commands():
+            named = {"greet": greet, "odd": odd, "run": greet}
+            return [bench.CommandSpec(name, function) for name, function in named.items()]
+        """
+    install("commands", source)
+    done = cli("greet", "you", "--times", 2, PYTHONPATH="site")
+    assert (done.returncode, done.stdout) == (0, "hello youhello you\n")
+    assert all(f"command {name!r} is left out" in done.stderr for name in ("odd", "run"))
 
 
 def test_when_two_plugins_claim_a_name_then_neither_is_picked():

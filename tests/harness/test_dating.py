@@ -1,0 +1,116 @@
+import exchange_calendars
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import bench
+from bench.contract import date_text
+from bench.forecasting.dating import next_dates
+from bench.forecasting.exchanges import exchange_name
+from support import dataset
+
+
+@pytest.fixture(autouse=True)
+def _few_exchanges(monkeypatch):
+    """Building all of the calendars takes seconds."""
+    names = ["XAMS", "XETR", "XLON", "XNYS", "LSE"]
+    monkeypatch.setattr(exchange_calendars, "get_calendar_names", lambda **_: names)
+
+
+def after(dates, horizon, exchange=None):
+    dating = next_dates(pd.DatetimeIndex(dates), horizon, exchange)
+    return " ".join(map(date_text, dating.dates)), dating.rule
+
+
+def weekdays(first, last, without=""):
+    return pd.bdate_range(first, last).drop(pd.to_datetime(without.split()))
+
+
+def bars(days, first="09:30", last="15:30"):
+    return np.concatenate([pd.date_range(f"{d} {first}", f"{d} {last}", freq="h") for d in days])
+
+
+@pytest.mark.parametrize(
+    ("end", "expected"),
+    [("2012-10-26", "2012-10-31 2012-11-01"), ("2018-07-02", "2018-07-03 2018-07-05")],
+)
+def test_when_the_dates_are_new_yorks_then_its_closures_are_skipped(end, expected):
+    dates, rule = after(dataset("sp500", end=end).series[0].dates, 2)
+    assert (dates, "XNYS" in rule) == (expected, True)
+
+
+def test_when_the_missing_days_are_english_bank_holidays_then_london_is_recognised():
+    holidays = "2018-01-01 2018-03-30 2018-04-02 2018-05-07 2018-05-28"
+    dates, rule = after(weekdays("2017-12-28", "2018-08-24", holidays), 1)
+    assert (dates, "XLON" in rule) == ("2018-08-28", True)
+
+
+def test_when_two_exchanges_fit_and_then_disagree_then_neither_is_picked():
+    days = weekdays("2018-01-02", "2018-05-18", "2018-03-30 2018-04-02 2018-05-01")
+    assert after(days, 1)[1].endswith("any of XAMS and XETR; --exchange names one")
+    assert after(days, 1, "XETR")[0] == "2018-05-22"  # Whit Monday
+
+
+@pytest.mark.parametrize("without", ["", "2018-02-06 2018-03-14 2018-04-11 2018-06-19"])
+def test_when_no_exchange_fits_then_weekdays_are_used_and_it_says_so(without):
+    dates, rule = after(weekdays("2018-01-02", "2018-07-03", without), 4)
+    assert dates == "2018-07-04 2018-07-05 2018-07-06 2018-07-09"
+    assert "without any holiday" in rule
+
+
+def test_when_a_calendars_records_end_then_it_says_so():
+    assert "not on record" in after(weekdays("2090-01-02", "2090-03-01"), 1, "XSHG")[1]
+
+
+@pytest.mark.parametrize(
+    ("dates", "expected"),
+    [
+        ("2018-03-09 2018-03-16 2018-03-23 2018-03-29", "2018-04-06 2018-04-13"),
+        (
+            "2018-01-31 2018-02-28 2018-03-29 2018-04-30 2018-06-29 2018-07-31",
+            "2018-08-31 2018-09-28",
+        ),
+        (
+            "2018-01-02 2018-02-01 2018-03-01 2018-04-02 2018-07-02 2018-08-01",
+            "2018-09-03 2018-10-01",
+        ),
+        ("2018-01-15 2018-02-15 2018-03-15", "2018-04-15 2018-05-15"),
+        ("2018-01-01 2018-01-15 2018-01-29", "2018-02-12 2018-02-26"),
+    ],
+)
+def test_when_rows_are_far_apart_then_the_steps_keep_their_pattern(dates, expected):
+    assert after(dates.split(), 2)[0] == expected
+
+
+@settings(max_examples=30)
+@given(
+    st.sampled_from(["D", "B", "W-FRI", "ME", "MS", "BME", "QS", "QE", "YE", "h", "15min"]),
+    st.integers(0, 400),
+    st.integers(1, 40),
+)
+def test_when_pandas_made_the_dates_then_the_steps_go_on_as_pandas_does(rule, shift, horizon):
+    rows = 400 if rule in ("h", "15min") else 60
+    start = pd.Timestamp("1990-01-01") + pd.Timedelta(days=shift)
+    dates = pd.date_range(start, periods=rows + horizon, freq=rule)
+    if rule in ("h", "15min"):  # long enough to show that weekends trade too
+        dates = pd.date_range(end=dates[-1], periods=20 * rows + horizon, freq=rule)
+    assert next_dates(dates[:-horizon], horizon).dates.equals(dates[-horizon:])
+
+
+def test_when_bars_end_at_the_close_then_the_next_step_is_the_next_open():
+    two_days = bars(["2018-11-15", "2018-11-16"])
+    assert after(two_days, 1)[0] == "2018-11-19 09:30:00"
+    assert after(two_days[:-1], 2)[0] == "2018-11-16 15:30:00 2018-11-19 09:30:00"
+
+
+def test_when_the_exchange_closes_early_then_that_day_has_fewer_bars():
+    dates = next_dates(pd.DatetimeIndex(bars(["2018-11-20", "2018-11-21"])), 5, "XNYS").dates
+    assert list(dates) == [*bars(["2018-11-23"], last="12:30"), pd.Timestamp("2018-11-26 09:30")]
+
+
+def test_when_an_exchange_is_named_then_case_and_aliases_do_not_matter():
+    assert exchange_name("lse") == "XLON"
+    with pytest.raises(bench.InputError, match="Did you mean 'xlon'"):
+        exchange_name("XLOM")
