@@ -31,6 +31,9 @@ from bench.specs.metrics import MetricSpec
 
 PathLike = str | os.PathLike[str]
 
+# Their import takes over a second, which the wait for the workers hides.
+_SCORING_LIBRARIES = ("statsmodels.tsa.stattools", "statsmodels.stats.diagnostic", "arch.bootstrap")
+
 
 @overload
 def run(*given: Any, dry_run: Literal[True], **options: Any) -> pd.DataFrame: ...
@@ -89,12 +92,14 @@ class Job:
     notes: Sequence[str]
 
     def backtest(self, progress: bool, verbose: bool) -> Run:
-        self.complete(self.work, progress, verbose)
+        self.complete(self.work, progress, verbose, _SCORING_LIBRARIES)
         return assemble(self.work, self.data, self.registry, self.metrics, self.notes)
 
-    def complete(self, work: Work, progress: bool, verbose: bool) -> None:
+    def complete(
+        self, work: Work, progress: bool, verbose: bool, preload: Sequence[str] = ()
+    ) -> None:
         with watch_progress(self.data, work, progress) as watch:
-            run_blocks(work, watch, verbose)
+            run_blocks(work, watch, verbose, preload)
 
 
 def prepare(

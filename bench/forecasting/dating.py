@@ -82,7 +82,7 @@ def _days(
     is_open = seen > seen.max() / 3 if len(days) >= 10 else (np.arange(7) < 5) | (seen > 0)
     coming = pd.date_range(last + _DAY, periods=7 * math.ceil(count / is_open.sum()))
     if is_open.all():
-        rule = "the data's frequency, which is daily"
+        rule = "the data's week of seven days"
     else:
         why = "no exchange is known; --exchange names one"
         if futures:

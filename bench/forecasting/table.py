@@ -50,4 +50,8 @@ def _from_errors(tested: Tested, point: Floats, past: pd.DataFrame | None) -> Fl
         ends = np.concatenate([tested.series.dates.values.searchsorted(cutoffs, "right"), ends])
         y_hat = np.concatenate([past["y_hat"].to_numpy().reshape(-1, len(point)), y_hat])
     with np.errstate(all="ignore"):
-        return error_bands(Track(tested.series, ends, tested.history.kind, False), y_hat)[-1]
+        bands = error_bands(Track(tested.series, ends, tested.history.kind, False), y_hat)[-1]
+    # The lowest of n errors is about the quantile 1 / (n + 1), and nothing is known beyond it.
+    errors = np.maximum(ends[0] - np.arange(1, len(point) + 1), 0) + len(ends) - 1
+    tails = np.minimum(QUANTILES, np.subtract(1, QUANTILES)).round(9)
+    return np.where((errors[:, None] + 1) * tails >= 1, bands, np.nan)

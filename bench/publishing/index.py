@@ -10,7 +10,7 @@ from bench.board.sentences import verdict
 from bench.models.lineup import NAIVE
 from bench.pages.page import Page
 from bench.publishing.boards import Board
-from bench.publishing.overall import absences, relative_errors, standings
+from bench.publishing.overall import absences, relative_errors, standings, usual_verdicts
 from bench.runs.folder import BOARD
 from bench.wording import counted, listed
 
@@ -72,7 +72,7 @@ def _overall(page: Page, boards: Sequence[Board]) -> None:
     table = standings(errors)
     models = list(table.index)
     scores = {board.name: board.scores().set_index("model").reindex(models) for board in boards}
-    verdicts = pd.DataFrame({name: each["verdict"] for name, each in scores.items()})
+    verdicts = pd.DataFrame({board.name: usual_verdicts(board) for board in boards}, models)
     flagged = pd.DataFrame({name: each["flag"].notna() for name, each in scores.items()})
     naive = [place for place, model in enumerate(models) if model == NAIVE]
 

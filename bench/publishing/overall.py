@@ -20,9 +20,19 @@ def relative_errors(board: Board) -> pd.Series:
         return pd.Series(dtype=float)
     errors = scores["rel_rmse"]
     if board.run.settings.baseline:
-        usual = MEAN if board.run.record.test.kinds == ["stationary"] else NAIVE
-        errors = errors / errors.get(usual, np.nan)
+        errors = errors / errors.get(_usual_baseline(board), np.nan)
     return errors.dropna().round(_TIE)
+
+
+def usual_verdicts(board: Board) -> pd.Series:
+    """None of a board whose verdicts are against another baseline."""
+    verdicts = board.scores().set_index("model")["verdict"]
+    is_usual = board.run.settings.baseline in (None, _usual_baseline(board))
+    return verdicts if is_usual else verdicts[:0]
+
+
+def _usual_baseline(board: Board) -> str:
+    return MEAN if board.run.record.test.kinds == ["stationary"] else NAIVE
 
 
 def standings(errors: pd.DataFrame) -> pd.DataFrame:

@@ -91,6 +91,12 @@ def test_when_the_calendar_is_a_covariate_then_models_get_its_future():
     assert list(rows["y_hat"]) == [1, 2]
 
 
+def test_when_there_are_too_few_errors_for_a_band_then_it_is_left_blank():
+    table = bench.forecast("naive", prices(40), horizon=2, origins=1, **QUICK).forecasts
+    # 37 and 36 errors from before the backtest, and one from it.
+    assert (table["high_80"].notna().all(), table["high_95"].isna().all()) == (True, True)
+
+
 def test_when_a_known_columns_future_is_not_known_then_it_is_refused():
     with pytest.raises(bench.InputError, match="promo after the data's end"):
         bench.forecast("drift", prices(promo=np.arange(100) % 2), known="promo")

@@ -164,6 +164,13 @@ def test_when_a_model_lacks_a_board_then_it_has_no_rank_and_nothing_is_made_up()
     assert list(table["rank"].fillna(0)) == [1, 2, 0]
 
 
+def test_when_a_board_has_another_baseline_then_the_index_still_compares_with_naive():
+    bench.publish(bench.report(run(), baseline="window_mean"))
+    relative = by_model(run()).loc["window_mean", "rel_rmse"]
+    rows = Path("results/README.md").read_text().splitlines()
+    assert {"| **naive** | 1.0000 |", f"| window_mean | {relative:.4f} |"} <= set(rows)
+
+
 def test_when_the_index_is_built_then_it_says_who_is_missing_and_lists_replications():
     write("results/replications/paper/report.md", "# A \\*starred\\* study\n")
     bench.publish(run())

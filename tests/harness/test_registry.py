@@ -109,7 +109,7 @@ def test_when_plugins_add_commands_then_a_bad_one_is_left_out_and_the_others_run
         def greet(name: str, times: int = 1):
             print(f"hello {name}" * times)
 
-        def odd(table: dict):
+        def odd(history: bench.History, pair: list[list[int]]):
             pass
 
         @bench.hookimpl
