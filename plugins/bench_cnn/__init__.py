@@ -81,7 +81,7 @@ class Cnn(bench.NetLearner):
             p_up.append(outputs.logits.cpu().double().sigmoid().numpy())
         if self.direction_only:
             return bench.Forecast(p_up=np.concatenate(p_up))
-        point = self._scaling(history).target.decode(np.concatenate(changes), history.y[ends - 1])
+        point = self.decode(history, ends, np.concatenate(changes))
         return bench.Forecast(point=point, p_up=np.concatenate(p_up))
 
     def details(self) -> bench.Details:

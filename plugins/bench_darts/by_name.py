@@ -64,6 +64,7 @@ class _Local:
     def fit_panel(self, histories: Sequence[bench.History], task: bench.Task) -> None:
         if any(history.weights is not None for history in histories):
             raise bench.Decline(f"darts' {self.library_class.__name__} takes no sample weights")
+        self.arguments = _seasonal(self.library_class.__name__, task.season) | self.arguments
         # The others can only forecast from the end of their fit, so are fitted at every origin.
         transfers = self.library_class(**self.arguments).supports_transferable_series_prediction
         self._training = {history.name: history for history in histories if transfers}
@@ -83,6 +84,13 @@ class _Local:
         bench.require_rows(history, model.min_train_series_length)
         model.fit(series_of(history.y))
         return model
+
+
+def _seasonal(name: str, season: int) -> dict[str, Any]:
+    """Without dates, darts would take a season of 12 for smoothing and of 1 for the baseline."""
+    if name == "ExponentialSmoothing":
+        return {"seasonal_periods": season} if season > 1 else {"seasonal": None}
+    return {"K": season} if name == "NaiveSeasonal" else {}
 
 
 @bench.NamedNet.factory(_REFUSED.get)

@@ -38,8 +38,8 @@ class FromMembers(Assembly):
         self._own: dict[str, Part] = {}
         self._training = {member.name: (number, member) for number, member in enumerate(members)}
         shared = Part(self.model)
-        told_apart = self.model.spec.pooled and self.model.pool == "series"
-        self._parts = [shared] if shared.has("fit_panel") and not told_apart else []
+        pools = self.model.pool != "series" or not shared.has("fit")
+        self._parts = [shared] if pools else []
         if self._parts:
             with shared.named():
                 shared.model.fit_panel(members, task)

@@ -6,6 +6,8 @@ import bench
 from bench_nets.lstms import BiLstm, CnnLstm, LstmDirection
 from bench_nets.mlp import Mlp
 
+_ENSEMBLES = "Chatterjee, ARIMA/SARIMA vs LSTM with Ensemble learning Insights for Time Series Data"
+
 
 @bench.hookimpl
 def bench_models() -> list[bench.ModelSpec]:
@@ -21,5 +23,5 @@ def bench_models() -> list[bench.ModelSpec]:
         ),
         lstm("bilstm", BiLstm, source="PyTorch; Graves and Schmidhuber (2005)", cost=0.8),
         lstm("cnn_lstm", CnnLstm, source="PyTorch; Lu et al. (2020)"),
-        lstm("lstm_direction", LstmDirection, source="PyTorch"),
+        lstm("lstm_direction", LstmDirection, source=f"PyTorch; {_ENSEMBLES}"),
     ]

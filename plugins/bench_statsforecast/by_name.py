@@ -1,7 +1,6 @@
 """Any other class of the library, behind the safeguards of the named models."""
 
 import inspect
-from difflib import get_close_matches
 from typing import Annotated, Any
 
 import numpy as np
@@ -35,10 +34,8 @@ class _Call:
 
         self.name, self.arguments, self._class = name, arguments, getattr(models, name)
         self.parameters = inspect.signature(self._class).parameters
+        bench.check_arguments(self._class, arguments)
         for given, value in arguments.items():
-            if given not in self.parameters:
-                nearest = get_close_matches(given, self.parameters, n=1, cutoff=0)[0]
-                raise bench.InputError(f"{name} has no {given!r}; the nearest is {nearest!r}.")
             if isinstance(value, bench.Member):
                 raise bench.InputError(f"{name} cannot take a model of bench as its {given}.")
         for needed, parameter in self.parameters.items():
@@ -118,14 +115,14 @@ class _Other:
         )
         bench.require_rows(history, self.warmup)
         self._unit = unit_for(history.y, needs.smallest_move) if needs.smallest_move else 1.0
-        self._model = call.build(season)
-        if hasattr(self._model, "forward"):
-            self._model = self._model.fit(history.y / self._unit)
+        model = call.build(season)
+        # The library's `predict` would forecast from the end of the fit, blind to newer rows.
+        if hasattr(model, "forward") and not needs.refits:
+            self._forecast = model.fit(history.y / self._unit).forward
         else:
+            self._forecast = model.forecast
             self.chosen = {"fitted": "anew at every origin"}
 
     def predict(self, history: bench.History, task: bench.Task) -> bench.Forecast:
-        # The library's `predict` would forecast from the end of the fit, blind to newer rows.
-        method = getattr(self._model, "forward", self._model.forecast)
-        mean = method(history.y / self._unit, task.horizon)["mean"]
+        mean = self._forecast(history.y / self._unit, task.horizon)["mean"]
         return bench.Forecast(point=np.asarray(mean) * self._unit)

@@ -1,7 +1,6 @@
 """The library's classes and what each needs, so that a name is checked without importing it."""
 
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 import bench
 from bench_statsforecast.seasons import MAX_ETS_SEASON
@@ -13,14 +12,17 @@ class Needs:
     season: bool = False  # whether it is pointless without one
     max_season: int | None = None
     smallest_move: float | None = SMALLEST_MOVE  # None if an argument is in the target's units
+    refits: bool = False  # at every origin, although it has a `forward`
 
 
 ARIMAS = ("ARIMA", "AutoARIMA", "AutoRegressive")
 
 _GROUPS = {
-    Needs(): """ADIDA AutoCES AutoMFLES AutoTBATS CrostonClassic CrostonOptimized CrostonSBA
+    Needs(): """ADIDA AutoMFLES AutoTBATS CrostonClassic CrostonOptimized CrostonSBA
         HistoricAverage IMAPA MFLES Naive RandomWalkWithDrift SimpleExponentialSmoothing
         SimpleExponentialSmoothingOptimized TBATS TSB UCM WindowAverage ZeroModel""",
+    # At kept parameters its seasonal forms can be off by half the level one row after the fit.
+    Needs(refits=True): "AutoCES",
     Needs(season=True): """ConformalSeasonalPool MSTL SeasonalExponentialSmoothing
         SeasonalExponentialSmoothingOptimized SeasonalNaive SeasonalWindowAverage""",
     Needs(max_season=MAX_ETS_SEASON): "AutoETS Holt",
@@ -43,8 +45,5 @@ REFUSED = {
 def check_name(name: str) -> bool:
     if name in REFUSED:
         raise bench.InputError(f"statsforecast's {name} {REFUSED[name]}")
-    if name not in NEEDS and name not in ARIMAS:
-        known = {each.lower(): each for each in (*ARIMAS, *NEEDS, *REFUSED)}
-        nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
-        raise bench.InputError(f"statsforecast has no such class; the nearest is {known[nearest]}")
+    bench.check_class("statsforecast", name, (*ARIMAS, *NEEDS))
     return True

@@ -23,7 +23,7 @@ CALLS = {
     "auto_arima": ["auto_arima(max_p=1, max_q=1)"],
     "auto_sarima": ["auto_sarima(max_p=1, max_q=0, max_seasonal_q=0)"],
     "grid_sarima": ["grid_sarima(d=1, q=0, seasonal_d=0, seasonal_q=0)"],
-    "statsforecast": ["statsforecast('AutoCES')", "statsforecast('RandomWalkWithDrift')"],
+    "statsforecast": ["statsforecast('Holt')", "statsforecast('RandomWalkWithDrift')"],
     "neuralforecast": ["neuralforecast('MLP', hidden_size=8)"],
     "darts": ["darts('DLinearModel')", "darts('LinearRegressionModel')"],
     "residual": ["residual(theta, linear)"],
@@ -140,7 +140,7 @@ def test_when_a_training_windows_targets_change_then_its_scaled_inputs_stay(name
 
 AWKWARD = {
     "turns negative": market(np.where(np.arange(260) == 164, -37.0, Y)),
-    "tiny, with holes": market(Y * 1e-7, open=0 * Y, low=np.where(Y > np.median(Y), np.nan, Y)),
+    "tiny, with holes": market(Y * 1e-7, open=0 * Y, low=np.where(np.median(Y) < Y, np.nan, Y)),
     "returns": market(np.diff(np.log(Y)), "stationary"),
 }
 

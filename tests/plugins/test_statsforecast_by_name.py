@@ -97,8 +97,8 @@ def test_small_values_are_rescaled_but_a_constant_is_not():
         ("GARCH", "random draw as its mean.*garch"),
         ("ARCH", "random draw"),
         ("SklearnModel", "estimator object"),
-        ("AutoCESS", "nearest is AutoCES"),
-        ("holt_winters", "nearest is HoltWinters"),
+        ("AutoCESS", "Did you mean 'AutoCES'"),
+        ("holt_winters", "Did you mean 'HoltWinters'"),
     ],
 )
 def test_a_wrong_class_is_refused_before_anything_runs(name, message):
@@ -115,7 +115,7 @@ def test_a_wrong_class_is_refused_before_anything_runs(name, message):
         (call("MSTL", "season_length=[5, 50]"), 1, "skipped", "needs 101 rows"),
         (call("WindowAverage", "window_size=95"), 5, "skipped", "needs 95 rows"),
         ("statsforecast('WindowAverage')", 1, "failed", "needs the argument window_size"),
-        (call("AutoCES", "season=4"), 1, "failed", "nearest is 'season_length'"),
+        (call("AutoCES", "season=4"), 1, "failed", "Did you mean 'season_length'"),
         (call("MSTL", "trend_forecaster=naive"), 4, "failed", "cannot take a model"),
     ],
 )

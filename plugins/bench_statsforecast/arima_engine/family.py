@@ -130,7 +130,7 @@ class ArimaFamily(bench.Batched):
             equation,
             self._likelihood.rows,
         )
-        coefficients = {
+        coefficients: dict[str, Any] = {
             "coefficient": [*own, *covariates],
             "estimate": estimates,
             "standard error": self._likelihood.standard_errors() * units,
