@@ -4,7 +4,9 @@ import importlib
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ from scipy.stats import norm
 
 import bench
 from bench.toolkit.rolling import predict_each
-from support import ROOT, block, cli, fitted, history, prices, rel_rmse, walk
+from support import ROOT, block, by_model, cli, fitted, history, prices, rel_rmse, walk
 
 TINY = "amazon/chronos-bolt-tiny"
 TASK = bench.Task(horizon=3)
@@ -41,6 +43,11 @@ def plugin(site):
         return importlib.import_module("bench_chronos")
 
 
+@pytest.fixture
+def tiny(plugin):
+    return lambda: plugin.Chronos(TINY)
+
+
 @pytest.fixture(scope="module")
 def weights():
     from huggingface_hub import snapshot_download
@@ -63,6 +70,7 @@ def test_the_installed_plugin_runs_and_gives_what_the_library_gives(site, librar
     import torch
 
     frame = prices(120)
+    frame["close"] += 10 * np.sin(np.arange(120) * np.pi / 6)
     frame.to_csv("prices.csv", index=False)
     options = ["--dataset", "prices.csv", "--origins", 40, "--horizon", 2, "--out", "run"]
     call = f"chronos(model='{TINY}', context=96)"
@@ -76,21 +84,41 @@ def test_the_installed_plugin_runs_and_gives_what_the_library_gives(site, librar
         assert np.allclose(rows.y_hat, median[0], rtol=1e-5)
         assert np.allclose(rows[[f"q{level}" for level in DECILES]], deciles[0], rtol=1e-5)
 
+    # Far better than naive, but in 2020, which its pretraining may have seen.
+    score = by_model(bench.load("run")).loc[call]
+    assert score["rel_rmse"] < 0.7
+    assert score["verdict"] != "better"
+    assert "may have seen the test period" in Path("run/leaderboard.md").read_text(encoding="utf-8")
+
+
+def test_when_all_is_installed_then_the_reference_page_is_what_the_command_prints(site):
+    """With this extension: `bench list models --format markdown > docs/models/reference.md`."""
+    printed = cli("list", "models", "--format", "markdown", PYTHONPATH=str(site)).stdout
+    assert printed == (ROOT / "docs/models/reference.md").read_text(encoding="utf-8")
+
 
 @pytest.mark.usefixtures("weights")
 class TestWithWeights:
-    def test_it_continues_a_seasonal_pattern(self, plugin):
+    def test_when_it_is_audited_then_there_is_no_finding(self, plugin):
+        spec = replace(
+            plugin.bench_models()[0], name="own", factory=partial(plugin.Chronos, TINY, 64)
+        )
+        assert bench.audit(spec, origins=6).findings == []
+
+    def test_it_continues_a_seasonal_pattern(self, tiny):
         y = (
             100
             + 5 * np.sin(np.arange(300) * np.pi / 6)
             + np.random.default_rng(0).normal(0, 0.3, 300)
         )
         ends = np.arange(250, 297)
-        assert rel_rmse(block(plugin.Chronos, history(y), ends, horizon=3), y, ends, step=3) < 0.3
+        assert rel_rmse(block(tiny, history(y), ends, horizon=3), y, ends, step=3) < 0.3
 
     def test_both_bands_cover_a_random_walk_about_as_they_claim(self, plugin):
         y, ends = walk(600), np.arange(200, 600)
-        quantiles = block(lambda: plugin.Chronos(context=128), history(y), ends).quantiles[:, 0]
+        quantiles = block(lambda: plugin.Chronos(TINY, context=128), history(y), ends).quantiles[
+            :, 0
+        ]
         below = (y[ends, None] < quantiles).mean(axis=0)
         assert below[-2] - below[1] == pytest.approx(0.8, abs=0.07)
         assert below[-1] - below[0] == pytest.approx(0.95, abs=0.035)
@@ -98,25 +126,25 @@ class TestWithWeights:
     @pytest.mark.parametrize("scale", [1e-9, 1, 1e12])
     def test_the_fast_path_equals_predict_in_any_units(self, plugin, scale):
         y, ends = walk(100), np.array([20, 21, 50, 64, 65, 100])
-        model = fitted(lambda: plugin.Chronos(context=64), history(y))
+        model = fitted(lambda: plugin.Chronos(TINY, context=64), history(y))
         fast = bench.roll(model, history(y * scale), ends, TASK)
         slow = predict_each(model, history(y), ends, TASK)
         assert np.allclose(fast.quantiles / scale, slow.quantiles, rtol=1e-6, atol=0)
 
-    def test_a_flat_series_stays_flat(self, plugin):
-        assert (block(plugin.Chronos, history(np.full(50, 5.0)), [50]).quantiles == 5).all()
+    def test_a_flat_series_stays_flat(self, tiny):
+        assert (block(tiny, history(np.full(50, 5.0)), [50]).quantiles == 5).all()
 
-    def test_it_loads_once_and_records_the_revision_and_the_context(self, plugin, weights):
-        first = fitted(plugin.Chronos, history(walk(50)))
-        second = fitted(lambda: plugin.Chronos(context=10**9), history(walk(50)))
+    def test_it_loads_once_and_records_the_revision_and_the_context(self, plugin, tiny, weights):
+        first = fitted(tiny, history(walk(50)))
+        second = fitted(lambda: plugin.Chronos(TINY, context=10**9), history(walk(50)))
         assert first._pipeline is second._pipeline
         assert second.chosen == {"model": TINY, "revision": weights.name, "context": 2048}
 
-    def test_a_copy_in_a_folder_is_the_same_model(self, plugin, weights):
+    def test_a_copy_in_a_folder_is_the_same_model(self, plugin, tiny, weights):
         shutil.copytree(weights, "my copy")
         data = history(walk(50))
         local = block(lambda: plugin.Chronos("my copy"), data, [50])
-        assert np.array_equal(local.quantiles, block(plugin.Chronos, data, [50]).quantiles)
+        assert np.array_equal(local.quantiles, block(tiny, data, [50]).quantiles)
 
     def test_changed_weights_get_no_date_of_the_published_ones(self, plugin, weights):
         file = shutil.copytree(weights, Path("tuned")) / "model.safetensors"
@@ -128,9 +156,9 @@ class TestWithWeights:
             == 64
         )
 
-    def test_a_missing_device_is_named(self, plugin):
+    def test_a_missing_device_is_named(self, tiny):
         with pytest.raises(bench.InputError, match="no device 'cuda:99'"):
-            fitted(plugin.Chronos, history(walk(50)), device="cuda:99")
+            fitted(tiny, history(walk(50)), device="cuda:99")
 
 
 @pytest.mark.parametrize("generation", [2, 3])

@@ -70,7 +70,7 @@ class Chronos(AnyChronos):
 
     model: Annotated[
         str, f"One of {', '.join(checkpoints.PUBLISHED)}, or a folder with a copy of one."
-    ] = "amazon/chronos-bolt-tiny"
+    ] = "amazon/chronos-2"
 
     def _checkpoint(self) -> checkpoints.Checkpoint:
         return checkpoints.find_published(self.model)
@@ -84,7 +84,7 @@ def bench_models() -> list[bench.ModelSpec]:
         source="chronos-forecasting; Ansari et al. (2024), arXiv:2403.07815",
         requires=("chronos",),
         min_history=_FEWEST_ROWS,
-        cost=2,
+        cost=20,
         cached=False,  # the weights lie outside this package
         pretrained_until=checkpoints.PUBLISHED_BY,
     )

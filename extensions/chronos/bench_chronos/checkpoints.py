@@ -85,7 +85,7 @@ def _pipeline(checkpoint: Checkpoint, device: str) -> Any:
     from chronos import BaseChronosPipeline, ForecastType
     from transformers.utils.logging import disable_progress_bar
 
-    disable_progress_bar()
+    disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         pipeline = BaseChronosPipeline.from_pretrained(
             str(checkpoint.folder), device_map=device, dtype=torch.float32
