@@ -36,9 +36,13 @@ _SCORING_LIBRARIES = ("statsmodels.tsa.stattools", "statsmodels.stats.diagnostic
 
 
 @overload
-def run(*given: Any, dry_run: Literal[True], **options: Any) -> pd.DataFrame: ...
+def run(
+    models: Any = None, dataset: Any = None, *, dry_run: Literal[True], **options: Any
+) -> pd.DataFrame: ...
 @overload
-def run(*given: Any, dry_run: Literal[False] = False, **options: Any) -> Run: ...
+def run(
+    models: Any = None, dataset: Any = None, *, dry_run: Literal[False] = False, **options: Any
+) -> Run: ...
 def run(
     models: Any = None,
     dataset: PathLike | pd.DataFrame | pd.Series | None = None,
@@ -174,7 +178,7 @@ def report(
     scored = scorer.score(saved.scores, saved.repeats)
     scores = scored.scores
     # What cannot be computed here is kept as it was saved, unless it may no longer hold.
-    if settings.metrics is None and baseline is strategy is cost_bps is None:
+    if settings.metrics is None and (baseline, strategy, cost_bps) == (None, None, None):
         kept = [metric for metric in saved.record.findings.metrics if metric.name not in installed]
         scores = scores.merge(saved.scores[["model", *(metric.name for metric in kept)]])
         scored.findings.metrics += kept
