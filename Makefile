@@ -15,6 +15,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	MYPYPATH=extensions/chronos $(BIN)/mypy extensions/chronos/bench_chronos
 	$(BIN)/lint-imports
 	$(BIN)/bench publish --check
 

@@ -39,6 +39,10 @@ def verdict(run: Run) -> str:
             gain = f", by {'up to ' * (len(better) > 1)}{_percent(1 - least)} of RMSE"
         doubt = ", but see the warning" if better["flag"].notna().any() else ""
         return f"{listed(list(better['model']))} {verb} {rival}{gain}{doubt}.{others}"
+    withheld = judged[(judged["p_value"] < LEVEL) & (judged["dm_stat"] < 0)]
+    if len(withheld):
+        doubt = f"the lead of {listed(list(withheld['model']))} may come from pretraining"
+        return f"No model is shown to beat {rival}: {doubt} on the test period.{others}"
     edge = run.record.findings.smallest_edge
     unseen = (
         f"; an edge below {_percent(edge)} of RMSE would likely have gone unseen" if edge else ""

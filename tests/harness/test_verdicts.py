@@ -142,4 +142,6 @@ def test_when_pretraining_may_have_seen_the_test_then_better_is_withheld(year, v
     spec = bench.ModelSpec("big", Momentum, pretrained_until=date(year, 12, 31))
     run = bench.run(spec, trending(), origins=1000)
     assert by_model(run).loc["big", "verdict"] == verdict
-    assert ("may have seen the test period" in " ".join(repr(run).split())) is (verdict == "same")
+    board = " ".join(repr(run).split())
+    for sentence in ("may have seen the test period", "the lead of big may come from pretraining"):
+        assert (sentence in board) is (verdict == "same")
