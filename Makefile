@@ -23,7 +23,8 @@ speed: $(INSTALLED)
 	$(BIN)/pytest tests/speed --benchmark-only --benchmark-columns=mean
 
 board: $(INSTALLED)
-	$(BIN)/bench run --models all --dataset sp500 --out results/sp500
+	$(BIN)/bench run --models all --dataset sp500 --out results/runs/sp500
+	$(BIN)/bench publish results/runs/sp500 --replace
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
