@@ -4,10 +4,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bench.backtest.tracks import Track
-from bench.contract import QUANTILES, Floats
+from bench.contract import QUANTILES, Floats, Rows
 
 _LEVELS = np.array(QUANTILES)
-_RENEW_EVERY = 5  # new errors; sorting them in at every origin would change little
+_RENEWALS = 50  # while a window's errors are replaced; sorting at every origin would change little
 _WINDOWS_AT_ONCE = 2000
 
 
@@ -33,16 +33,18 @@ def error_bands(track: Track, y_hat: Floats) -> Floats:
         own = (y[due + step] - y_hat[: len(due), step - 1]) / unit[due]
         realised = (cutoffs + step).searchsorted(cutoffs, "right")
         errors = np.concatenate([prior, own])
-        spread = _quantiles(errors, len(prior), realised // _RENEW_EVERY, size)
+        spread = _quantiles(errors, len(prior), realised, size)
         bands[:, step - 1] = y_hat[:, step - 1, None] + spread * np.nan_to_num(unit[cutoffs, None])
     return bands
 
 
-def _quantiles(errors: Floats, prior: int, renewals: np.ndarray, size: int) -> Floats:
+def _quantiles(errors: Floats, prior: int, realised: Rows, size: int) -> Floats:
     """Of the last `size` errors as each origin knew them, by the (n + 1) p rule."""
+    every = size // _RENEWALS
+    renewals = realised // every
     size = max(1, min(size, len(errors)))
     padded = np.concatenate([np.full(size, np.nan), errors])
-    windows = sliding_window_view(padded, size)[prior::_RENEW_EVERY][: renewals[-1] + 1]
+    windows = sliding_window_view(padded, size)[prior::every][: renewals[-1] + 1]
     found = []
     for first in range(0, len(windows), _WINDOWS_AT_ONCE):
         ordered = np.sort(windows[first : first + _WINDOWS_AT_ONCE], axis=1)  # NaN goes last

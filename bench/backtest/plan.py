@@ -105,6 +105,11 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
             f"{settings.horizon} after it. Choose another test period."
         )
     notes = []
+    if settings.update and settings.update >= (between := min(refit or math.inf, len(cutoffs))):
+        notes.append(
+            f"No model was updated: --update {settings.update} is not below the "
+            f"{counted(int(between), 'origin')} of a fit."
+        )
     if left_out:
         notes.append(
             f"Left out {counted(len(left_out), 'series', 'series')} with no origin in the test "

@@ -23,7 +23,9 @@ _POLL_S = 0.05
 _GRACE_S = 2.0
 _BUNDLES_PER_WORKER = 8
 _CLUSTER_SLOTS = 256  # bundles under way at once, unless --jobs says otherwise
-_BUNDLE_S = 10.0  # by the spec's cost. A worker hands back what it does not get to in time.
+# The least and the most work in a bundle, by the spec's cost. A worker hands back what it does
+# not get to in time.
+_BUNDLE_S = (0.05, 10.0)
 
 # Hears of every model's result so far, and of the origins done in blocks that are under way.
 Watcher = Callable[[Sequence[ModelResult], dict[ModelResult, int]], None]
@@ -76,7 +78,8 @@ def _jobs(work: Work, result: ModelResult, crew_size: int) -> Iterator[_Job]:
         return
     cost = member.cost
     even_share = math.ceil(len(waiting) / (crew_size * _BUNDLES_PER_WORKER))
-    size = min(even_share, math.ceil(_BUNDLE_S / max(cost, 1e-3)))
+    fewest, most = (math.ceil(seconds / max(cost, 1e-3)) for seconds in _BUNDLE_S)
+    size = min(max(even_share, fewest), most)
     for first in range(0, len(waiting), size):
         numbers = waiting[first : first + size]
         blocks = tuple(result.blocks[number] for number in numbers)
@@ -152,7 +155,9 @@ class _Schedule:
             job.result.add(number, block)
         self._work.keep(job.result, blocks)
         done = finished.first + len(blocks)
-        if rest := job.numbers[done:]:  # dropped when its turn comes, if a problem came before
-            bundle = replace(job.bundle, blocks=job.bundle.blocks[done:])
-            self._queues[job.libraries].append(replace(job, numbers=rest, bundle=bundle))
-            job.result.bundles_left += 1
+        middle = (done + len(job.numbers)) // 2
+        for half in (slice(middle, None), slice(done, middle)):  # so that another worker can help
+            if numbers := job.numbers[half]:
+                bundle = replace(job.bundle, blocks=job.bundle.blocks[half])
+                self._queues[job.libraries].append(replace(job, numbers=numbers, bundle=bundle))
+                job.result.bundles_left += 1

@@ -13,6 +13,8 @@ from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 
+import cloudpickle
+
 from bench.hookspecs import GROUP
 from bench.models.member import Member
 from bench.plugin_file import PluginFile
@@ -54,7 +56,8 @@ class CodeReader:
         return all(stamp(file) == seen for file, seen in self._installation.stamps.items())
 
     def _code_of(self, member: Member) -> Code:
-        modules, scripts, is_certain = {"bench"}, {}, True
+        modules, factories, is_certain = {"bench"}, [], True
+        scripts: dict[PluginFile, None] = {}
         for spec in (relative.spec for relative in member.family()):
             plugin = self._registry.plugin_of(spec)
             # A class in a notebook has neither a module nor a file.
@@ -62,8 +65,15 @@ class CodeReader:
             named = [plugin and plugin.module, spec.factory, *spec.requires]
             modules |= {_top(name) for name in named if isinstance(name, str)}
             scripts |= {plugin.file: None} if plugin and plugin.file else {}
+            factories += [spec.factory] if plugin and plugin.module else []
         code = self._installation.code(tuple(sorted(modules)), tuple(scripts))
-        return code if is_certain else replace(code, digest=None)
+        try:
+            # A lambda or a partial goes to the workers as it was imported, perhaps before an edit.
+            sent = b"".join(map(cloudpickle.dumps, factories))
+        except Exception:  # the model fails later, with the reason
+            return replace(code, digest=None)
+        digest = code.digest and hashlib.sha256(code.digest.encode() + sent).hexdigest()
+        return replace(code, digest=digest if is_certain else None)
 
 
 class Installation:

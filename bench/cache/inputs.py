@@ -16,8 +16,8 @@ from bench.cache.code import STANDARD_LIBRARY, Code, roots_of, stamp
 
 _VARIABLES = ""  # stands among the files' names for the environment
 _LOOSE = "loose files"  # stands among the packages' names for all --plugin files
-_SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr/share", "/usr/lib", STANDARD_LIBRARY)
-_IN_LIBRARY = re.compile(r"/(site|dist)-packages/")
+_SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr/share", "/usr/lib", STANDARD_LIBRARY.parent)
+_IN_LIBRARY = re.compile(r"/(site-packages|dist-packages|\.cache/matplotlib)/")
 _COMPILED = re.compile(r"__pycache__/([^/]+)\.[^./]+\.pyc$")
 
 

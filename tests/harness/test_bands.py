@@ -44,10 +44,10 @@ def test_when_the_future_changes_or_is_cut_off_then_no_earlier_band_does(
 def test_when_errors_have_come_in_then_the_band_is_numpys_quantiles_of_the_last_of_them():
     y, ends = walk(1000), np.arange(400, 999)
     bands = naive_bands(y, ends, 2, "level", bias=3.0)
-    cutoff = 399 + 501  # 500 errors of step 2 are known, of which 300 count
+    cutoff = 399 + 505  # 504 errors of step 2 are known, of which 300 count
     errors = (y[2 : cutoff + 1] - y[: cutoff - 1] - 3.0)[-300:]
     expected = y[cutoff] + 3.0 + np.quantile(errors, QUANTILES, method="weibull")
-    np.testing.assert_allclose(bands[501, 1], expected)
+    np.testing.assert_allclose(bands[505, 1], expected)
 
 
 @pytest.mark.parametrize(("step", "tolerance"), [(1, 0.005), (20, 0.025)])

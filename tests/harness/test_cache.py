@@ -1,5 +1,6 @@
 """What is reused, and what is not. A dry run tells without starting a worker."""
 
+import importlib
 import os
 import shutil
 import subprocess
@@ -66,7 +67,7 @@ def restart(monkeypatch):
     Path("site").mkdir()
     modules = set(sys.modules)
     yield code._first_seen.clear
-    for name in {"helper", "shop", "shop.parts"} - modules:
+    for name in {"helper", "shop"} - modules:
         sys.modules.pop(name, None)
 
 
@@ -190,6 +191,18 @@ def test_when_any_file_of_an_installed_plugin_changes_then_it_is_fitted_again(re
     run("mine", plugins=())
     assert to_fit("mine", plugins=()) == {"naive": 0, "mine": 0}
     write("site/shop/deep/weights.txt", "2")
+    restart()
+    assert to_fit("mine", plugins=()) == {"naive": 0, "mine": 4}
+
+
+def test_when_a_plugin_was_edited_after_its_import_then_the_old_code_fills_no_new_entry(restart):
+    install("shop", "1", entry_point="shop")
+    source = PLUGIN.format("pass").replace("Mine)", "lambda: type('M', (Mine,), {'value': 1})())")
+    write("site/shop/__init__.py", source)
+    importlib.import_module("shop")
+    write("site/shop/__init__.py", source.replace("'value': 1", "'value': 20"))
+    assert value_of_mine(plugins=()) == 1
+    del sys.modules["shop"]
     restart()
     assert to_fit("mine", plugins=()) == {"naive": 0, "mine": 4}
 

@@ -73,6 +73,11 @@ def test_when_a_model_is_updated_then_each_segment_sees_only_its_own_rows(every)
     assert "No update, so the parameters stay between fits: naive and drift." in run.record.notes
 
 
+@pytest.mark.parametrize(("update", "notes"), [(4, 0), (5, 1)])
+def test_when_no_update_falls_between_two_fits_then_the_board_says_so(update, notes):
+    assert len(plan(prices(), refit=5, update=update).notes) == notes
+
+
 def test_when_a_model_is_pooled_then_it_fits_once_a_refit_and_sees_no_later_date():
     whole = prices(60)
     tickers = {f"T{number}": prices(60, seed=number) for number in range(18)}

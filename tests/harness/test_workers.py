@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,9 @@ import psutil
 import pytest
 
 import bench
-from faulty_plugin import Last, Meddles
-from processes import is_running, noted_pids, wait_until
+from bench.backtest.pool import Worker
+from faulty_plugin import Last, Logged, Meddles
+from processes import is_running, noted_fits, noted_pids, wait_until
 from support import BENCH, FAULTY, block, by_model, history, panel, prices, write
 
 DATA = prices(50)  # row 45 is 2020-03-03
@@ -153,6 +155,29 @@ def test_when_one_series_has_many_refits_then_every_worker_gets_some():
     pids = set(run.forecasts.query("model == 'reports' and step == 4")["y_hat"])
     assert len(pids) == 2
     assert os.getpid() not in pids
+
+
+def test_when_blocks_are_tiny_then_they_travel_in_few_bundles_and_all_come_back(monkeypatch):
+    sizes, start = [], Worker.start
+
+    def counting(worker, bundle):
+        sizes.append(len(bundle.blocks))
+        start(worker, bundle)
+
+    monkeypatch.setattr(Worker, "start", counting)
+    many = panel(**{f"T{number}": DATA[:8] for number in range(400)})
+    run = bench.run("naive", many, jobs=2, metrics="rmse", rank_by="rmse")
+    assert run.forecasts["unique_id"].nunique() == 400
+    assert len(sizes) <= 16
+
+
+def test_when_a_spec_understates_its_cost_then_its_blocks_are_shared_out_all_the_same():
+    run = bench.run(
+        bench.ModelSpec("slow", partial(Logged, 0.7), cost=0), DATA[:35], refit=1, jobs=2
+    )
+    assert run.ok
+    assert sorted(rows for rows, *_ in noted_fits()) == list(range(28, 35))
+    assert len({process for _, process, _ in noted_fits()}) == 2
 
 
 def test_a_worker_uses_one_thread_whatever_the_environment_says(monkeypatch):
