@@ -14,7 +14,7 @@ def test_the_main_job():
     assert [path.name for path in Path().iterdir()] == ["results"]
     scores = by_model(bench.load(folder))
 
-    assert len(scores) == 17
+    assert len(scores) == 37
     assert set(scores["status"]) == {"ok"}
     assert set(scores["fits"]) == {4}
     assert len(done.stderr.splitlines()) == 1 + len(scores)  # progress, and no library's noise
