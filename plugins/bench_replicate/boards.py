@@ -14,7 +14,8 @@ WALK = "random walk"
 VERDICTS = (
     "rel_rmse is the RMSE over the random walk's, with each error as a share of the price at the "
     "cutoff. The verdict tests that difference at the 5% level, allowing for the number of models; "
-    "same means that the data cannot tell the two apart."
+    "same means that this test cannot tell the two apart. An interval is for its model alone, so "
+    "it can exclude 1 where the verdict is same."
 )
 
 
@@ -62,8 +63,11 @@ class Board:
         scores = self.scores
         columns = {title: scores[name] for name, title in metrics.items()}
         verdicts = [None, *scores["verdict"][1:]]
+        bounds = scores[["rel_rmse_low", "rel_rmse_high"]][1:].to_numpy()
+        intervals = [None, *(f"{low:.3f} to {high:.3f}" for low, high in bounds)]
+        columns |= {"rel_rmse": scores["rel_rmse"], "95% interval": intervals, "verdict": verdicts}
         page.table(
-            {"model": scores.index, **columns, "rel_rmse": scores["rel_rmse"], "verdict": verdicts},
+            {"model": scores.index, **columns},
             {"rel_rmse": ".4f"} | dict.fromkeys(("MAE", "MSE", "RMSE"), ",.2f"),
         )
 

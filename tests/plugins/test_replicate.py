@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 
 import bench
-from bench_replicate import boards, folder, inputs
+from bench_replicate import boards, folder, inputs, replication
 from bench_replicate.catalogue import MEMBERS, STUDIES, Effort, chosen
+from bench_replicate.command import replicate_command
 from support import cli, ohlcv, prices, registry, walk, write
 
 
@@ -161,3 +163,20 @@ def test_when_a_users_file_is_in_the_way_then_it_is_kept(mine):
 def test_when_a_model_does_not_finish_then_there_is_no_board_to_conclude_from():
     with pytest.raises(boards.ModelFailed, match="long net ended as skipped"):
         boards.backtest({"long net": "linear(window=500)"}, prices(), Effort(jobs=1))
+
+
+def test_when_one_study_of_all_fails_then_the_others_get_their_pages(monkeypatch, capsys):
+    def replicate(study, *_):
+        if study.name == "stocks-cnn":
+            raise boards.ModelFailed("the net ended as failed")
+        return replication.Report(page_with("one"), bench.Page(study.name))
+
+    monkeypatch.setattr(inputs, "load_all", lambda *_: {})
+    monkeypatch.setattr(replication, "replicate", replicate)
+    given = {f"{each.name}=unread.csv" for study in STUDIES for each in study.inputs}
+    with pytest.raises(typer.Exit) as ending:
+        replicate_command("all", list(given), Path("out"))
+    assert ending.value.exit_code == 1
+    assert "stocks-cnn has no page" in capsys.readouterr().err
+    written = {path.parent.name for path in Path("out").glob("*/report.md")}
+    assert written == {study.name for study in STUDIES} - {"stocks-cnn"}

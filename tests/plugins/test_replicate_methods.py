@@ -135,4 +135,6 @@ def test_when_the_claims_hold_on_one_series_of_two_then_each_verdict_names_it():
         against_single={"stacked": {"A": win, "B": win}, "boosted": {"A": win, "B": tie}},
         against_members={},
     )
-    assert ["holds on A only" in claim for claim in ensembles.claims(results)] == [True] * 4
+    cut, crossing, epochs, single = ensembles.claims(results)
+    assert all("holds on A only." in claim for claim in (cut, crossing, single))
+    assert "is refuted on B." in epochs

@@ -130,7 +130,7 @@ def claims(results: Results) -> list[str]:
     short, long = results.over_horizon.values()
     crossing = {s: short[s].verdict == "worse" and long[s].verdict == "better" for s in series}
     epochs = results.against_one_epoch
-    alike = {s: all(row[s].verdict == "same" for row in epochs.values()) for s in series}
+    differing = [s for s in series if any(row[s].verdict != "same" for row in epochs.values())]
     single = results.against_single
     beats = {s: all(row[s].verdict == "better" for row in single.values()) for s in series}
     return [
@@ -141,8 +141,8 @@ def claims(results: Results) -> list[str]:
         f"That ARIMA wins at short horizons and the LSTM at long ones {held_on(crossing)}. The "
         f"LSTM has {span((d.ratio for d in short.values()), '.3f')} times ARIMA's RMSE at step 1, "
         f"and {span((d.ratio for d in long.values()), '.3f')} over steps 1 to {HORIZON}.",
-        f"That the number of epochs does not matter {held_on(alike)}. Against one epoch, more are "
-        f"{tally(epochs)}.",
+        "That the number of epochs does not matter is refuted on "
+        f"{listed(differing) or 'no series'}. Against one epoch, more are {tally(epochs)}.",
         f"That stacked and boosted LSTMs beat a single one {held_on(beats)}. They are "
         f"{tally(single)}.",
     ]
@@ -191,7 +191,11 @@ def describe(results: Results) -> Account:
             for name in results.calls
         },
     )
-    page.text(boards.VERDICTS, " Only better and worse are marked.")
+    page.text(
+        boards.VERDICTS,
+        " Only better and worse are marked. A hybrid that equals its base found nothing "
+        "to correct.",
+    )
     page.figure(
         "members",
         "Each ensemble (a diamond) above its members, with 95% intervals. The random walk is at 1.",
@@ -225,11 +229,12 @@ def describe(results: Results) -> Account:
             "ARIMA(5,1,0) is re-estimated at every step from its last coefficients, and is the "
             "ARIMA of the claims. Every other model is fitted once, to each series alone.",
             "The nets' sizes are ours and were not tuned. They read returns, except the LSTM on "
-            "prices, and stop early on a validation tail unless their epochs are given.",
+            "prices, and stop early on a validation tail unless their epochs are given. The LSTM "
+            "on prices is min-max scaled by the training rows, and must extrapolate to new highs.",
             "Each net runs with one seed, so a difference between two nets includes that of their "
             "seeds. A member that runs alone has another seed than in its ensemble.",
-            "A claim of a win holds where the difference is beyond chance, and the claim about "
-            "epochs where none is. Two years cannot show a very small difference.",
+            "A difference beyond chance supports a claim of a win, and refutes the claim about "
+            "epochs. Two years can hide a small difference, or one that comes from a few days.",
             "VAR and the LSTM that gives only a direction are left out: the exchange rates have no "
             "covariate, and a direction has no RMSE.",
         ],

@@ -143,7 +143,12 @@ def describe(results: Results) -> Account:
     page.text("Of the monthly closes.")
     boards.borrow_figures(page, results.diagnosis, "decomposition", "rolling", "autocorrelation")
     page.heading("The index against GDP")
-    boards.borrow_figures(page, results.against_gdp, "covariate-gdp")
+    (chart,) = (chart for chart in results.against_gdp.page.charts if chart.name == "covariate-gdp")
+    caption = (
+        "Each quarter's last close, and its GDP in billions of dollars a year. Two growing series "
+        "correlate in levels whether or not they are related."
+    )
+    page.figure("gdp", caption, chart.draw, chart.height)
     return Account(
         citation=CITATION,
         method=(
@@ -157,7 +162,7 @@ def describe(results: Results) -> Account:
             "ARIMA's order is chosen at each fit by AICc, with a drift if that helps.",
             "The nets on prices read 20 closes, min-max scaled by the training rows, through one "
             "layer of 32 units. For later steps they are fed their own forecasts. They run with "
-            "one seed and were not tuned.",
+            "one seed and were not tuned, and another seed may bring other protocols near.",
             "Both nets are set beside the one published figure for an RNN.",
             "GDP is today's revised figure. At a quarter's end the quarter before counts as known.",
         ],
@@ -192,11 +197,14 @@ def _conclusion(results: Results) -> list[str]:
     protocols, near = results.protocols, _is_near(results.protocols)
     nets = near[RNN] | near[LSTM]
     both = protocols[near[ARIMA] & nets]
+    horizons = ", ".join(protocols["ahead"][near[ARIMA]].unique())
     sentences = [
         f"Over {len(protocols)} plausible protocols the random walk's own MSE runs from "
         f"{span(protocols[WALK], ',.0f')}. The published figures are "
         f"{PUBLISHED_MSE[ARIMA]:,.0f} for ARIMA and {PUBLISHED_MSE[RNN]:,.0f} for the RNN.",
-        f"ARIMA comes near its figure under {near[ARIMA].sum()} of them, a net under {nets.sum()}, "
+        f"ARIMA comes near its figure under {near[ARIMA].sum()} of them"
+        + f" (horizon: {horizons})" * bool(horizons)
+        + f", a net under {nets.sum()}, "
         + (
             f"and both under {len(both)} ({_named(both)})." if len(both) else "and both under none."
         ),
@@ -233,4 +241,5 @@ def _draw_protocols(protocols: pd.DataFrame, figure: Any) -> None:
     axes.set_yticks(range(len(labels)), labels)
     axes.invert_yaxis()
     axes.set(xscale="log", xlabel="MSE")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     figure.legend(loc="outside upper center", ncols=6)

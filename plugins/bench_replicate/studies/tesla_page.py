@@ -123,3 +123,5 @@ def _draw_hybrid(rows: pd.DataFrame, loss: Any, figure: Any) -> None:
     prices.legend(loc="upper left")
     curve.plot(loss["step"], loss["training"])
     curve.set(title="Loss", xlabel="gradient step", ylabel="MSE of scaled prices", yscale="log")
+    curve.yaxis.set_major_formatter("{x:g}")
+    curve.yaxis.set_minor_formatter("")
