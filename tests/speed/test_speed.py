@@ -120,8 +120,9 @@ def test_pair(benchmark, report, request, name):
         )
         gaps.append(root_mean_square(error - peer_error) / root_mean_square(peer_error))
         loop_s = float(re.search(r"loop seconds (\S+)", their.printed)[1])
-        peer_s = their.wall_s + loop_s * (len(forecasts) / len(given) - 1)
-        share = f"{len(given) / len(forecasts):.0%} of the forecasts made, in {their.wall_s:.0f} s, loop scaled"
+        share = len(given) / len(forecasts)
+        peer_s = their.wall_s + loop_s * (1 / share - 1)
+        sampled = f"made {share:.0%} of the forecasts in {their.wall_s:.0f} s, loop scaled"
         report(
             work=name,
             against=job.partition(":")[0],
@@ -130,7 +131,7 @@ def test_pair(benchmark, report, request, name):
             other_s=peer_s,
             ratio=peer_s / our.wall_s,
             target=pair.target,
-            note=f"{share if len(given) < len(forecasts) else 'run in full'}; "
+            note=f"{sampled if share < 1 else 'run in full'}; "
             f"{their.cpu_s:.0f} CPU s; forecasts {gaps[-1]:.1e} of its RMSE apart; "
             f"our RMSE {root_mean_square(error) / root_mean_square(peer_error):.4f} of its",
         )
