@@ -102,7 +102,7 @@ class Job:
     def complete(
         self, work: Work, progress: bool, verbose: bool, preload: Sequence[str] = ()
     ) -> None:
-        with watch_progress(self.data, work, progress) as watch:
+        with watch_progress(self.data, work, progress, is_first=work is self.work) as watch:
             run_blocks(work, watch, verbose, preload)
 
 

@@ -17,12 +17,15 @@ from bench.scoring.trading import Trader
 from bench.scoring.verdict import loss_differences
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 FIGURES = ("forecasts", "relative-error", "advantage", "growth")
 _MOST_LINES = 6
 _MOST_ROWS = 60
 _LAST_ORIGINS = 120
+_HOPELESS = 1.1  # of rel_rmse
+_BEHIND = {"color": "0.7", "linewidth": 4}  # still seen under a model that always calls up
 _COLOURS = {"better": "#009E73", "same": "#0072B2", "worse": "#D55E00"}
 
 
@@ -51,6 +54,8 @@ def add_figures(page: Page, run: Run) -> None:
     )
     if run.record.findings.references.get(BUY_AND_HOLD):
         caption = f"What 1 grows to by trading on {which} at the cutoff's close, after costs."
+        if len(drawing.best) > _MOST_LINES:
+            caption += " They are picked in hindsight, which flatters them."
         page.figure("growth", caption, drawing.growth)
 
 
@@ -91,7 +96,8 @@ class _Drawing:
         rows, axes = self.intervals, figure.subplots()
         low, high = rows["rel_rmse_low"], rows["rel_rmse_high"]
         # A few hopeless models must not squeeze the contenders into a dot.
-        reach = max(4 * float(np.median(np.maximum(high - 1, 1 - low).clip(upper=1e6))), 1e-4)
+        spread = np.maximum(high - 1, 1 - low).clip(upper=1e6)
+        reach = max(4 * float(np.median(spread[_are_contenders(rows)])), 1e-4)
         left, right = min(low.min(), 1), max(min(high.max(), 1 + reach), 1)
         margin = max(right - left, 1e-3) * 0.04
         for place, row in enumerate(rows.itertuples()):
@@ -101,8 +107,9 @@ class _Drawing:
             if row.rel_rmse > right:
                 box = {"facecolor": "white", "linewidth": 0, "pad": 1}
                 text = f"{row.rel_rmse:.3g} →"
+                edge = right + margin
                 axes.text(
-                    right, place, text, color=colour, ha="right", va="center", size=9, bbox=box
+                    edge, place, text, color=colour, ha="right", va="center", size=9, bbox=box
                 )
         axes.axvline(1, color="black", linewidth=1)
         axes.set_yticks(range(len(rows)), [_short(model) for model in rows["model"]], size=9)
@@ -116,11 +123,19 @@ class _Drawing:
 
         axes, origins = figure.subplots(), self._outcomes.origins
         lines = {baseline_name(self._run): axes.axhline(0, color="black", linewidth=1)}
-        for model in self.best[:_MOST_LINES]:
+        shown = self._run.scores.set_index("model").loc[self.best[:_MOST_LINES]]
+        for model in shown.index:
             losses = Losses.of(self._outcomes[model])
             dates = origins.dates[np.unique(origins.date[~np.isnan(losses.baseline[:, 0])])]
             gains = -loss_differences(losses, origins).cumsum() / max(len(dates), 1)
             (lines[model],) = axes.plot(dates, gains)
+        near = [lines[model].get_ydata() for model in shown.index[_are_contenders(shown)]]
+        values = np.concatenate([[0], *near])
+        if span := np.ptp(values[np.isfinite(values)]):  # the hopeless run off the bottom
+            bottom, top = axes.get_ylim()
+            axes.set_ylim(
+                max(bottom, np.nanmin(values) - span), min(top, max(axes.dataLim.y1, 0) + span / 5)
+            )
         axes.set_title("Cumulative advantage, as a share of the baseline's total squared error")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         _legend(figure, lines)
@@ -135,13 +150,19 @@ class _Drawing:
         lines = {}
         for name, portfolio in portfolios.items():
             if portfolio:
-                style: Any = {"color": "black", "linewidth": 1.8} if name == BUY_AND_HOLD else {}
+                style: Any = _BEHIND if name == BUY_AND_HOLD else {}
                 (lines[name],) = axes.plot(portfolio.dates, portfolio.wealth()[1:], **style)
         if axes.get_ylim()[1] > 20:
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:g}")
         axes.set_title("Growth of 1")
         _legend(figure, lines)
+
+
+def _are_contenders(scores: pd.DataFrame) -> pd.Series:
+    """The models that set a figure's scale: all of them, if none is near the baseline."""
+    near = ~(scores.reindex(columns=["rel_rmse"])["rel_rmse"] > _HOPELESS)
+    return near | (not near.any())
 
 
 def _legend(figure: Figure, lines: dict[str, Any]) -> None:

@@ -23,8 +23,7 @@ def board_page(run: Run, details: bool) -> Page:
     page.text(sentences.verdict(run), strong=True)
     page.items(("Warning", text) for text in sentences.warnings(run))
     main_table(page, run)
-    unfinished = run.scores[run.scores["status"] != "ok"]
-    problems = list(zip(unfinished["status"], unfinished["detail"], strict=True))
+    problems = sentences.problems(run)
     notes = [("Note", note) for note in (*run.record.notes, *run.record.findings.notes)]
     if not details:
         page.items([*sentences.facts(run), *problems, *notes])

@@ -21,13 +21,16 @@ _SLOW_S = 30
 
 
 @contextmanager
-def watch_progress(dataset: Dataset, work: Work, shown: bool) -> Iterator[Watcher]:
+def watch_progress(
+    dataset: Dataset, work: Work, shown: bool, is_first: bool = True
+) -> Iterator[Watcher]:
     """Live bars in a terminal; elsewhere a line for each model as it ends."""
     if not shown:
         yield lambda results, under_way: None
         return
     console = Console(stderr=True, force_jupyter=False)  # live bars would need ipywidgets there
-    for line in filter(None, (dataset.reading, _heading(dataset.name, work), _advice(work))):
+    reading = dataset.reading if is_first else ""
+    for line in filter(None, (reading, _heading(dataset.name, work), _advice(work))):
         console.print(Text(printable(line), "dim"), soft_wrap=True)
     if not console.is_interactive:
         yield _Lines(console)

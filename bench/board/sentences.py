@@ -22,6 +22,33 @@ def is_baseline(run: Run) -> pd.Series:
     return run.scores["model"].map(lambda model: [model] == run.record.findings.baselines)
 
 
+def shown_verdicts(run: Run) -> pd.Series:
+    """Each model's verdict as a table shows it, or its status if it did not finish."""
+    scores = run.scores
+    words = scores["verdict"].astype(object)
+    if scores["p_value"].isna().all():
+        words[:] = "untested"
+    words = words.mask(_gives_only_p_up(run), "p_up only").mask(is_baseline(run), "baseline")
+    words = words.mask(scores["flag"].notna(), words + " (!)")
+    return words.where(scores["status"] == "ok", scores["status"])
+
+
+def _gives_only_p_up(run: Run) -> pd.Series:
+    compared = run.scores["verdict"].notna()  # none is if the baseline itself has no errors
+    return (run.scores["status"] == "ok") & ~compared & compared.any()
+
+
+def problems(run: Run) -> list[tuple[str, str]]:
+    """The status and cause of each model that did not finish."""
+    unfinished = run.scores[run.scores["status"] != "ok"]
+    # Declining the only series at its first cutoff is declining the whole task.
+    whole = f" on {run.record.data.name} at cutoff {run.record.test.first_cutoff}"
+    return [
+        (status, detail.replace(whole, "", 1) if status == "skipped" else detail)
+        for status, detail in zip(unfinished["status"], unfinished["detail"], strict=True)
+    ]
+
+
 def verdict(run: Run) -> str:
     scores, rival = run.scores, baseline_name(run)
     judged = scores[scores["verdict"].notna() & ~is_baseline(run)]
@@ -69,26 +96,47 @@ def facts(run: Run) -> list[tuple[str, str]]:
         "Test": f"{counted(test.origins, 'origin')}{step} with cutoffs from {test.first_cutoff} "
         f"to {test.last_cutoff}.",
         "Fits": _fits(run),
-        "Rank": f"By {settings.rank_by}. A model is better or worse only if its squared errors "
-        f"differ from the baseline's at the {LEVEL:.0%} level, allowing for the number of models.",
+        "Rank": _rank(run),
+        "Verdict": _test(run),
         "Baseline": _baseline(run),
         "Best": _confidence_set(run),
-        "Beside": _references(run),
+        "Passive": _references(run),
     }
     return [(topic, text) for topic, text in found.items() if text]
+
+
+def _rank(run: Run) -> str:
+    name, scores = run.settings.rank_by, run.scores
+    meaning = f": RMSE over that of {baseline_name(run)}" if name == "rel_rmse" else ""
+    sentence = f"By {name}{meaning}."
+    if callers := list(scores["model"][_gives_only_p_up(run)]):
+        verb = "gives" if len(callers) == 1 else "give"
+        sentence += f" {listed(callers)} {verb} only the chance of a rise, and so no error to test."
+    return sentence
+
+
+def _test(run: Run) -> str:
+    if run.scores["p_value"].isna().all():
+        return ""
+    return (
+        f"Better or worse only if the squared errors differ from the baseline's at the {LEVEL:.0%} "
+        "level, allowing for the number of models. Same means not shown to differ."
+    )
 
 
 def _fits(run: Run) -> str:
     settings = run.settings
     if not run.record.circumstances.checked:
         return ""
-    fits = "Fitted once" if settings.refit == "never" else f"Refitted {_every(settings.refit)}"
+    origins = run.record.test.origins
+    refit = settings.refit if isinstance(settings.refit, int) else origins
+    fits = "Fitted once" if refit >= origins else f"Refitted {_every(refit)}"
     window = f"the last {settings.window:,} rows" if settings.window else "all earlier rows"
     update = f", and updated {_every(settings.update)}" if settings.update else ""
     return f"{fits} on {window}{update}; season {settings.season}, seed {settings.seed}."
 
 
-def _every(origins: int | None) -> str:
+def _every(origins: int) -> str:
     return "at every origin" if origins == 1 else f"every {origins:,} origins"
 
 
@@ -116,7 +164,7 @@ def _confidence_set(run: Run) -> str:
     elif len(outside) < len(inside):
         names = f"Any model but {listed(outside)}"
     else:
-        names = listed(inside)
+        names = f"Only {listed(inside)}"
     return f"{names} could be the best (the {1 - LEVEL:.0%} model confidence set)."
 
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bench.board.sentences import is_baseline
-from bench.pages.cells import UNDEFINED
+from bench.board.sentences import is_baseline, shown_verdicts
 from bench.pages.page import Page
 from bench.runs.run import Run
 from bench.scoring.findings import MetricRecord
@@ -22,13 +21,10 @@ def metrics_of(run: Run, topic: Topic) -> list[MetricRecord]:
 def main_table(page: Page, run: Run) -> None:
     scores, metrics = run.scores, run.record.findings.metrics
     finished = scores["status"] == "ok"
-    verdicts = scores["verdict"].where(scores["verdict"].notna(), UNDEFINED)
-    verdicts = verdicts.mask(is_baseline(run), "baseline")
-    verdicts = verdicts.mask(scores["flag"].notna(), verdicts + " (!)")
     columns: dict[str, Any] = {
         "rank": _ranks(scores["rank"]),
         "model": scores["model"],
-        "verdict": verdicts.where(finished, scores["status"]),
+        "verdict": shown_verdicts(run),
     }
     for place, metric in enumerate(metrics):
         values = scores[metric.name]
@@ -71,18 +67,18 @@ def topic_table(
     order: tuple[str, bool] | None = None,
     extra: dict[str, pd.Series] | None = None,
 ) -> None:
-    """The models that have any of the metrics, with a reference's row among them.
+    """The models that have any of the metrics, under a reference's row.
 
     `order` is a column and whether it ascends.
     """
     names = [metric.name for metric in metrics]
     rows = run.scores[["model"]].assign(**extra or {}).join(run.scores[names])
     rows = rows[rows[names].notna().any(axis=1)].assign(_strong=is_baseline(run))
+    if order and order[0] in rows:
+        rows = rows.sort_values(order[0], ascending=order[1], kind="stable")
     if values := run.record.findings.references.get(reference or ""):
         row = {"model": reference, "_strong": True} | {n: values[n] for n in names if n in values}
         rows = pd.DataFrame([row, *rows.to_dict("records")], columns=rows.columns)
-    if order and order[0] in rows:
-        rows = rows.sort_values(order[0], ascending=order[1], kind="stable")
     strong = _places(rows.pop("_strong"))
     columns: dict[str, Any] = dict(rows.items())
     if "rank" in columns:

@@ -4,6 +4,7 @@ import io
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -16,6 +17,7 @@ from bench.cli.forecast import forecast_command
 from bench.cli.inspect import inspect_command
 from bench.cli.listing import list_command
 from bench.cli.new_plugin import new_plugin_command
+from bench.cli.parsing import Command, Group
 from bench.cli.plugin_commands import add_plugin_commands
 from bench.cli.publish import publish_command
 from bench.cli.report import report_command
@@ -25,22 +27,28 @@ from bench.errors import InputError
 from bench.wording import printable
 
 app = typer.Typer(
+    cls=Group,
     add_completion=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode="rich",
 )
-app.command("run")(run_command)
-app.command("list")(list_command)
-app.command("diagnose")(diagnose_command)
-app.command("inspect")(inspect_command)
-app.command("report")(report_command)
-app.command("publish")(publish_command)
-app.command("score")(score_command)
-app.command("forecast")(forecast_command)
-app.command("new-plugin")(new_plugin_command)
-app.command("audit")(audit_command)
-app.command("cache")(cache_command)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "run": run_command,
+    "list": list_command,
+    "inspect": inspect_command,
+    "diagnose": diagnose_command,
+    "forecast": forecast_command,
+    "score": score_command,
+    "report": report_command,
+    "publish": publish_command,
+    "new-plugin": new_plugin_command,
+    "audit": audit_command,
+    "cache": cache_command,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name, cls=Command)(_command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -52,7 +60,8 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def _options(
     _version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+        bool,
+        typer.Option("--version", callback=_show_version, help="Show the version and exit."),
     ] = False,
 ) -> None:
     """Does this model forecast this market better than a random walk, on data it has not seen?

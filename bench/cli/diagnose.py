@@ -8,15 +8,12 @@ from typing import Annotated, Any
 import typer
 
 import bench
-from bench.cli.options import flag, with_settings
+from bench.cli.options import RefreshOption, flag, with_settings
 from bench.cli.output import RUNS
 
 
-@with_settings("Data", "plugins", "season", "seed", "device", "timeout", without=("dataset",))
+@with_settings("Data", "plugins", "season", "seed", "device", "timeout")
 def diagnose_command(
-    dataset: Annotated[
-        str, typer.Argument(metavar="DATASET", help="A name, a file or source:SYMBOL.")
-    ],
     *,
     model: Annotated[
         str | None,
@@ -31,9 +28,7 @@ def diagnose_command(
         Path | None,
         typer.Option(metavar="DIR", help="The page's folder. Default: a new one in results/runs."),
     ] = None,
-    refresh: Annotated[
-        bool, flag("--refresh", "Take new snapshots of live sources.", "Data")
-    ] = False,
+    refresh: RefreshOption = False,
     verbose: Annotated[
         bool, flag("--verbose", "Show what the model prints, and its traceback.", "Work")
     ] = False,
@@ -43,6 +38,7 @@ def diagnose_command(
     from bench.diagnosis.folder import PAGE
     from bench.folders import new_folder
 
+    dataset = settings.pop("dataset", None)
     found = bench.diagnose(dataset, model, out=out, refresh=refresh, verbose=verbose, **settings)
     if as_json:
         print(json.dumps(found.to_dict(), indent=2))

@@ -34,13 +34,20 @@ class Format(StrEnum):
 
 
 def list_command(
-    topic: Annotated[Topic, typer.Argument(help="What to list.")] = Topic.models,
-    name: Annotated[str | None, typer.Argument(help="A model whose parameters to explain.")] = None,
+    topic: Annotated[
+        Topic, typer.Argument(metavar="TOPIC", help="models, datasets, metrics or plugins.")
+    ] = Topic.models,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="A model whose parameters to explain.")
+    ] = None,
     plugin: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A loose plugin file.")
     ] = None,
     form: Annotated[
-        Format, typer.Option("--format", help="markdown gives the models' reference page.")
+        Format,
+        typer.Option(
+            "--format", metavar="FORM", help="text, or markdown for the models' reference page."
+        ),
     ] = Format.text,
 ) -> None:
     """Show what is installed, and what failed to load and why."""
@@ -94,7 +101,7 @@ def _datasets(registry: Registry) -> Iterator[Row]:
         yield spec.name, registry.datasets.plugin_of(spec.name), spec.summary
     for source in registry.sources:
         yield f"{source.name}:...", registry.sources.plugin_of(source.name), source.summary
-    yield "FILE", "", "A CSV file with a date and a close column, or unique_id, ds and y."
+    yield "FILE", "", "A CSV, Excel or Parquet file, or a folder of them, with dates and values."
 
 
 def _metrics(registry: Registry) -> Iterator[Row]:

@@ -11,7 +11,9 @@ def new_plugin_command(
     name: Annotated[
         str, typer.Argument(metavar="NAME", help="Of the folder, and of the example in it.")
     ],
-    kind: Annotated[PluginKind, typer.Option(help="What the plugin offers.")] = "model",
+    kind: Annotated[
+        PluginKind, typer.Option("--kind", metavar="KIND", help="model, dataset or metric.")
+    ] = "model",
 ) -> None:
     """Start a plugin in ./NAME: a package with a working example, a test and a README."""
     commands = new_plugin(name, kind)

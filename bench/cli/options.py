@@ -8,9 +8,18 @@ from typing import Annotated, Any, cast
 
 import typer
 
+from bench.cli.parsing import stray
 from bench.settings import Settings
 
 Command = Callable[..., None]
+_DATASET = inspect.Parameter(
+    "data",
+    inspect.Parameter.POSITIONAL_OR_KEYWORD,
+    default=None,
+    annotation=Annotated[
+        str | None, typer.Argument(metavar="DATASET", help="The same as --dataset.")
+    ],
+)
 
 
 def with_settings(
@@ -18,7 +27,8 @@ def with_settings(
 ) -> Callable[[Command], Command]:
     """Gives a command the options of these sections or names. `**settings` gets those given.
 
-    `defaults` are for the help of a command whose defaults differ from a run's.
+    `defaults` are for the help of a command whose defaults differ from a run's. A command with no
+    argument of its own takes the dataset as one.
     """
 
     def decorate(command: Command) -> Command:
@@ -29,7 +39,11 @@ def with_settings(
         ]
 
         @functools.wraps(command)
-        def called(**values: Any) -> None:
+        def called(data: str | None = None, **values: Any) -> None:
+            if data is not None:
+                if values["dataset"] is not None:
+                    raise stray(data)
+                values["dataset"] = data
             unset = [name for name in names if values[name] in (None, [])]
             command(**{name: value for name, value in values.items() if name not in unset})
 
@@ -41,6 +55,8 @@ def with_settings(
             )
             for n in names
         ]
+        if "dataset" in names and all(parameter.kind is keyword for parameter in own):
+            own.append(_DATASET)
         parameters = sorted([*added, *own], key=lambda parameter: parameter.kind)
         called.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         return called
@@ -49,7 +65,7 @@ def with_settings(
 
 
 def flag(name: str, meaning: str, section: str | None = None) -> Any:
-    return typer.Option(name, help=meaning, metavar="", rich_help_panel=section)
+    return typer.Option(name, help=meaning, rich_help_panel=section)
 
 
 StudyOption = Annotated[
@@ -72,6 +88,8 @@ def _option(name: str, own_default: Any) -> Any:
     meaning = str(field.description)
     if own_default is not None:
         meaning, default = meaning.partition(" Default:")[0], own_default
+    if isinstance(default, float):
+        default = f"{default:g}"
     option = typer.Option(
         "--plugin" if name == "plugins" else f"--{name.replace('_', '-')}",
         help=f"{meaning}{'' if default in (None, ()) else f' Default: {default}.'}",

@@ -21,7 +21,14 @@ class Format(StrEnum):
 
 
 FormatOption = Annotated[
-    Format, typer.Option("--format", help="How to print the board.", rich_help_panel="Board")
+    Format,
+    typer.Option(
+        "--format",
+        metavar="FORM",
+        help="summary, full, markdown or json. Default: summary.",
+        show_default=False,
+        rich_help_panel="Board",
+    ),
 ]
 OutOption = Annotated[
     Path | None,

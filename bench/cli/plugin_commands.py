@@ -6,6 +6,7 @@ import warnings
 import typer
 from rich.markup import escape
 
+from bench.cli.parsing import Command
 from bench.errors import PluginWarning, one_line
 from bench.registry import Registry
 from bench.specs.commands import CommandSpec
@@ -23,7 +24,7 @@ def add_plugin_commands(app: typer.Typer) -> None:
 
 def _add(spec: CommandSpec, app: typer.Typer) -> None:
     summary = spec.summary or inspect.getdoc(spec.function) or ""
-    app.command(spec.name, help=escape(summary))(spec.function)
+    app.command(spec.name, cls=Command, help=escape(summary))(spec.function)
 
 
 def _fault(spec: CommandSpec) -> str | None:

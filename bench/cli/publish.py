@@ -11,9 +11,7 @@ from bench.wording import printable
 
 
 def publish_command(
-    runs: Annotated[
-        list[Path] | None, typer.Argument(metavar="[RUN]...", help="Runs' folders.")
-    ] = None,
+    runs: Annotated[list[Path] | None, typer.Argument(metavar="RUN", help="Runs' folders.")] = None,
     name: Annotated[
         str | None,
         typer.Option(

@@ -61,7 +61,11 @@ def bind(
     try:
         bound = signature.bind(*args, **kwargs)
     except TypeError as error:
-        raise InputError(f"{model}({', '.join(known)}): {error}.") from None
+        usage = ", ".join(
+            p.label if p.default is REQUIRED else f"{p.name}={p.default!r}"
+            for p in describe(factory)
+        )
+        raise InputError(f"{model}: {error}. Write it as {model}({usage}).") from None
     for name, value in bound.arguments.items():
         if known[name].kind not in _VARIADIC and value is not known[name].default:
             bound.arguments[name] = _validated(model, known[name], value)

@@ -11,6 +11,9 @@ from bench.wording import printable
 # `:/`, `www.` and `@` would become links.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
 
+# Nothing inside a code span is markup, and a list's item has no cells that a bar could end.
+_COMMAND = re.compile(r"(?<!`)(`bench [^`]+`)(?!`)")
+
 
 def escape(text: str) -> str:
     escaped = _SPECIAL.sub(lambda found: "\\" + found[0], text)
@@ -30,7 +33,7 @@ def _part(part: Part) -> str:
         case Items(items):
             labels = (f"**{escape(label)}:** " if label else "" for label, _ in items)
             lines = zip(labels, items, strict=True)
-            return "\n".join(f"- {label}{escape(text.strip())}" for label, (_, text) in lines)
+            return "\n".join(f"- {label}{_sentence(text.strip())}" for label, (_, text) in lines)
         case Table():
             return _table(part)
         case Chart():
@@ -38,6 +41,11 @@ def _part(part: Part) -> str:
         case Code(text):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
             return f"{fence}sh\n{text}\n{fence}"
+
+
+def _sentence(text: str) -> str:
+    pieces = _COMMAND.split(text)
+    return "".join(piece if place % 2 else escape(piece) for place, piece in enumerate(pieces))
 
 
 def _piece(piece: str | Link) -> str:

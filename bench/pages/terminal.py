@@ -58,7 +58,7 @@ def _renderables(part: Part, width: int) -> Iterator[RenderableType]:
                 grid.add_row(Text(label or "-", STYLES.get(label, "dim")), Text(text))
             yield grid
         case Table(whole=True):
-            yield from (_grid(part, columns) for columns in _slices(part, width))
+            yield from (_grid(part, columns) for columns in _even_slices(part, width))
         case Table():
             shown, *rest = _slices(part, width)
             yield _grid(part, shown)
@@ -81,6 +81,17 @@ def _slices(table: Table, width: int) -> Iterator[list[Column]]:
             kept = list(keys)
         kept.append(column)
     yield kept
+
+
+def _even_slices(table: Table, width: int) -> list[list[Column]]:
+    """The narrowest cut into as few tables, so that no last column is left to stand alone."""
+    slices = list(_slices(table, width))
+    while width and len(slices) > 1:
+        width -= 1
+        if len(narrower := list(_slices(table, width))) > len(slices):
+            break
+        slices = narrower
+    return slices
 
 
 def _grid(table: Table, columns: list[Column]) -> Grid:

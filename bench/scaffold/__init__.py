@@ -53,7 +53,8 @@ def new_plugin(folder_name: str, kind: PluginKind) -> list[str]:
         raise InputError(f"{folder_name} is a link. {_PLUGIN.remedy}")
     _PLUGIN.require_writable(Path(folder_name))
     _PLUGIN.write(Path(folder_name), fill)
-    return [f"pip install --editable ./{folder_name}", trial]
+    audit = [f"bench audit {name}"] if kind == "model" else []
+    return [f"pip install --editable ./{folder_name}", *audit, trial]
 
 
 def _require_free(given: str, name: str, package: str, kind: PluginKind) -> None:

@@ -3,10 +3,12 @@ import re
 from io import StringIO
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
 from rich.console import Console
 
 import bench
@@ -106,3 +108,44 @@ def test_when_there_are_many_models_and_series_then_every_table_stays_small():
     rows = [line for line in run.page().markdown().splitlines() if line.startswith("|")]
     assert max(row.count(" | ") for row in rows) <= 12
     assert len(rows) < 12 * 44
+
+
+class Hopeful:
+    def fit(self, history, task):
+        pass
+
+    def predict(self, history, task):
+        return bench.Forecast(p_up=np.full(task.horizon, 0.6))
+
+
+def test_when_there_is_no_test_then_no_model_is_shown_as_the_same():
+    text = repr(bench.run("window_mean", prices(), origins=10, jobs=1))
+    assert re.search(r"window_mean +untested", text)
+    assert "Fitted once" in text
+
+
+def test_when_a_model_gives_only_p_up_then_the_board_says_why_it_has_no_verdict():
+    text = " ".join(repr(bench.run({"hope": Hopeful}, prices(300), jobs=1)).split())
+    assert "hope p_up only" in text
+    assert "hope gives only the chance of a rise" in text
+
+
+def test_when_a_table_has_a_passive_rival_then_that_is_its_first_row(run):
+    tables = re.findall(r"^\| [-:| ]+ \|\n(.*)", run.page().markdown(), re.MULTILINE)
+    assert sum("**always up**" in row for row in tables) == 1
+    assert sum("**buy and hold**" in row for row in tables) == 2
+
+
+def test_when_a_note_holds_a_command_then_that_is_code_and_no_markup():
+    page = bench.Page("x")
+    page.items(["Try `bench run --dataset 'a:*<b>*'` or `*this*`."])
+    html = MARKDOWN.render(page.markdown())
+    assert "Try <code>bench run --dataset 'a:*&lt;b&gt;*'</code> or `*this*`." in html
+
+
+@pytest.mark.parametrize(("name", "limits"), [("advantage", "ylim"), ("relative-error", "xlim")])
+def test_when_one_model_is_hopeless_then_the_others_set_the_scale(run, name, limits):
+    assert run.scores["rel_rmse"].max() > 1.3
+    figure = Figure()
+    next(chart for chart in run.page().charts if chart.name == name).draw(figure)
+    assert np.ptp(getattr(figure.axes[0], f"get_{limits}")()) < 0.05

@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -64,6 +65,10 @@ def test_when_a_model_fails_then_the_status_is_one_and_the_board_is_written(how,
         ("run --dataset ar1 --rank-by rsme", "Did you mean"),
         ("run --dataset ar1 --plugin gone.py", "gone.py"),
         ("run --study gone.toml", "gone.toml"),
+        ("run --dataset ar1 --dataset vix", "--dataset is given 2 times"),
+        ("run --dataset ar1 --models drift theta", "'theta' belongs to no option"),
+        ("run ar1 --models arima(5,1,0)", "Write it as arima(order=(3, 1, 2),"),
+        ("inspect", "Name a dataset"),
         ("report .", "not a run's folder"),
         ("publish", "Name a run's folder"),
         ("new-plugin ../up", "cannot name a plugin"),
@@ -112,6 +117,20 @@ def test_a_bad_setting_is_named(options, message):
 def test_list(arguments, expected):
     listing = cli("list", *arguments.split()).stdout
     assert all(text in listing for text in expected)
+
+
+@pytest.mark.parametrize("command", ["inspect --json", "run --models drift --dry-run"])
+def test_when_the_dataset_is_an_argument_or_an_option_then_the_output_is_the_same(command):
+    bare, named = cli(*command.split(), "vix"), cli(*command.split(), "--dataset", "vix")
+    assert bare.returncode == 0, bare.stderr
+    assert bare.stdout == named.stdout
+
+
+@pytest.mark.parametrize("command", ["", "run", "audit", "publish", "replicate"])
+def test_when_help_is_shown_then_it_names_no_python_type(command):
+    text = cli(*command.split(), "-h").stdout
+    assert "--help" in text
+    assert not re.search("<(bool|str|path)>", text)
 
 
 def test_in_a_terminal_each_model_has_a_live_bar():
