@@ -2,8 +2,9 @@
 
     pytest tests/speed --benchmark-only [-k arima_update]
 
-BENCH_SPEED=full runs every peer in full. By default a slow one does an evenly spaced sample of the
-origins, and its loop's time is scaled up. BENCH_SPEED=smoke only checks that everything runs.
+On the panel a peer does the 460 tickers that have every date, and is scaled up to all origins.
+A slow peer does an evenly spaced sample of the origins, and its loop's time is scaled up.
+BENCH_SPEED=full runs all the origins, and BENCH_SPEED=smoke only checks that everything runs.
 """
 
 import os
@@ -34,7 +35,8 @@ class Pair:
     peers: dict[str, int]  # each with the spacing of its sample
     target: float
     # Allowed between the two forecasts, as a root mean square, in shares of the peer's RMSE.
-    gap: float = 1e-4
+    # Not 0, as an optimiser stops a little elsewhere on prices that were rebased.
+    gap: float = 0.005
     is_panel: bool = False
 
 
