@@ -1,4 +1,4 @@
-"""Finds plugins and catalogues what they offer. A broken plugin is listed and never fatal."""
+"""Finds plugins and catalogues what they offer. A broken plugin spoils no other."""
 
 import traceback
 import warnings
@@ -39,6 +39,11 @@ class Plugin:
     offers: list[Any] = field(default_factory=list)
     error: str | None = None
 
+    @property
+    def problem(self) -> str:
+        sentence = f"Plugin {self.name} failed to load: {self.error}"
+        return sentence if sentence.endswith((".", "?")) else f"{sentence}."
+
 
 class Catalogue(Generic[Spec]):
     """The specs of one type, by name."""
@@ -61,9 +66,7 @@ class Catalogue(Generic[Spec]):
 
     def __getitem__(self, name: str) -> Spec:
         if name not in self._claims:
-            broken = "".join(
-                f" Plugin {plugin.name} failed to load: {plugin.error}." for plugin in self._broken
-            )
+            broken = "".join(f" {plugin.problem}" for plugin in self._broken)
             raise InputError(
                 f"There is no {self._noun} called {name!r}.{suggestion(name, self._claims)}"
                 f" See `bench list {self._noun}s`.{broken}"
@@ -115,7 +118,7 @@ class Registry:
 
     def problems(self) -> list[str]:
         """A sentence for each broken plugin and each contested name."""
-        found = [f"Plugin {p.name} failed to load: {p.error}" for p in self.plugins if p.error]
+        found = [plugin.problem for plugin in self.plugins if plugin.error]
         for catalogue in (self.models, self.datasets, self.sources, self.metrics, self.commands):
             found += catalogue.clashes().values()
         return found
@@ -179,6 +182,9 @@ def open_registry(*extras: Any) -> Registry:
     """With the extras of a Python caller, each one or a list of them. Warns of what is broken."""
     lists = (extra if isinstance(extra, list | tuple) else [extra] for extra in extras)
     registry = Registry(item for items in lists for item in items if item is not None)
+    for plugin in registry.plugins:
+        if plugin.file and plugin.error:  # asked for by name, so a run without it is another run
+            raise InputError(plugin.problem)
     for problem in registry.problems():
         warnings.warn(problem, PluginWarning, stacklevel=3)
     return registry

@@ -18,6 +18,7 @@ from bench.scoring.verdict import loss_differences
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 FIGURES = ("forecasts", "relative-error", "advantage", "growth")
@@ -49,7 +50,7 @@ def add_figures(page: Page, run: Run) -> None:
     page.figure(
         "advantage",
         f"The squared error of {rival} minus that of {which}, added up over time. "
-        "A line rises while its model is winning.",
+        "A line rises while its model is winning; ↓ marks one that ends below the chart.",
         drawing.advantage,
     )
     if run.record.findings.references.get(BUY_AND_HOLD):
@@ -122,23 +123,19 @@ class _Drawing:
         from matplotlib.ticker import PercentFormatter
 
         axes, origins = figure.subplots(), self._outcomes.origins
-        lines = {baseline_name(self._run): axes.axhline(0, color="black", linewidth=1)}
         shown = self._run.scores.set_index("model").loc[self.best[:_MOST_LINES]]
+        rival = axes.axhline(0, color="black", linewidth=1)
+        gains, lines = {}, {}
         for model in shown.index:
             losses = Losses.of(self._outcomes[model])
             dates = origins.dates[np.unique(origins.date[~np.isnan(losses.baseline[:, 0])])]
-            gains = -loss_differences(losses, origins).cumsum() / max(len(dates), 1)
-            (lines[model],) = axes.plot(dates, gains)
-        near = [lines[model].get_ydata() for model in shown.index[_are_contenders(shown)]]
-        values = np.concatenate([[0], *near])
-        if span := np.ptp(values[np.isfinite(values)]):  # the hopeless run off the bottom
-            bottom, top = axes.get_ylim()
-            axes.set_ylim(
-                max(bottom, np.nanmin(values) - span), min(top, max(axes.dataLim.y1, 0) + span / 5)
-            )
+            gains[model] = -loss_differences(losses, origins).cumsum() / max(len(dates), 1)
+            (lines[model],) = axes.plot(dates, gains[model])
+        floor = _zoom(axes, [gains[model] for model in shown.index[_are_contenders(shown)]])
+        lines = {"↓ " * bool((gains[m][-1:] < floor).any()) + m: lines[m] for m in lines}
         axes.set_title("Cumulative advantage, as a share of the baseline's total squared error")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        _legend(figure, lines)
+        _legend(figure, {baseline_name(self._run): rival} | lines)
 
     def growth(self, figure: Figure) -> None:
         run, axes = self._run, figure.subplots()
@@ -163,6 +160,17 @@ def _are_contenders(scores: pd.DataFrame) -> pd.Series:
     """The models that set a figure's scale: all of them, if none is near the baseline."""
     near = ~(scores.reindex(columns=["rel_rmse"])["rel_rmse"] > _HOPELESS)
     return near | (not near.any())
+
+
+def _zoom(axes: Axes, curves: list[Any]) -> float:
+    """Lets other lines run off the bottom, which it returns."""
+    values = np.concatenate([[0], *curves])
+    values = values[np.isfinite(values)]
+    bottom, top = axes.get_ylim()
+    if span := np.ptp(values):
+        highest = max(axes.dataLim.y1, 0)
+        axes.set_ylim(max(bottom, values.min() - span), min(top, highest + span / 5))
+    return axes.get_ylim()[0]
 
 
 def _legend(figure: Figure, lines: dict[str, Any]) -> None:

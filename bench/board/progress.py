@@ -32,6 +32,17 @@ def watch_progress(
     reading = dataset.reading if is_first else ""
     for line in filter(None, (reading, _heading(dataset.name, work), _advice(work))):
         console.print(Text(printable(line), "dim"), soft_wrap=True)
+    try:
+        with _watcher(console, work) as watcher:
+            yield watcher
+    except KeyboardInterrupt:
+        resumes = any(map(work.is_kept, work.results))
+        console.print("Stopped." + " The same command goes on from the finished fits." * resumes)
+        raise
+
+
+@contextmanager
+def _watcher(console: Console, work: Work) -> Iterator[Watcher]:
     if not console.is_interactive:
         yield _Lines(console)
         return

@@ -87,7 +87,7 @@ def _table(titles: Row, *rows: Row) -> Table:
 
 def _models(registry: Registry) -> Iterator[Row]:
     yield "model", "in all", "summary and parameters"
-    for spec in registry.models:
+    for spec in sorted(registry.models, key=lambda spec: spec.name):
         lines = [(summary(spec), ""), (outline(spec), "dim")]
         if missing := Member(spec).missing_libraries():
             lines.append((f"Needs {listed(missing)}, which is not installed.", "red"))

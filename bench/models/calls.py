@@ -37,6 +37,11 @@ def _parse(source: str, shown: str) -> ast.expr:
 
 
 def _unreadable(text: str) -> InputError:
+    if text.endswith(".py") or text.startswith(("./", "/")):
+        return InputError(
+            f"{text[:200]!r} is a path, and a model goes by its name. Load a file with "
+            "--plugin FILE, or install a package with pip; `bench list models` has the names."
+        )
     return InputError(
         f"Cannot read {text[:200]!r} as models. Separate names or calls with commas, "
         "as in 'naive, arima(order=(5,1,0)), residual(sarima, lstm)'."

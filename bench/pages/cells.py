@@ -1,6 +1,7 @@
 """Turns a column of values into text."""
 
 import math
+import re
 import statistics
 from collections.abc import Iterable
 from numbers import Integral, Real
@@ -40,4 +41,5 @@ def _cell(value: Any, style: str) -> str | Link:
         return "" if value is None else printable(str(value))
     if math.isnan(value):
         return UNDEFINED
-    return format(value, ".3e" if abs(float(value)) >= 1e9 else style)
+    text = format(value, ".3e" if abs(float(value)) >= 1e9 else style)
+    return text[1:] if re.fullmatch(r"-[0.]+%?", text) else text

@@ -1,4 +1,4 @@
-"""The README of the results: every board, the models across them, and the replications."""
+"""The README of the results: every board, the replications, and the models across the boards."""
 
 import re
 from collections.abc import Sequence
@@ -24,11 +24,12 @@ def index_text(boards: Sequence[Board], results: Path) -> str:
     page = Page("Results")
     if boards:
         _boards(page, boards)
-        _overall(page, boards)
     reports = results.glob("replications/[!.]*/report.md")
     if paths := sorted(report.relative_to(results).as_posix() for report in reports):
         page.heading("Replications")
         page.table({"report": [Page.Link(_title(results / path), path) for path in paths]})
+    if boards:
+        _overall(page, boards)
     return f"{STAMP}\n\n{page.markdown()}"
 
 

@@ -68,6 +68,7 @@ def test_when_a_model_fails_then_the_status_is_one_and_the_board_is_written(how,
         ("run --dataset ar1 --dataset vix", "--dataset is given 2 times"),
         ("run --dataset ar1 --models drift theta", "'theta' belongs to no option"),
         ("run ar1 --models arima(5,1,0)", "Write it as arima(order=(3, 1, 2),"),
+        ("audit my_model.py", "Load a file with --plugin"),
         ("inspect", "Name a dataset"),
         ("report .", "not a run's folder"),
         ("publish", "Name a run's folder"),
@@ -131,6 +132,14 @@ def test_when_help_is_shown_then_it_names_no_python_type(command):
     text = cli(*command.split(), "-h").stdout
     assert "--help" in text
     assert not re.search("<(bool|str|path)>", text)
+
+
+def test_when_a_plugin_file_is_broken_then_nothing_runs_without_it():
+    Path("mine.py").write_text("import numpi")
+    done = cli("run", "ar1", "--models", "drift", "--plugin", "mine.py")
+    assert done.returncode == 2
+    assert "No module named 'numpi' (mine.py, line 1)" in done.stderr
+    assert not Path("results").exists()
 
 
 def test_in_a_terminal_each_model_has_a_live_bar():
