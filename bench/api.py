@@ -32,7 +32,7 @@ from bench.specs.metrics import MetricSpec
 PathLike = str | os.PathLike[str]
 
 # Their import takes over a second, which the wait for the workers hides.
-_SCORING_LIBRARIES = ("statsmodels.tsa.stattools", "statsmodels.stats.diagnostic", "arch.bootstrap")
+_SCORING_LIBRARIES = ("statsmodels.tsa.stattools", "arch.bootstrap")
 
 
 @overload

@@ -36,7 +36,7 @@ class Dataset:
     reading: str = ""  # one line on how it was read, which every run prints
     known: tuple[str, ...] = ()  # the covariates that are known in advance
     held_back: tuple[str, ...] = ()  # the covariates that stand one row after their dates
-    tradable: bool = False  # whether the target is a price that could be had at the cutoff
+    tradable: bool = False  # whether its series of the kind price could be had at the cutoff
     exchange: str | None = None  # exchange_calendars' name for its calendar, if the source knows
     sources: tuple[str, ...] = ()  # the snapshots of live sources, for run.json
     pinned: Mapping[str, Any] = field(default_factory=dict)  # settings that load this data again

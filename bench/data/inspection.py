@@ -28,7 +28,8 @@ class Inspection:
         self._dataset = dataset
         self.name, self.target, self.kind = dataset.name, dataset.target, dataset.kind
         self.reading, self.notes, self.flaws = dataset.reading, dataset.notes, dataset.flaws
-        self.tradable, self.exchange = dataset.tradable, dataset.exchange
+        self.tradable = dataset.tradable and not any(series.kind for series in dataset.series)
+        self.exchange = dataset.exchange
         self.known, self.sources = dataset.known, dataset.sources
         self.covariates = tuple(dataset.series[0].covariates)
         self.frequency = infer_frequency(max((s.dates for s in dataset.series), key=len)).name

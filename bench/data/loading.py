@@ -110,7 +110,7 @@ def load_dataset(
         reading=_reading(fetched.name, table, target, kind, choices | shaping),
         known=tuple(known),
         held_back=tuple(joined.held_back) if is_row_late else (),
-        tradable=bool(is_price.all()) and is_close and not averaged and settings.aggregate != "sum",
+        tradable=bool(is_price.any()) and is_close and not averaged and settings.aggregate != "sum",
         exchange=fetched.exchange,
         sources=snapshots,
         pinned={

@@ -10,7 +10,7 @@ from bench.api import PathLike
 from bench.backtest.table import forecast_table
 from bench.backtest.tracks import Track, origin_table, origins_per_year
 from bench.contract import Forecast
-from bench.data.frequency import infer_frequency
+from bench.data.frequency import Frequency, infer_frequency
 from bench.data.loading import dataset_from
 from bench.errors import InputError
 from bench.models.lineup import MEAN, NAIVE
@@ -21,6 +21,7 @@ from bench.runs.folder import require_writable
 from bench.runs.record import Seeds, make_record
 from bench.runs.run import Run
 from bench.scoring.findings import Circumstances
+from bench.scoring.outcomes import Origins
 from bench.scoring.scores import Scorer, choose_metrics, require_baseline
 from bench.settings import make_settings
 from bench.settings.data import DataSettings
@@ -56,6 +57,7 @@ def score(
     frequency = infer_frequency(max((track.series.dates for track in tracks), key=len))
     gaps = np.concatenate([np.diff(track.ends) for track in tracks])
     step = int(np.median(gaps)) if len(gaps) else 1
+    skips_rows = data is None and step > horizon
     season = settings.season or frequency.season
     given = _with_baselines(tracks, horizon, aligned.forecasts)
     faults = {_as_given(m) if m in given else m: fault for m, fault in aligned.faults.items()}
@@ -76,7 +78,7 @@ def score(
 
     table, origins = forecast_table(tracks, horizon, given), origin_table(tracks, season)
     circumstances = Circumstances(
-        origins_per_year=origins_per_year(origins, frequency, step),
+        origins_per_year=_origins_per_year(origins, frequency, step, skips_rows),
         checked=False,
         own_bands=[model for model, each in given.items() if each.quantiles is not None],
     )
@@ -101,6 +103,16 @@ def score(
         record=record,
     )
     return run if out is None else run.save(Path(out))
+
+
+def _origins_per_year(
+    origins: pd.DataFrame, frequency: Frequency, step: int, skips_rows: bool
+) -> float:
+    """Counted by the clock if the step misleads: rows are not shown, or series take turns."""
+    grouped = Origins(origins)
+    if skips_rows or grouped.spacing > 1:
+        return (len(grouped.dates) - 1) / (np.ptp(grouped.dates) / pd.Timedelta(days=365.25))
+    return origins_per_year(origins, frequency, step)
 
 
 def _with_baselines(

@@ -50,11 +50,12 @@ def align(given: Given, data: Dataset | None, kind: Kind | None) -> Aligned:
         notes.append(
             "Without --dataset there is no history, and so no MASE and no bands from errors."
         )
-        if any(
-            stated is None and track.kind == "level"
-            for (_, stated), track in zip(found, tracks, strict=False)
-        ):
-            notes.append("If the series are traded prices, say so with --kind price.")
+    unstated = {series.name for series, stated in found if stated is None}
+    if any(track.kind == "level" and track.series.name in unstated for track in tracks):
+        notes.append(
+            "If the series are traded prices, say so with --kind price. Only then is an edge that "
+            "is too good to be credible flagged."
+        )
     forecasts, faults = _by_model(rows, horizon, tracks)
     dataset = data or Dataset(given.name, "y", kind, tuple(track.series for track in tracks))
     return Aligned(dataset, tracks, horizon, forecasts, faults, notes)
@@ -126,6 +127,7 @@ def _by_model(
     rows: pd.DataFrame, horizon: int, tracks: list[Track]
 ) -> tuple[dict[str, Forecast], dict[str, str]]:
     cutoffs = [(track.series, end) for track in tracks for end in track.ends]
+    last = np.concatenate([track.series.y[track.ends - 1] for track in tracks])[:, None]
     forecasts, faults = {}, {}
     for model, own in rows.groupby("model", sort=False):
         grids: dict[str, Floats] = {}
@@ -135,6 +137,8 @@ def _by_model(
                 grids[part][own["origin"], own["step"] - 1] = own[part]
         if "q0.5" in grids:
             grids.setdefault("y_hat", grids["q0.5"])
+        if "y_hat" in grids:
+            grids["y_hat"] = _unrounded(grids["y_hat"], last)
         # Bands with holes are dropped; a hole in a point or a chance is a fault.
         usable = {
             p: (g >= 0) & (g <= 1) if p == "p_up" else np.isfinite(g) for p, g in grids.items()
@@ -155,6 +159,13 @@ def _by_model(
             grids.get("y_hat"), _quantiles(bands), grids.get("p_up")
         )
     return forecasts, faults
+
+
+def _unrounded(y_hat: Floats, last: Floats) -> Floats:
+    """The last value in float32 is a forecast of no change, and no call of up or down."""
+    with np.errstate(over="ignore"):
+        is_last = np.isfinite(y_hat) & (y_hat.astype(np.float32) == last.astype(np.float32))
+    return np.where(is_last, last, y_hat)
 
 
 def _quantiles(bands: dict[str, Floats]) -> Floats | None:

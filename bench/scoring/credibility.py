@@ -1,40 +1,60 @@
 """Edges that no traded price leaves open, and so are more likely a mistake."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bench.scoring.losses import Losses, hits
+from bench.contract import Floats
+from bench.scoring.losses import hits
 from bench.scoring.outcomes import Origins
 from bench.scoring.verdict import LEVEL, p_value
 from bench.specs.metrics import Outcome
 
-LEAST_CREDIBLE_RMSE = 0.93  # of naive's
+LEAST_CREDIBLE_RMSE = 0.93  # of a random walk's with the drift that the series turned out to have
 MOST_CREDIBLE_LEAD = 0.15  # in accuracy, over always saying the commoner direction
 _PLAINLY_TOO_GOOD, _FEWEST_ORIGINS = 0.5, 10  # where there are too few origins for a test
 
 
-def incredible_edge(outcomes: Sequence[Outcome], origins: Origins, step_rows: int) -> str | None:
-    """What is too good at the first or the last step, if anything is."""
-    against_naive = [replace(each, baseline=None) if _differs(each) else each for each in outcomes]
-    losses = Losses.of(against_naive) if outcomes[0].has("point") else None
-    right = hits(outcomes)
-    moves = np.concatenate([outcome.moves() for outcome in outcomes])
-    for step in sorted({1, moves.shape[1]}):
-        overlap, at = step / step_rows, (slice(None), step - 1)
-        if losses:
-            own, naive = origins.by_date(losses.model[at]), origins.by_date(losses.baseline[at])
-            ratio = np.sqrt(own.sum() / naive.sum()) if naive.sum() else np.nan
-            is_plain = ratio < _PLAINLY_TOO_GOOD and len(own) >= _FEWEST_ORIGINS * max(overlap, 1)
-            if is_plain or (ratio < LEAST_CREDIBLE_RMSE and p_value(own - naive, overlap) < LEVEL):
-                return f"its RMSE at step {step} is {1 - ratio:.0%} below the random walk's"
-        constant = (1 + moves[at] * (1 if moves[at].sum() >= 0 else -1)) / 2
-        lead = origins.by_date(right[at] - constant)
-        if len(lead) and lead.mean() > MOST_CREDIBLE_LEAD and p_value(lead, overlap) < LEVEL:
-            return f"it calls {np.nanmean(right[at]):.0%} of the moves at step {step} right"
+def incredible_edge(
+    outcomes: Sequence[Outcome], origins: Origins, traded: NDArray[np.bool_], overlap: float
+) -> str | None:
+    """What is too good at the first or the last step, on the origins that are `traded`."""
+    y, y_hat, last = (
+        np.concatenate([getattr(each, name) for each in outcomes])
+        for name in ("y", "y_hat", "y_cutoff")
+    )
+    last = np.where(traded, last[:, 0], np.nan)
+    right, moves = hits(outcomes), np.concatenate([outcome.moves() for outcome in outcomes])
+    horizon = y.shape[1]
+    for step in sorted({1, horizon}):
+        shared, at = overlap * step / horizon, (slice(None), step - 1)
+        if outcomes[0].has("point"):
+            gain = _gain(y[at] / last - 1, y_hat[at] / last - 1, origins, shared)
+            if gain:
+                return f"its RMSE at step {step} is {gain:.0%} below the random walk's"
+        called = np.where(traded, right[at], np.nan)
+        constant = (1 + moves[at] * (1 if moves[at][traded].sum() >= 0 else -1)) / 2
+        lead = origins.by_date(called - constant)
+        if len(lead) and lead.mean() > MOST_CREDIBLE_LEAD and p_value(lead, shared) < LEVEL:
+            return f"it calls {np.nanmean(called):.0%} of the moves at step {step} right"
     return None
 
 
-def _differs(outcome: Outcome) -> bool:
-    return outcome.baseline is not None and bool((outcome.baseline.y_hat != outcome.y_cutoff).any())
+def _gain(actual: Floats, forecast: Floats, origins: Origins, overlap: float) -> float | None:
+    """The share of naive's RMSE that was saved, if a steady rise or fall cannot account for it."""
+
+    def series_mean(values: Floats) -> Floats:
+        return (np.bincount(origins.series, values) / np.bincount(origins.series))[origins.series]
+
+    with np.errstate(all="ignore"):
+        size = series_mean(actual**2)
+        own, naive, drifting = (
+            origins.by_date((actual - guess) ** 2 / np.where(size > 0, size, np.nan))
+            for guess in (forecast, 0, series_mean(actual))
+        )
+        ratio = np.sqrt(own.sum() / drifting.sum())
+    is_plain = ratio < _PLAINLY_TOO_GOOD and len(own) >= _FEWEST_ORIGINS * max(overlap, 1)
+    if is_plain or (ratio < LEAST_CREDIBLE_RMSE and p_value(own - drifting, overlap) < LEVEL):
+        return float(1 - np.sqrt(own.sum() / naive.sum()))
+    return None

@@ -29,6 +29,11 @@ class Losses:
                 baseline.append((rival / size) ** 2)
         return cls(np.concatenate(model), np.concatenate(baseline))
 
+    def relative_rmse(self, series: np.ndarray) -> float:
+        """`series` holds the number of each origin's."""
+        totals = (np.bincount(series, each.sum(axis=1)) for each in (self.model, self.baseline))
+        return float(relative_rmse(*totals))
+
 
 def relative_rmse(model: Floats, baseline: Floats) -> Floats:
     """From sums of losses with the series last: the geometric mean over those that have any."""

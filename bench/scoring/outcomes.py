@@ -1,6 +1,7 @@
 """Cuts the forecast table into one `Outcome` per model and series."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,12 @@ class Origins:
         bounds = np.searchsorted(self.series, np.arange(len(self.names) + 1))
         self.parts = [*map(slice, bounds[:-1], bounds[1:])]
         self.firsts = table.iloc[bounds[:-1]]
+
+    @cached_property
+    def spacing(self) -> int:
+        """The usual number of dates from a series' origin to its next. Series may take turns."""
+        gaps = np.diff(self.date)[np.diff(self.series) == 0]
+        return int(np.median(gaps)) if len(gaps) else 1
 
     def by_date(self, values: Floats) -> Floats:
         """The mean over series at each date, so that those which move together count once."""
@@ -72,7 +79,8 @@ class Outcomes:
         p_up = by_origin("p_up") if has("p_up") else None
         bands = None
         if any(map(has, QUANTILE_COLUMNS)):
-            bands = _read_only(np.stack([*map(by_origin, QUANTILE_COLUMNS)], axis=-1))
+            by_level = np.stack([*map(by_origin, QUANTILE_COLUMNS)])  # far faster than axis=-1
+            bands = _read_only(np.moveaxis(by_level, 0, -1))
         kinds = origins.firsts["kind"]
         for name, kind, part, rival in zip(
             origins.names, kinds, origins.parts, rivals, strict=True

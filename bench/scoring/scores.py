@@ -17,8 +17,9 @@ from bench.scoring.losses import Losses, hits
 from bench.scoring.measures import Average, measure, remarks
 from bench.scoring.outcomes import Origins, Outcomes
 from bench.scoring.resampling import Resampler
-from bench.scoring.trading import Trader, is_tradable
+from bench.scoring.trading import Trader, tradable
 from bench.scoring.verdict import (
+    LEVEL,
     degrees_of_freedom,
     loss_differences,
     noisiness,
@@ -79,7 +80,7 @@ class Scorer:
         self._origins = Origins(origins)
         self._outcomes = Outcomes(forecasts, self._origins, settings.baseline)
         self._first_target = forecasts["ds"].min()
-        self._overlap = settings.horizon / settings.step
+        self._overlap = settings.horizon / settings.step * self._origins.spacing
         self._testable = degrees_of_freedom(len(self._origins.dates), self._overlap) > 0
         self._baselines = sorted(set(self._outcomes.baselines), reverse=True)
         self._trader = Trader(self._origins, settings, circumstances.origins_per_year)
@@ -88,6 +89,7 @@ class Scorer:
         self._averages: dict[str, dict[str, Average]] = {}
         self._differences: dict[str, Floats] = {}
         self._intervals: dict[str, tuple[float, float]] = {}
+        self._ratios: dict[str, float] = {}
         self._noise: list[float] = []
         self._too_good: dict[str, str] = {}
         self._parts: list[pd.DataFrame] = []
@@ -101,7 +103,7 @@ class Scorer:
         for metric in self._metrics:
             values = {model: each[metric.name].value for model, each in self._averages.items()}
             scores[metric.name] = scores["model"].map(values).astype(float)
-        warnings = self._flag(scores)
+        warnings = [*self._withhold_split_verdicts(scores), *self._flag(scores)]
         names = [metric.name for metric in self._metrics]
         ranked = self._ranked(scores)[LEADING_COLUMNS + names]
         parts = self._parts or [pd.DataFrame(columns=breakdowns.COLUMNS)]
@@ -109,12 +111,13 @@ class Scorer:
 
     def _take(self, model: str, repeats: pd.DataFrame) -> None:
         outcomes, origins = self._outcomes[model], self._origins
-        trades = all(each.has("direction") for each in outcomes) and is_tradable(outcomes, origins)
-        portfolio = self._trader.follow(outcomes) if trades else None
+        traded = tradable(outcomes, origins)
+        has_calls = all(each.has("direction") for each in outcomes)
+        portfolio = self._trader.follow(outcomes) if has_calls and traded.all() else None
         self._averages[model] = measure(self._metrics, outcomes, portfolio)
         if not self._references:
             self._references = self._measure_references(outcomes)
-        if trades and (edge := incredible_edge(outcomes, origins, self._settings.step)):
+        if traded.any() and (edge := incredible_edge(outcomes, origins, traded, self._overlap)):
             self._too_good[model] = edge
         losses, right = _losses_and_hits(outcomes)
         self._parts += self._breakdowns.of(model, losses, right)
@@ -127,11 +130,12 @@ class Scorer:
             self._differences[model] = loss_differences(losses, origins)
             if self._testable and [model] != self._baselines:
                 self._intervals[model] = self._resampler.interval(losses)
+                self._ratios[model] = losses.relative_rmse(origins.series)
                 self._noise.append(noisiness(outcomes, origins, self._overlap))
 
     def _measure_references(self, outcomes: list[Outcome]) -> dict[str, dict[str, float]]:
         rising = [replace(o, y_hat=np.full_like(o.y, np.inf), p_up=None) for o in outcomes]
-        can_trade = is_tradable(outcomes, self._origins)
+        can_trade = tradable(outcomes, self._origins).all()
         held = self._trader.buy_and_hold(outcomes) if can_trade else None
         references = {}
         for name, topic in ((ALWAYS_UP, "direction"), (BUY_AND_HOLD, "money")):
@@ -149,6 +153,18 @@ class Scorer:
         is_tested = tests["p_value"].notna().any()
         tests["mcs_p"] = self._resampler.confidence_set(differences) if is_tested else np.nan
         return tests
+
+    def _withhold_split_verdicts(self, scores: pd.DataFrame) -> list[str]:
+        """The test weighs dates alike and `rel_rmse` series. A verdict needs both on one side."""
+        sides = np.sign(scores["model"].map(self._ratios) - 1) * np.sign(scores["dm_stat"])
+        split = (scores["p_value"] < LEVEL) & (sides < 0)
+        if not split.any():
+            return []
+        scores.loc[split, ["verdict", "p_value"]] = "same", 1.0
+        return [
+            f"No verdict for {listed(list(scores['model'][split]))}: the mean over dates and the "
+            "mean over series disagree on who leads. See the results by series."
+        ]
 
     def _flag(self, scores: pd.DataFrame) -> list[str]:
         """Marks the results that cannot be taken at face value, and says why."""

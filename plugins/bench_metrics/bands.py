@@ -1,6 +1,6 @@
 """Metrics of quantile forecasts."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -26,12 +26,15 @@ def width(percent: int, outcome: bench.Outcome) -> float:
     return float((high - low).mean())
 
 
+@lru_cache(maxsize=2)  # a model's and its baseline's
 def _losses(outcome: bench.Outcome) -> bench.Floats:
     """(origins, horizon): the pinball loss, averaged over the levels."""
     if outcome.quantiles is None:
         return np.full_like(outcome.y, np.nan)
-    errors = outcome.y[..., None] - outcome.quantiles
-    return (errors * (np.array(outcome.levels) - (errors < 0))).mean(axis=-1)
+    levels = np.array(outcome.levels)
+    errors = (outcome.y - outcome.quantiles.transpose(2, 0, 1)).reshape(len(levels), -1)
+    total = levels @ np.maximum(errors, 0) + (levels - 1) @ np.minimum(errors, 0, out=errors)
+    return total.reshape(outcome.y.shape) / len(levels)
 
 
 def pinball(outcome: bench.Outcome) -> float:

@@ -19,7 +19,11 @@ class _Counts(NamedTuple):
 
 @lru_cache(maxsize=1)  # an outcome's metrics are computed one after the other
 def _counts(outcome: bench.Outcome) -> _Counts:
-    moves, said_up = outcome.moves(), (outcome.calls() + 1) / 2
+    return _tally(outcome.moves(), outcome.calls())
+
+
+def _tally(moves: bench.Floats, calls: bench.Floats) -> _Counts:
+    said_up = (calls + 1) / 2
     rose, fell = said_up[moves > 0], said_up[moves < 0]
     return _Counts(rose.sum(), fell.sum(), len(fell) - fell.sum(), len(rose) - rose.sum())
 
@@ -55,24 +59,26 @@ def f1(outcome: bench.Outcome) -> float:
 
 
 def mcc(outcome: bench.Outcome) -> float:
-    true_up, false_up, true_down, false_down = _counts(outcome)
+    return _correlation(_counts(outcome), if_one_call=0.0)  # which says nothing of the move
+
+
+def _correlation(counts: _Counts, if_one_call: float) -> float:
+    true_up, false_up, true_down, false_down = counts
     actual = (true_up + false_down) * (true_down + false_up)
     called = (true_up + false_up) * (true_down + false_down)
-    if actual and not called:  # always the same call says nothing of the move
-        return 0.0
+    if actual and not called:
+        return if_one_call
     return ratio(true_up * true_down - false_up * false_down, math.sqrt(actual * called))
 
 
 def pt_p(outcome: bench.Outcome) -> float:
-    """On step 1 alone: later steps overlap, and the test takes its rows as independent."""
-    from statsmodels.stats.diagnostic import pesaran_timmermann
+    """On step 1 alone: later steps overlap, and the test takes its rows as independent.
 
+    Its statistic is the Matthews correlation times the root of the number of rows.
+    """
     moves, calls = outcome.moves()[:, 0], outcome.calls()[:, 0]
-    decided = (moves != 0) & (calls != 0)
-    moves, calls = moves[decided], calls[decided]
-    if any(abs(signs.sum()) == len(signs) for signs in (moves, calls)):
-        return np.nan
-    return float(pesaran_timmermann(moves, calls, alternative="larger").pvalue)
+    counts = _tally(moves[calls != 0], calls[calls != 0])
+    return math.erfc(_correlation(counts, if_one_call=np.nan) * math.sqrt(sum(counts) / 2)) / 2
 
 
 def _chances(outcome: bench.Outcome) -> tuple[bench.Floats, bench.Floats]:

@@ -116,7 +116,7 @@ def test_when_a_level_stands_among_prices_then_the_panel_is_not_tradable(name, v
     level = prices(20, close=[1.0, 2.0] * 10)  # doubles, which a price would be flagged for
     frame = panel(**{"AAPL": prices(20, **volume), name: level})
     data = dataset(frame)
-    assert not data.tradable
+    assert not bench.inspect(frame).tradable
     assert {each.name: each.kind or data.kind for each in data.series} == {
         "AAPL": "price",
         name: "level",

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm, pearsonr
 from sklearn import metrics as sklearn
+from statsmodels.stats.diagnostic import pesaran_timmermann
 from utilsforecast import losses
 
 import bench
@@ -97,6 +98,15 @@ def test_pesaran_timmermann_by_the_papers_formula():
     variance = (by_luck * (1 - by_luck) - of_luck) / 200
     found = compute("pt_p", outcome(y[:, None], y_hat[:, None], [0] * 200))
     assert found == pytest.approx(norm.sf((right - by_luck) / np.sqrt(variance)), rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pesaran_timmermann_equals_statsmodels_on_the_rows_with_a_move_and_a_call(seed):
+    y, noise = np.random.default_rng(seed).normal(0.3, 1, (2, 80)).round(1)
+    y_hat = (0.2 * y + noise).round(1)
+    both = y * y_hat != 0
+    expected = pesaran_timmermann(y[both], y_hat[both], alternative="larger").pvalue
+    assert compute("pt_p", outcome(y[:, None], y_hat[:, None], [0] * 80)) == pytest.approx(expected)
 
 
 def test_when_nothing_moved_the_row_is_left_out_and_a_forecast_of_no_change_is_half_right():
