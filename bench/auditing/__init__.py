@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench.auditing.checks import Auditor, Check
-from bench.auditing.samples import random_walks
+from bench.auditing.samples import random_walks, with_flaws
 from bench.backtest.isolation import silenced
 from bench.data.loading import dataset_from
 from bench.errors import InputError
@@ -65,7 +65,7 @@ def audit(model: Any, dataset: Any = None, *, plugins: Any = (), **options: Any)
     assert member
     settings = make_settings({"horizon": 3, "origins": 40, "refit": "never"}, options)
     noise = random_walks(max(400, 2 * member.min_history), 1 if member.pool == "series" else 3)
-    data = noise if dataset is None else dataset_from(dataset, options, registry)
+    data = with_flaws(noise) if dataset is None else dataset_from(dataset, options, registry)
     with silenced():
         checks = tuple(Auditor(member, data, noise, settings).checks())
     if checks[0].result == "skipped":

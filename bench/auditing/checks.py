@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bench.auditing.samples import TEST_ROWS, awkward
+from bench.auditing.samples import TEST_ROWS, awkward, renamed
 from bench.backtest.block import Block, make_blocks, rows_until
 from bench.backtest.execution import run_block
 from bench.backtest.fast_path import FastPath, Leak
@@ -30,6 +30,9 @@ _FIX_CONTRACT = (
     "reason why the model does not apply."
 )
 _FIX_SEED = "Draw every random number from task.seed, and keep no state outside the model."
+_FIX_MEMORY = (
+    "Keep nothing from a fit in a class or a module: the next fit may be for an earlier cutoff."
+)
 _FIX_AGREEMENT = "Make row i of predict_many what predict gives on the first ends[i] rows."
 _FIX_LEAK = (
     "Row i of predict_many may use only the first ends[i] rows of the target and the covariates. "
@@ -87,12 +90,22 @@ class Auditor:
         name = "repeatability"
         if not _same(first, self._run(self._data).outcome):
             return Check(name, "failed", "two runs with one seed gave other forecasts", _FIX_SEED)
+        if self._remembers(first):
+            return Check(name, "leak", "a fit depends on earlier fits of that series", _FIX_MEMORY)
         is_random = any(member.spec.random for member in self._member.family())
         other_seed = self._settings.seed + 1
         if not is_random and not _same(first, self._run(self._data, seed=other_seed).outcome):
             advice = "Set random=True in its ModelSpec, so that --seeds repeats it."
             return Check(name, "note", "its forecasts depend on the seed", advice)
         return Check(name, "ok", "two runs with one seed gave the same forecasts")
+
+    def _remembers(self, first: Forecast) -> bool:
+        """Whether it keeps something by series name, though a later block may run first."""
+        self._run(renamed(self._data, "_a", backwards=True), origins=1)
+        after_other_data = self._run(renamed(self._data, "_a")).outcome
+        if _same(first, after_other_data):
+            return False
+        return _same(first, self._run(renamed(self._data, "_b")).outcome)  # or the name matters
 
     def _updates(self, first: BlockResult) -> Check:
         if not first.updates:

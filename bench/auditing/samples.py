@@ -10,6 +10,7 @@ from bench.contract import Floats
 from bench.data.dataset import Dataset, Series
 
 TEST_ROWS = 500
+_FLAW_EVERY = 25  # rows
 
 
 def random_walks(training_rows: int, count: int) -> Dataset:
@@ -32,6 +33,33 @@ def random_walks(training_rows: int, count: int) -> Dataset:
         }
         series.append(Series(name, "market", dates, y, covariates))
     return Dataset("simulated prices", "close", "price", tuple(series), known=("event",))
+
+
+def with_flaws(data: Dataset) -> Dataset:
+    """Spikes of record size, stale prices and days without volume: cleaning these often peeks."""
+
+    def flawed(series: Series) -> Series:
+        rows = np.arange(len(series.y) - TEST_ROWS, len(series.y), _FLAW_EVERY)
+        factor = np.ones_like(series.y)
+        factor[rows + 5] = np.exp(0.02 * (-1.15) ** np.arange(len(rows)))
+        columns = {name: values.copy() for name, values in series.covariates.items()}
+        columns["volume"][rows + 10] = 0
+        y = series.y * factor
+        y[rows + 15] = y[rows + 16] = y[rows + 14]
+        columns["high"], columns["low"] = np.fmax(columns["high"], y), np.fmin(columns["low"], y)
+        return replace(series, y=y, covariates=columns)
+
+    return replace(data, series=tuple(map(flawed, data.series)))
+
+
+def renamed(data: Dataset, suffix: str, backwards: bool = False) -> Dataset:
+    order = slice(None, None, -1 if backwards else 1)
+
+    def changed(series: Series) -> Series:
+        covariates = {name: values[order] for name, values in series.covariates.items()}
+        return replace(series, name=series.name + suffix, y=series.y[order], covariates=covariates)
+
+    return replace(data, series=tuple(map(changed, data.series)))
 
 
 def awkward(data: Dataset) -> dict[str, Dataset]:

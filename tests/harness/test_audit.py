@@ -81,6 +81,56 @@ def test_when_gaps_in_a_covariate_are_filled_backwards_then_the_audit_finds_it()
     assert (found["later target"], found["later covariates"]) == ("ok", "leak")
 
 
+def without_spikes(y, volume):
+    moves = y.pct_change()
+    return y.mask((moves.abs() > 0.05) & (moves * moves.shift(-1) < 0)).ffill()
+
+
+def winsorised(y, volume):
+    moves = y.pct_change().fillna(0)
+    return y * (1 + 0.05 * moves.clip(*moves.quantile([0.001, 0.999])))
+
+
+@pytest.mark.parametrize(
+    "clean",
+    [
+        without_spikes,
+        winsorised,
+        lambda y, volume: y.mask(y.diff() == 0).interpolate(),
+        lambda y, volume: y.mask(volume == 0).interpolate(),
+    ],
+    ids=["spikes", "extremes", "stale prices", "no volume"],
+)
+def test_when_cleaning_peeks_only_at_rare_rows_then_the_audit_finds_it(clean):
+    class Cleans(bench.Batched):
+        def fit(self, history, task):
+            pass
+
+        def predict_many(self, history, ends, task):
+            values = clean(pd.Series(history.y), history.covariates["volume"]).to_numpy()[ends - 1]
+            return bench.Forecast(point=np.repeat(values[:, None], task.horizon, axis=1))
+
+    assert not bench.audit(Cleans).ok
+
+
+def test_when_a_fit_is_kept_by_series_name_then_the_audit_finds_it():
+    slopes = {}
+
+    class Remembers(Steady):
+        def fit(self, history, task):
+            self.slope = slopes.setdefault(history.name, np.diff(history.y).mean())
+
+        def predict(self, history, task):
+            return bench.Forecast(point=np.full(task.horizon, history.y[-1] + self.slope))
+
+    class ReadsItsName(Steady):
+        def predict(self, history, task):
+            return bench.Forecast(point=np.full(task.horizon, history.y[-1] + len(history.name)))
+
+    assert results(bench.audit(Remembers))["repeatability"] == "leak"
+    assert bench.audit(ReadsItsName).ok
+
+
 def test_when_the_fast_path_is_wrong_at_one_origin_then_the_audit_finds_it():
     class Slips(Steady):
         def predict_many(self, history, ends, task):
