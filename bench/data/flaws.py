@@ -76,6 +76,24 @@ def flaw_notes(flaws: pd.DataFrame, table: Table, target: str) -> list[str]:
     return notes
 
 
+def jump_warnings(flaws: pd.DataFrame, forecasts: pd.DataFrame) -> list[str]:
+    """One if a jump lies among the values that are scored, and not only in the training data."""
+    jumps = flaws[flaws["flaw"] == "jump"] if len(flaws) else flaws
+    if jumps.empty:
+        return []
+    rows = forecasts[forecasts["unique_id"].isin(jumps["unique_id"])]
+    tested = rows.groupby("unique_id").agg(first=("cutoff", "min"), last=("ds", "max"))
+    scored = jumps.join(tested, on="unique_id").query("first < ds <= last")
+    if scored.empty:
+        return []
+    _, name, date, size = scored.iloc[0][jumps.columns]
+    return [
+        f"The test period holds {counted(len(scored), 'jump')} the size of a split, the largest "
+        f"in {name} on {date_text(date)} ({size_text('jump', size)}). If the price did not really "
+        "move so, the errors and the trading results are wrong."
+    ]
+
+
 def _worst_first(rows: Rows, sizes: Floats, badness: Floats) -> tuple[Rows, Floats]:
     order = np.argsort(-badness, kind="stable")
     return rows[order], sizes[order].astype(float)

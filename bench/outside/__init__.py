@@ -10,6 +10,7 @@ from bench.api import PathLike
 from bench.backtest.table import forecast_table
 from bench.backtest.tracks import Track, origin_table, origins_per_year
 from bench.contract import Forecast
+from bench.data.flaws import jump_warnings
 from bench.data.frequency import Frequency, infer_frequency
 from bench.data.loading import dataset_from
 from bench.errors import InputError
@@ -80,6 +81,7 @@ def score(
     circumstances = Circumstances(
         origins_per_year=_origins_per_year(origins, frequency, step, skips_rows),
         checked=False,
+        warnings=jump_warnings(aligned.dataset.flaws, table),
         own_bands=[model for model, each in given.items() if each.quantiles is not None],
     )
     scorer = Scorer(table, origins, metrics, settings, circumstances)

@@ -9,6 +9,7 @@ from bench.backtest.table import forecast_table, in_target_units, tracks_of
 from bench.backtest.tracks import Track, origin_table, origins_per_year
 from bench.backtest.work import Work
 from bench.data.dataset import Dataset
+from bench.data.flaws import jump_warnings
 from bench.registry import Registry
 from bench.runs.record import Seeds, make_record
 from bench.runs.run import CHOICE_COLUMNS, Run
@@ -45,6 +46,7 @@ def assemble(
         origins_per_year=origins_per_year(origins, plan.frequency, settings.step),
         own_bands=[label for label, each in given.items() if each.quantiles is not None],
         pretrained_until={n: m.pretrained_until for n, m in members.items() if m.pretrained_until},
+        warnings=jump_warnings(dataset.flaws, forecasts),
     )
     statuses = pd.DataFrame(map(_status, by_label.values()))
     scored = Scorer(forecasts, origins, metrics, settings, circumstances).score(statuses, repeats)

@@ -14,6 +14,7 @@ class Circumstances(BaseModel):
     checked: bool = True  # for look-ahead, which forecasts made elsewhere are not
     own_bands: list[str] = []
     pretrained_until: dict[str, date] = {}
+    warnings: list[str] = []  # of the data in the test period
 
 
 class MetricRecord(BaseModel):

@@ -31,7 +31,8 @@ class Losses:
 
     def relative_rmse(self, series: np.ndarray) -> float:
         """`series` holds the number of each origin's."""
-        totals = (np.bincount(series, each.sum(axis=1)) for each in (self.model, self.baseline))
+        whole = np.zeros_like(series)
+        totals = (sums(each.sum(1), whole, series)[0] for each in (self.model, self.baseline))
         return float(relative_rmse(*totals))
 
 

@@ -229,7 +229,7 @@ class Scorer:
             baselines=self._baselines,
             smallest_edge=smallest_edge(self._noise, len(self._origins.dates), self._overlap),
             references=self._references,
-            warnings=warnings,
+            warnings=[*self._circumstances.warnings, *warnings],
             notes=remarks(self._metrics, self._averages),
         )
 

@@ -36,7 +36,7 @@ def bench_models() -> list[bench.ModelSpec]:
         _spec("auto_arima", AutoArima, "AutoARIMA", cost=2.0),
         _spec("auto_sarima", AutoSarima, "AutoARIMA", cost=1.5),
         _spec("grid_sarima", GridSarima, "ARIMA", cost=30.0, in_all=False),
-        _spec("auto_ets", AutoEts, "AutoETS", cost=4.0),
+        _spec("auto_ets", AutoEts, "AutoETS", cost=1.0),
         _spec("theta", Theta, "Theta", cost=0.4),
         _spec("statsforecast", by_name, "models", cost=5.0, in_all=False),
     ]

@@ -111,3 +111,12 @@ def test_when_the_last_value_is_rounded_to_float32_then_it_is_still_no_call():
     rounded = table(closes(300), lambda last, actual, steps: last.astype(np.float32))
     found = scored(rounded)
     assert list(found[["accuracy", "turnover", "dm_stat"]]) == [0.5, 0, 0]
+
+
+@pytest.mark.parametrize(("row", "warned"), [(50, False), (79, False), (80, True), (99, True)])
+def test_when_a_split_is_among_the_scored_values_then_the_board_opens_with_a_warning(row, warned):
+    data = prices(100)
+    data.loc[row:, "close"] /= 7
+    run = bench.run("naive", data, origins=20)
+    for board in (run, bench.report(run), bench.score(run.forecasts, data)):
+        assert ("The test period holds 1 jump" in repr(board)) is warned
