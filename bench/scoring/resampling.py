@@ -71,7 +71,8 @@ class Resampler:
         batched = np.add.reduceat(table, np.arange(0, len(table), self._per_batch))
         try:
             found = MCS(batched, LEVEL, _DRAWS, self._block, bootstrap="circular", seed=_SEED)
-            found.compute()
+            with np.errstate(all="ignore"):  # beside a model that blows up, the others look alike
+                found.compute()
         except ValueError:  # losses that differ by a constant, or hardly any
             return pd.Series(np.nan, list(differences))
         return pd.Series(column).map(found.pvalues["Pvalue"].astype(float))
