@@ -1,6 +1,6 @@
 """Simulated contests between models of known worth and naive.
 
-Run as a script, it prints the rates that docs/scores.md gives.
+Run as a script, it prints the rates that docs/verdicts.md gives.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,13 @@ import bench
 from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Origins
 from bench.scoring.resampling import Resampler
-from bench.scoring.verdict import loss_differences, noisiness, smallest_edge, verdicts
+from bench.scoring.verdict import (
+    baseline_losses,
+    loss_differences,
+    noisiness,
+    smallest_edge,
+    verdicts,
+)
 
 
 @dataclass
@@ -56,12 +62,21 @@ class Contest:
             for signal in signals
         ]
 
+    def losses(self, generator):
+        """By date: each model's difference from naive's, and naive's own."""
+        losses = [Losses.of(outcomes) for outcomes in self.play(generator)]
+        differences = {n: loss_differences(each, self.table) for n, each in enumerate(losses)}
+        return differences, baseline_losses(losses[0], self.table)
+
     def verdicts(self, generator):
-        differences = {
-            model: loss_differences(Losses.of(outcomes), self.table)
-            for model, outcomes in enumerate(self.play(generator))
-        }
-        return list(verdicts(differences, self.horizon)["verdict"])
+        differences, naive = self.losses(generator)
+        return list(verdicts(differences, self.horizon, naive)["verdict"])
+
+    def dropped(self, runs, seed=0):
+        """The share of runs in which the confidence set lacks some model."""
+        generator, resampler = np.random.default_rng(seed), Resampler(self.table, self.horizon)
+        sets = [resampler.confidence_set(*self.losses(generator)) for _ in range(runs)]
+        return np.mean([(each < 0.05).any() for each in sets])
 
     def rates(self, runs, seed=0):
         """The shares of runs in which some model is called better, and worse."""

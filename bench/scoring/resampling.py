@@ -10,7 +10,7 @@ import pandas as pd
 from bench.contract import Floats
 from bench.scoring.losses import Losses, relative_rmse, sums
 from bench.scoring.outcomes import Origins
-from bench.scoring.verdict import LEVEL
+from bench.scoring.verdict import LEVEL, p_value
 
 _DRAWS = 1000
 _MOST_BATCHES = 2000
@@ -21,7 +21,7 @@ class Resampler:
     """Draws runs of whole dates, which keeps both overlap and the ties between series."""
 
     def __init__(self, origins: Origins, overlap: float) -> None:
-        self._origins = origins
+        self._origins, self._overlap = origins, overlap
         dates = len(origins.dates)
         self._per_batch = math.ceil(dates / _MOST_BATCHES)  # neighbours are added up first
         self._batch = origins.date // self._per_batch
@@ -54,8 +54,19 @@ class Resampler:
         margin = stdtrit(blocks - 1, 1 - LEVEL / 2) * drawn.std() * math.sqrt(blocks / (blocks - 1))
         return estimate * math.exp(-margin), estimate * math.exp(min(margin, 100))
 
-    def confidence_set(self, differences: Mapping[str, Floats]) -> pd.Series:
-        """Each model's p-value of being the best, by Hansen, Lunde and Nason's range statistic."""
+    def confidence_set(self, differences: Mapping[str, Floats], baseline: Floats) -> pd.Series:
+        """Each model's p-value of being the best.
+
+        The bootstrap alone drops too many where horizons overlap. So a model must also lose to the
+        leader by the verdict's test, with Bonferroni's allowance for having picked the leader.
+        """
+        leader = min(differences.values(), key=np.mean)
+        rival, others = baseline + leader, len(differences) - 1
+        duels = {m: p_value(each - leader, self._overlap, rival) for m, each in differences.items()}
+        return self._by_range(differences).clip(lower=pd.Series(duels) * others).clip(upper=1)
+
+    def _by_range(self, differences: Mapping[str, Floats]) -> pd.Series:
+        """By Hansen, Lunde and Nason's range statistic."""
         from arch.bootstrap import MCS
 
         distinct: list[Floats] = []

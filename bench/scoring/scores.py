@@ -20,6 +20,7 @@ from bench.scoring.resampling import Resampler
 from bench.scoring.trading import Trader, tradable
 from bench.scoring.verdict import (
     LEVEL,
+    baseline_losses,
     degrees_of_freedom,
     loss_differences,
     noisiness,
@@ -88,6 +89,7 @@ class Scorer:
         self._breakdowns = breakdowns.Breakdowns(self._origins, settings.horizon)
         self._averages: dict[str, dict[str, Average]] = {}
         self._differences: dict[str, Floats] = {}
+        self._baseline_losses: Floats = np.empty(0)
         self._intervals: dict[str, tuple[float, float]] = {}
         self._ratios: dict[str, float] = {}
         self._noise: list[float] = []
@@ -128,6 +130,7 @@ class Scorer:
             self._parts.append(self._breakdowns.of_seed(model, seed, *again))
         if losses:
             self._differences[model] = loss_differences(losses, origins)
+            self._baseline_losses = baseline_losses(losses, origins)
             if self._testable and [model] != self._baselines:
                 self._intervals[model] = self._resampler.interval(losses)
                 self._ratios[model] = losses.relative_rmse(origins.series)
@@ -144,14 +147,16 @@ class Scorer:
         return references
 
     def _tests(self) -> pd.DataFrame:
-        differences = self._differences
+        differences, baseline = self._differences, self._baseline_losses
         challengers = {m: each for m, each in differences.items() if [m] != self._baselines}
-        tests = verdicts(challengers, self._overlap).reindex(list(differences))
+        tests = verdicts(challengers, self._overlap, baseline).reindex(list(differences))
         tests["verdict"] = tests["verdict"].where(tests["verdict"].notna(), "same")
         bounds = [self._intervals.get(model, (np.nan, np.nan)) for model in tests.index]
         tests[["rel_rmse_low", "rel_rmse_high"]] = np.reshape(bounds, (-1, 2))
         is_tested = tests["p_value"].notna().any()
-        tests["mcs_p"] = self._resampler.confidence_set(differences) if is_tested else np.nan
+        tests["mcs_p"] = (
+            self._resampler.confidence_set(differences, baseline) if is_tested else np.nan
+        )
         return tests
 
     def _withhold_split_verdicts(self, scores: pd.DataFrame) -> list[str]:

@@ -22,6 +22,10 @@ def loss_differences(losses: Losses, origins: Origins) -> Floats:
     return origins.by_date((losses.model - losses.baseline).mean(axis=1))
 
 
+def baseline_losses(losses: Losses, origins: Origins) -> Floats:
+    return origins.by_date(losses.baseline.mean(axis=1))
+
+
 def degrees_of_freedom(origins: int, overlap: float) -> int:
     """How many cosine terms estimate the variance; 0 if there are too few origins for a test.
 
@@ -59,12 +63,12 @@ def diebold_mariano(differences: Floats, overlap: float) -> tuple[float, float]:
     return float(test.statistic), float(test.pvalue)
 
 
-def p_value(differences: Floats, overlap: float) -> float:
-    """The larger of two, or NaN if there are too few origins."""
-    return _tests(differences, overlap)[-1]
+def p_value(differences: Floats, overlap: float, rival: Floats | None = None) -> float:
+    """The larger of two, or NaN if there are too few origins. `rival` is the loss subtracted."""
+    return _tests(differences, overlap, rival)[-1]
 
 
-def _tests(differences: Floats, overlap: float) -> tuple[float, float, float]:
+def _tests(differences: Floats, overlap: float, rival: Floats | None) -> tuple[float, float, float]:
     """The usual test rejects too often at long horizons, and wherever losses persist.
 
     With the equal-weighted cosine variance the statistic is Student's t in those cases too.
@@ -75,7 +79,11 @@ def _tests(differences: Floats, overlap: float) -> tuple[float, float, float]:
     if not (terms := degrees_of_freedom(len(differences), overlap)):
         return statistic, usual, np.nan
     with np.errstate(all="ignore"):
-        by_cosines = abs(differences.mean()) / _standard_error(differences, terms)
+        noise = differences
+        if rival is not None:  # a steady ratio of losses is no noise, though volatility moves both
+            both = differences + 2 * rival
+            noise = differences - differences.mean() / both.mean() * both
+        by_cosines = abs(differences.mean()) / _standard_error(noise, terms)
     return statistic, usual, float(np.fmax(usual, 2 * stdtr(terms, -by_cosines)))
 
 
@@ -85,10 +93,12 @@ def _standard_error(values: Floats, terms: int) -> np.float64:
     return np.sqrt(np.mean(dct(values, norm="ortho")[1 : terms + 1] ** 2) / len(values))
 
 
-def verdicts(differences: Mapping[str, Floats], overlap: float) -> pd.DataFrame:
+def verdicts(
+    differences: Mapping[str, Floats], overlap: float, baseline: Floats | None = None
+) -> pd.DataFrame:
     """Each model's `verdict`, its test, and its `p_value` after Holm's adjustment."""
     table = pd.DataFrame(
-        [_tests(each, overlap) for each in differences.values()],
+        [_tests(each, overlap, baseline) for each in differences.values()],
         index=list(differences),
         columns=["dm_stat", "dm_p", "p_value"],
         dtype=float,

@@ -23,7 +23,7 @@ def _read(name: str, live: str) -> pd.DataFrame:
     last = f"{frame['ds'].max():%Y-%m-%d}"
     frame.attrs["notes"] = [
         f"The bundled {name} ends on {last}. For data up to today: "
-        f"bench run --models all --dataset '{live}'"
+        f"`bench run --models all --dataset '{live}'`."
     ]
     frame.attrs["exchange"] = None if name == "wti" else "XNYS"
     return frame

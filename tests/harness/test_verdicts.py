@@ -145,3 +145,14 @@ def test_when_pretraining_may_have_seen_the_test_then_better_is_withheld(year, v
     board = " ".join(repr(run).split())
     for sentence in ("may have seen the test period", "the lead of big may come from pretraining"):
         assert (sentence in board) is (verdict == "same")
+
+
+def test_when_models_are_equal_and_horizons_overlap_then_the_confidence_set_keeps_them():
+    assert Contest(horizon=20, origins=250, models=4).dropped(runs=50) <= 0.1
+
+
+def test_when_volatility_shifts_then_a_plainly_poor_model_is_still_worse():
+    moves = np.diff(np.log(walk(401))) * np.where(np.arange(400) < 370, 1, 4)
+    data = pd.DataFrame({"ds": days(400), "close": 100 * np.exp(moves.cumsum())})
+    scores = by_model(bench.run("window_mean, drift", data, origins=200))
+    assert scores.loc["window_mean", "verdict"] == "worse"
