@@ -13,6 +13,7 @@ import numpy as np
 from bench.backtest.block import FITTING, Block, rows_until
 from bench.backtest.fast_path import FastPath, Leak
 from bench.backtest.isolation import isolated, torch_is_unseeded
+from bench.backtest.markets import require_one_market
 from bench.backtest.plan import Dates
 from bench.backtest.results import BlockResult, Problem, Status
 from bench.contract import Forecast, History, Task
@@ -90,6 +91,8 @@ class _Execution:
 
     def run(self, update: int | None) -> BlockResult:
         cutoffs = self.block.cutoffs
+        if hasattr(self.model, "predict_panel"):
+            require_one_market([series.at(cutoffs[0]) for series in self.series])
         self._estimate("fit", 0)
         chosen = {str(k): str(v) for k, v in dict(getattr(self.model, "chosen", {})).items()}
         method = getattr(self.model, "update_panel" if self.as_panel else "update", None)

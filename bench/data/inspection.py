@@ -78,7 +78,8 @@ class Inspection:
             "Groups": listed(sorted(series["group"].dropna().unique()), 12),
             "Snapshots": listed(self.sources),
         }
-        page.items(pair for pair in [*facts.items(), *self._dataset.facts.items()] if pair[1])
+        pairs = [*facts.items(), *self._dataset.facts.items()]
+        page.items((label[:1].upper() + label[1:], text) for label, text in pairs if text)
         shown = series.head(SHOWN).dropna(axis="columns", how="all")
         # Every digit that a person would check against the file.
         digits = dict.fromkeys(("First value", "Last value"), ",.10g")

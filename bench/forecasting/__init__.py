@@ -8,7 +8,7 @@ import pandas as pd
 from bench.api import PathLike, prepare
 from bench.backtest.table import in_target_units
 from bench.backtest.work import Work
-from bench.board.sentences import is_baseline
+from bench.board.sentences import shown_verdicts
 from bench.cache.store import Store
 from bench.forecasting.exchanges import exchange_name
 from bench.forecasting.outlook import FOLDER, Outlook
@@ -82,10 +82,7 @@ def forecast(
 def _statuses(backtest: Run, work: Work) -> pd.DataFrame:
     scores = backtest.scores
     table = scores[["model", "status", "detail"]].copy()
-    verdicts = scores["verdict"].astype(object).mask(is_baseline(backtest), "baseline")
-    table["verdict"] = verdicts.mask(
-        scores["flag"].notna(), verdicts.map("{} (!)".format, "ignore")
-    )
+    table["verdict"] = shown_verdicts(backtest).where(scores["status"] == "ok")
     for result in work.results:
         if problem := result.problem:
             row = table["model"] == result.label

@@ -25,7 +25,7 @@ PUBLISHED = {
 }
 PUBLISHED_ORDER = "ARIMA(0,1,1)(0,1,1)[12]"
 TEST_START = "2017-01-01"
-SARIMA_CALL = "sarima(order=(0,1,1), seasonal_order=(0,1,1), season=12)"
+SARIMA_CALL = "sarima(order=(0,1,1), seasonal_order=(0,1,1), season=12, bands='analytic')"
 MEANS: dict[str, Any] = {"resample": "W-MON", "aggregate": "mean"}
 CLOSES: dict[str, Any] = {"resample": "W-MON", "aggregate": "last"}
 

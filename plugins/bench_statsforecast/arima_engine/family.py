@@ -46,7 +46,7 @@ def levels(history: bench.History, differences: bool) -> Levels:
 
 @dataclass(kw_only=True)
 class ArimaFamily(bench.Batched):
-    bands: Bands = "analytic"
+    bands: Bands = "errors"
     paths: Annotated[int, Interval(ge=100, le=100_000), "How many, if bands='paths'."] = 10_000
 
     @abstractmethod
