@@ -92,6 +92,10 @@ def block(model, data, ends, update=None, **task):
     return run_block(member(model), work, bench.Task(**task), update).outcome
 
 
+def with_analytic_bands(call):
+    return f"{call[:-1]}, bands='analytic')" if "(" in call else f"{call}(bands='analytic')"
+
+
 def fitted(model, data, **task):
     built = member(model)()
     built.fit(data, bench.Task(**task))

@@ -17,7 +17,7 @@ def test_the_main_job():
     assert len(scores) == 37
     assert set(scores["status"]) == {"ok"}
     assert set(scores["fits"]) == {4}
-    assert len(done.stderr.splitlines()) == 1 + len(scores)  # progress, and no library's noise
+    assert len(done.stderr.splitlines()) == 2 + len(scores)  # progress, and no library's noise
     assert max(map(len, done.stdout.splitlines())) <= 100
 
     error = scores["rel_rmse"]

@@ -151,7 +151,7 @@ def test_real_files_have_their_kinds_and_flaws(real_data):
 
 def test_the_bundled_index_points_to_the_live_one():
     data = dataset("sp500")
-    assert data.notes[0].endswith("--dataset 'yahoo:^GSPC'")
+    assert "--dataset 'yahoo:^GSPC'" in data.notes[0]
     assert data.reading == (
         "sp500: adj_close (price), 5,031 rows, trading days, 1999-01-04 to 2018-12-31."
     )

@@ -5,7 +5,7 @@ from statsforecast import StatsForecast
 from statsforecast.models import ARIMA, AutoARIMA, AutoETS, Theta
 
 import bench
-from support import block, dataset, fitted, history, rel_rmse, walk
+from support import block, dataset, fitted, history, rel_rmse, walk, with_analytic_bands
 
 PEERS = {
     "arima": ARIMA(order=(3, 1, 2)),
@@ -96,7 +96,8 @@ def seasonal(rows, noise=0.3):
 @pytest.mark.parametrize("first_end", [60, 150])
 def test_one_pass_equals_the_librarys_forward_at_every_origin(call, peer, y, first_end):
     y, ends = y - y[0], np.arange(first_end, 201, 10)
-    model, task = fitted(call, history(y[:150], "level"), season=12), bench.Task(horizon=14)
+    banded = call if call == "auto_ets" else with_analytic_bands(call)
+    model, task = fitted(banded, history(y[:150], "level"), season=12), bench.Task(horizon=14)
     ours = bench.roll(model, history(y, "level"), ends, task)
     peer.fit(y[:150])
     theirs = [peer.forward(y[:end], 14, level=[80, 95]) for end in ends]

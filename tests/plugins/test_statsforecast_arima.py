@@ -12,7 +12,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 import bench
 from bench_statsforecast.arima_engine.equation import Equation, Orders
 from bench_statsforecast.arima_engine.likelihood import Likelihood
-from support import block, dataset, fitted, history, rel_rmse, walk
+from support import block, dataset, fitted, history, rel_rmse, walk, with_analytic_bands
 
 TASK = bench.Task()
 
@@ -114,7 +114,8 @@ def test_updates_leave_an_ma_root_of_one_when_the_data_does():
 
 @pytest.mark.parametrize("call", ["arima", "arima((0,1,0))", "arma", "auto_arima", "arima_mc"])
 def test_a_flat_series_stays_flat_through_updates(call):
-    forecast = block(call, history(np.full(60, 5.0)), np.arange(55, 60), update=1, horizon=2)
+    banded = call if call == "arima_mc" else with_analytic_bands(call)
+    forecast = block(banded, history(np.full(60, 5.0)), np.arange(55, 60), update=1, horizon=2)
     assert np.allclose(forecast.quantiles, 5)
     assert fitted(call, history(np.full(60, 5.0))).details().facts["Variance of a shock"] < 1e-12
 
@@ -130,7 +131,7 @@ def test_a_flat_series_stays_flat_through_updates(call):
 def test_models_of_returns_have_skill_on_prices_levels_and_returns(call, returns):
     ends, prices = np.arange(1000, 1497), 100 * np.exp((returns / 100 + 0.002).cumsum())
     for y, kind in [(prices, "price"), (returns.cumsum(), "level"), (returns + 3, "stationary")]:
-        forecast = block(call, history(y, kind), ends, horizon=3)
+        forecast = block(with_analytic_bands(call), history(y, kind), ends, horizon=3)
         blank = y[:1000].mean() if kind == "stationary" else y[ends - 1]
         assert (y[ends] - forecast.point[:, 0]).std() < 0.92 * (y[ends] - blank).std()
         low, high = forecast.quantiles[:, 2, [1, -2]].T
@@ -149,8 +150,8 @@ def test_ar_on_prices_is_the_librarys_on_log_returns():
 def test_with_normal_shocks_monte_carlo_bands_are_the_analytic_ones():
     data = history(arma(4000, [0.5]).cumsum(), "level")
     exact, drawn = (
-        block(f"{name}(order=(1,1,0))", data, [4000], horizon=8).quantiles
-        for name in ("arima", "arima_mc")
+        block(call, data, [4000], horizon=8).quantiles
+        for call in ("arima((1,1,0), bands='analytic')", "arima_mc((1,1,0))")
     )
     assert (np.abs(drawn - exact) < 0.03 * np.ptp(exact, axis=-1, keepdims=True)).all()
 
@@ -160,7 +161,7 @@ def test_monte_carlo_bands_take_the_shape_of_the_shocks():
     ends = np.arange(1500, 3000)
     exact, drawn = (
         (y[ends, None] < block(call, history(y, "level"), ends).quantiles[:, 0]).mean(axis=0)
-        for call in ("arima((0,1,1))", "arima((0,1,1), bands='paths')")
+        for call in ("arima((0,1,1), bands='analytic')", "arima((0,1,1), bands='paths')")
     )
     assert np.abs(drawn - TASK.quantiles).max() < 0.05 < 0.1 < np.abs(exact - TASK.quantiles).max()
 
@@ -173,8 +174,8 @@ def test_a_cutoffs_draws_depend_on_the_seed_and_on_no_other_cutoff():
     assert not np.allclose(second.predict(history(y), bench.Task(horizon=4)).quantiles, many[2])
 
 
-def test_bands_can_be_left_to_the_run():
-    assert block("arima(bands='errors')", history(walk(100)), [90]).quantiles is None
+def test_by_default_bands_are_left_to_the_run():
+    assert block("arima", history(walk(100)), [90]).quantiles is None
 
 
 @pytest.mark.parametrize("unit", [1, 1e-6])

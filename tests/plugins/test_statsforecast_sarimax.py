@@ -79,7 +79,7 @@ def test_no_step_reads_a_past_only_covariate_after_the_cutoff():
     later = np.arange(ROWS) >= ENDS[9]
     changed = {name: np.where(later, 1000, values) for name, values in columns.items()}
     other = bench.roll(model, history(y, **changed), ENDS, task)
-    assert np.array_equal(real.quantiles[:10], other.quantiles[:10])
+    assert np.array_equal(real.point[:10], other.point[:10])
     assert not np.allclose(real.point[10], other.point[10], rtol=1e-6)
 
 
