@@ -1,5 +1,6 @@
 """The checks of an audit."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -56,7 +57,10 @@ class Auditor:
         self._member, self._data, self._noise, self._settings = member, data, noise, settings
 
     def checks(self) -> Iterator[Check]:
+        had_torch = "torch" in sys.modules
         first = self._run(self._data)
+        if not had_torch and "torch" in sys.modules:  # it had more threads than later runs will
+            first = self._run(self._data)
         yield self._contract(first)
         if isinstance(first.outcome, Forecast):
             yield self._repeatability(first.outcome)

@@ -67,6 +67,23 @@ def test_the_command_exits_with_1_on_a_finding_and_says_what_to_fix(way, status)
     assert ("trailing windows" in " ".join(done.stdout.split())) == bool(status)
 
 
+def test_when_a_model_is_the_first_to_import_torch_then_its_threads_are_no_finding():
+    plugin = (
+        PLUGIN
+        + """
+def by_threads(y, ends):
+    import torch
+    torch.manual_seed(0)
+    return y[ends - 1] + torch.get_num_threads()
+
+VALUES["threads"] = by_threads
+"""
+    )
+    file = write("fast.py", plugin)
+    done = cli("audit", "fast('threads')", "--plugin", file, OMP_NUM_THREADS="2")
+    assert done.returncode == 0, done.stdout
+
+
 def test_when_gaps_in_a_covariate_are_filled_backwards_then_the_audit_finds_it():
     class Backfills(bench.Batched):
         def fit(self, history, task):
