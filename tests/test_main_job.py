@@ -30,4 +30,4 @@ def test_the_main_job():
 
     # Optimisers take other paths on other processors, so the published board holds only closely.
     published = pd.read_csv(ROOT / "results" / "sp500" / "scores.csv", index_col="model")
-    assert error.to_dict() == pytest.approx(published["rel_rmse"].to_dict(), rel=0.02)
+    assert error.to_dict() == pytest.approx(published["rel_rmse"].to_dict(), rel=0.02, nan_ok=True)

@@ -7,10 +7,12 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Protocol
 
 from loky.backend import get_context
+from loky.backend import resource_tracker as loky_tracker
 from pebble import ProcessExpired, ProcessPool
 
 from bench.backtest.results import BlockResult, Problem, Status
@@ -52,6 +54,8 @@ class Worker:
             self.stop()
         self._beacon.set_runner(0)
         self._beacon.start_block(LOADING)
+        for tracker in (resource_tracker, loky_tracker):  # starting one would lift the mask
+            tracker.ensure_running()
         # The child inherits the mask, so an early Ctrl-C cannot make it print a traceback.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:

@@ -12,6 +12,7 @@ from importlib import import_module
 import cloudpickle
 from loky import cpu_count
 
+from bench.backtest.interrupts import uninterrupted
 from bench.backtest.pool import Runner, workers
 from bench.backtest.results import ModelResult, Problem
 from bench.backtest.work import Work
@@ -99,9 +100,10 @@ class _Schedule:
             self._queues[job.libraries].append(job)
 
     def run(self, watch: Watcher, preload: Sequence[str]) -> None:
-        self._hand_out()
-        for module in preload:
-            import_module(module)
+        with uninterrupted():
+            self._hand_out()
+            for module in preload:
+                import_module(module)
         while self._running:
             wait([runner.future for runner in self._running], _POLL_S, FIRST_COMPLETED)
             self._collect()

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import psutil
 import pytest
 
 import bench
+from bench.backtest.interrupts import uninterrupted
 from bench.backtest.pool import Worker
 from faulty_plugin import Last, Logged, Meddles
 from processes import is_running, noted_fits, noted_pids, wait_until
@@ -234,3 +236,16 @@ def test_when_a_model_cannot_be_pickled_then_only_it_fails():
     run = bench.run([bench.ModelSpec("locked", lambda: lock), "drift"], DATA)
     assert by_model(run)["status"].to_dict() == {"naive": "ok", "drift": "ok", "locked": "failed"}
     assert "cannot be sent to a worker" in by_model(run).loc["locked", "detail"]
+
+
+def test_when_a_library_would_swallow_ctrl_c_then_it_comes_afterwards():
+    def swallow():
+        with uninterrupted(), suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            swallow()
+    finally:
+        signal.signal(signal.SIGINT, before)

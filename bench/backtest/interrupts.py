@@ -1,0 +1,23 @@
+"""Holds Ctrl-C back while it could get lost."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A library that is being imported may swallow an interrupt, or make an ImportError of it."""
+    heard: list[int] = []
+    try:
+        with ExitStack() as undo:
+            for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                is_main = threading.current_thread() is threading.main_thread()
+                if is_main and callable(signal.getsignal(ending)):
+                    before = signal.signal(ending, lambda number, _: heard.append(number))
+                    undo.callback(signal.signal, ending, before)
+            yield
+    finally:
+        for number in heard:
+            signal.raise_signal(number)
