@@ -9,6 +9,7 @@ import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from importlib.machinery import PathFinder
 from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
@@ -125,6 +126,8 @@ class Installation:
     def _read_package(self, name: str) -> _Package:
         _, library_folders, plugins = self._libraries
         roots = roots_of(name)
+        if roots and _is_shadowed(name):
+            return _Package(is_certain=False)
         homes = {root.parent.resolve() for root in roots}
         if not roots or (name not in plugins and homes <= library_folders):
             return _Package()
@@ -152,6 +155,14 @@ def roots_of(name: str) -> tuple[Path, ...]:
     if spec is None or spec.origin in ("built-in", "frozen"):
         return ()
     return tuple(Path(root) for root in spec.submodule_search_locations or [spec.origin or ""])
+
+
+def _is_shadowed(name: str) -> bool:
+    """Whether a new worker would find another file than this process has imported."""
+    fresh, ours = PathFinder.find_spec(name), find_spec(name)
+    if not (fresh and fresh.origin and ours and ours.origin):
+        return False
+    return Path(fresh.origin).resolve() != Path(ours.origin).resolve()
 
 
 def _files(root: Path) -> Iterator[Path]:

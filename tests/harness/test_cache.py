@@ -185,6 +185,16 @@ def test_when_a_module_that_a_plugin_imports_is_edited_then_it_is_fitted_again(r
         assert to_fit("mine", plugins="mine.py") == {"naive": 0, "mine": blocks}
 
 
+def test_when_workers_would_import_another_module_of_that_name_then_nothing_is_kept(restart):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(write("earlier/helper.py", "VALUE = 0").parent)
+        importlib.import_module("helper")
+    write("mine.py", PLUGIN.format("import helper; self.value = helper.VALUE"))
+    for value in (1, 20):
+        write("helper.py", f"VALUE = {value}")
+        assert value_of_mine() == value
+
+
 def test_when_any_file_of_an_installed_plugin_changes_then_it_is_fitted_again(restart):
     install("shop", "1", entry_point="shop")
     write("site/shop/__init__.py", PLUGIN.format("self.value = 1"))

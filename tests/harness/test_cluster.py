@@ -18,7 +18,7 @@ distributed = pytest.importorskip("distributed")
 
 DATA = prices(50)
 PLUGIN = """
-import bench, helper
+import bench, neighbour
 from faulty_plugin import Last
 
 @bench.hookimpl
@@ -104,11 +104,11 @@ def test_when_the_command_is_killed_then_the_cluster_ends_its_blocks(address):
 def test_when_a_worker_has_other_source_then_the_run_is_refused_and_keeps_nothing(
     address, tmp_path, monkeypatch
 ):
-    write("helper.py", "VALUE = 'there'")  # in the workers' folder, which they search first
-    monkeypatch.syspath_prepend(write(tmp_path / "helper.py", "VALUE = 'here'").parent)
+    write("neighbour.py", "VALUE = 'there'")  # in the workers' folder, which they search first
+    monkeypatch.syspath_prepend(write(tmp_path / "neighbour.py", "VALUE = 'here'").parent)
     monkeypatch.syspath_prepend(tmp_path)
     plugin = write("mine.py", PLUGIN)
-    with pytest.raises(bench.InputError, match="has other source of helper, so"):
+    with pytest.raises(bench.InputError, match="has other source of neighbour, so"):
         bench.run("mine", DATA, plugins=plugin, scheduler=address)
     assert bench.run("mine", DATA, plugins=plugin, dry_run=True)["cached"][1] == 0
 
