@@ -85,11 +85,13 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
         )
     cutoffs = calendar[_cutoff_rows(calendar, settings)]
     frequency = infer_frequency(longest.dates)
-    yearly = max(1, round(frequency.rows_per_year / settings.step))
+    known = [int(series.dates.searchsorted(cutoffs[0], "right")) for series in dataset.series]
+    # The defaults shape the forecasts, so no date after the first cutoff may decide them.
+    so_far = infer_frequency(dataset.series[int(np.argmax(known))].dates[: max(known)])
+    yearly = max(1, round(so_far.rows_per_year / settings.step))
     refit = None if settings.refit == "never" else settings.refit or yearly
 
     # A series joins at the first refit where it has a year of history, or half of the longest's.
-    known = [int(series.dates.searchsorted(cutoffs[0], "right")) for series in dataset.series]
     needed = max(MIN_TRAINING_ROWS, min(ROWS_TO_JOIN, max(known) // 2))
     tested, left_out = [], []
     for series in dataset.series:
@@ -121,7 +123,7 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
         horizon=settings.horizon,
         cutoffs=cutoffs,
         refit=refit,
-        season=settings.season or frequency.season,
+        season=settings.season or so_far.season,
         window=settings.window,
         rows_to_join=needed,
         tested=tuple(tested),

@@ -213,3 +213,10 @@ def test_when_a_run_is_past_the_limit_then_it_is_refused_before_any_fit():
     frame = pd.DataFrame({"ds": pd.date_range("2020", periods=30_000, freq="min"), "y": 1.0})
     with pytest.raises(bench.InputError, match="the limit is 50,000,000"):
         bench.run("drift", frame, origins=15_000, horizon=10_000)
+
+
+def test_when_the_spacing_changes_after_the_first_cutoff_then_season_and_refit_stay():
+    months = pd.date_range("2000-01-01", periods=60, freq="MS")
+    dates = months.append(pd.bdate_range("2005-01-01", periods=300))
+    made = plan(pd.DataFrame({"ds": dates, "y": range(360)}), test_start="2005-01-01")
+    assert (made.season, made.refit) == (12, 12)
