@@ -86,8 +86,9 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
     cutoffs = calendar[_cutoff_rows(calendar, settings)]
     frequency = infer_frequency(longest.dates)
     known = [int(series.dates.searchsorted(cutoffs[0], "right")) for series in dataset.series]
-    # The defaults shape the forecasts, so no date after the first cutoff may decide them.
-    so_far = infer_frequency(dataset.series[int(np.argmax(known))].dates[: max(known)])
+    # The defaults shape the forecasts, so no later day may decide them. Bars count by whole days.
+    dates = dataset.series[int(np.argmax(known))].dates
+    so_far = infer_frequency(dates[: dates.searchsorted(cutoffs[0].astype("M8[D]") + 1)])
     yearly = max(1, round(so_far.rows_per_year / settings.step))
     refit = None if settings.refit == "never" else settings.refit or yearly
 
