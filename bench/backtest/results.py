@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -34,6 +34,7 @@ class BlockResult:
     identity: str = ""  # the model's call with its defaults filled in
     updates: bool = False  # whether the model could be updated
     chosen: Mapping[str, str] = field(default_factory=dict)
+    columns_read: Sequence[str] = ()  # the covariates that the model looked at
     inputs: Mapping[str, str] = field(default_factory=dict)  # see bench.cache.inputs
 
 

@@ -33,14 +33,6 @@ def forecast_command(
         Path | None,
         typer.Option(metavar="DIR", help="The files' folder. Default: a new one in results/runs."),
     ] = None,
-    exchange: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CODE",
-            help="The calendar that dates the steps, such as XLON. Default: from the data.",
-            rich_help_panel="Data",
-        ),
-    ] = None,
     refresh: RefreshOption = False,
     no_cache: NoCacheOption = False,
     verbose: VerboseOption = False,
@@ -51,7 +43,7 @@ def forecast_command(
 
     require_default_folder(out)
     settings |= {"study": study, "out": out, "no_cache": no_cache, "refresh": refresh}
-    outlook = bench.forecast(exchange=exchange, progress=True, verbose=verbose, **settings)
+    outlook = bench.forecast(progress=True, verbose=verbose, **settings)
     if out is None:
         out = new_folder(RUNS, f"forecast-{outlook.backtest.record.data.name}")
         outlook.save(out)

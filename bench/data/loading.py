@@ -111,7 +111,7 @@ def load_dataset(
         known=tuple(known),
         held_back=tuple(joined.held_back) if is_row_late else (),
         tradable=bool(is_price.any()) and is_close and not averaged and settings.aggregate != "sum",
-        exchange=fetched.exchange,
+        exchange=_exchange(settings, fetched),
         sources=snapshots,
         pinned={
             "dataset": fetched.pinned,
@@ -132,6 +132,14 @@ def _fetch(
     if not settings.dataset:
         raise InputError("Name a dataset with --dataset: a file, or one of `bench list datasets`.")
     return fetch(settings.dataset, layout, registry, refresh)
+
+
+def _exchange(settings: DataSettings, fetched: Fetched) -> str | None:
+    if not settings.exchange:
+        return fetched.exchange
+    from bench.data.exchanges import exchange_name  # its library is slow to import
+
+    return exchange_name(settings.exchange)
 
 
 def _checked(

@@ -10,7 +10,6 @@ from bench.backtest.table import in_target_units
 from bench.backtest.work import Work
 from bench.board.sentences import shown_verdicts
 from bench.cache.store import Store
-from bench.forecasting.exchanges import exchange_name
 from bench.forecasting.outlook import FOLDER, Outlook
 from bench.forecasting.plan import plan_ahead
 from bench.forecasting.table import outlook_table
@@ -23,7 +22,6 @@ def forecast(
     models: Any = None,
     dataset: PathLike | pd.DataFrame | pd.Series | None = None,
     *,
-    exchange: str | None = None,
     study: PathLike | None = None,
     plugins: Any = (),
     out: PathLike | None = None,
@@ -36,16 +34,12 @@ def forecast(
     """Forecasts `horizon` steps past the data's end with each model that passes its backtest.
 
     It takes the arguments of `bench.run`, but `models` is by default the random walk alone.
-
-    Args:
-        exchange: exchange_calendars' name for the calendar that dates the steps, such as "XLON".
     """
     if out is not None:
         FOLDER.require_writable(Path(out))
-    exchange = exchange_name(exchange) if exchange else None
     stored = one_study(study, dataset)
     job = prepare(models, dataset, stored, plugins, options, no_cache, refresh, NAIVE)
-    plan = plan_ahead(job.work.plan, job.data, exchange or job.data.exchange)
+    plan = plan_ahead(job.work.plan, job.data)
     backtest = job.backtest(progress, verbose)
 
     passed = backtest.scores["model"][backtest.scores["status"] == "ok"]

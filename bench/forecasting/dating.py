@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bench.data.exchanges import calendar_of, recognise
 from bench.data.frequency import Frequency, infer_frequency
-from bench.forecasting.exchanges import calendar_of, recognise
 from bench.wording import listed
 
 _MEMORY = pd.Timedelta(days=3 * 365)  # markets add and drop holidays

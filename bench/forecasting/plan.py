@@ -15,7 +15,7 @@ from bench.forecasting.dating import next_dates
 from bench.wording import counted, listed
 
 
-def plan_ahead(backtest: Plan, dataset: Dataset, exchange: str | None) -> Plan:
+def plan_ahead(backtest: Plan, dataset: Dataset) -> Plan:
     """Models see each series as they did in the backtest. The notes say how the steps are dated."""
     derived = calendar_columns(pd.DatetimeIndex([]), backtest.frequency)
     if unknown := [name for name in dataset.known if name not in derived]:
@@ -33,7 +33,7 @@ def plan_ahead(backtest: Plan, dataset: Dataset, exchange: str | None) -> Plan:
             left_out.append(history)
             continue
         try:
-            dating = next_dates(series.dates, backtest.horizon, exchange)
+            dating = next_dates(series.dates, backtest.horizon, dataset.exchange)
         except (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta):
             raise InputError("The steps would end after 2262. Give a shorter --horizon.") from None
         rules[dating.rule].append(series.name)

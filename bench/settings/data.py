@@ -17,7 +17,8 @@ _PERIODS = {
     "Y": "Y|YE|A|YEAR|YEARLY|ANNUAL",
 }
 _COVARIATE_OPTION = re.compile(
-    r"\s+(?=(?:lag|column|name|decimal|date[-_]format|(?:date|series)[-_]column)=)"
+    r"\s+(?=(?:lag|column|name|unit|decimal|sheet|encoding"
+    r"|date[-_]format|(?:date|series)[-_]column)=)"
 )
 
 
@@ -94,6 +95,12 @@ class DataSettings(BaseModel):
     aggregate: Annotated[Aggregate, BeforeValidator(lower_name)] | None = setting(
         None, "A resampled target's last, mean or sum. Default: last.", "Data", "HOW"
     )
+    exchange: str | None = setting(
+        None,
+        "The exchange on which all the series trade, such as XLON. Default: the source's.",
+        "Data",
+        "CODE",
+    )
     date_column: str | None = setting(None, "The column of dates.", "Data", "COLUMN")
     series_column: str | None = setting(
         None,
@@ -105,6 +112,12 @@ class DataSettings(BaseModel):
         None, "How the file writes dates, such as %d/%m/%Y.", "Data", "FORMAT"
     )
     decimal: Literal[".", ","] | None = setting(None, "The file's decimal mark.", "Data", "MARK")
+    sheet: Annotated[str, BeforeValidator(_text)] | None = setting(
+        None, "The sheet of a workbook to read.", "Data", "NAME"
+    )
+    encoding: str | None = setting(
+        None, "The text encoding of the file, such as gbk or shift_jis.", "Data", "NAME"
+    )
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -18,8 +18,8 @@ class DatasetSpec:
     """A dataset: `load()` gives `ds`, `y`, and optionally `unique_id`, `group` and covariates.
 
     Market columns (`close`, `adj_close`, ...) may stand in for `y`. The frame's `attrs` may hold
-    `notes` for the board, `kind`, `exchange` (a name of exchange_calendars'), and `markets`,
-    the columns that are quoted elsewhere and so may close after the target.
+    `notes` for the board, `kind`, `exchange` (a name of exchange_calendars'), `revised` (as in
+    `SourceSpec`), and `markets`, the columns that are quoted elsewhere and so may close later.
     """
 
     name: str
@@ -37,6 +37,7 @@ class SourceSpec:
     """Claims a prefix: `--dataset name:SYMBOL` calls `load("SYMBOL")`.
 
     What a `live` source gives is kept as a snapshot, and it is called again only on `--refresh`.
+    A `revised` source gives statistics, which may be averaged, published late or revised.
     """
 
     name: str
@@ -45,6 +46,7 @@ class SourceSpec:
     summary: str = ""
     kind: Kind | None = None
     live: bool = False
+    revised: bool = False
 
     def __post_init__(self) -> None:
         require(self, kind=one_of(self.kind, (*get_args(Kind), None)))
@@ -59,3 +61,5 @@ class Layout:
     series_column: str | None = None
     date_format: str | None = None
     decimal: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None

@@ -17,6 +17,7 @@ def bench_datasets() -> list[bench.SourceSpec]:
             "fred",
             fred.load,
             live=True,
+            revised=True,
             summary="Exchange rates, yields and economic series from FRED: fred:DEXUSEU.",
         ),
     ]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import bench
 from bench.contract import date_text
+from bench.data.exchanges import exchange_name
 from bench.forecasting.dating import next_dates
-from bench.forecasting.exchanges import exchange_name
 from support import dataset
 
 
