@@ -23,7 +23,7 @@ from bench.toolkit.examples import Examples
 from bench.toolkit.learners import Batched, Learner, Updatable, require_rows
 from bench.toolkit.nets import NetLearner
 from bench.toolkit.nonlinearity import nonlinearity_test
-from bench.toolkit.rolling import known_ahead, predict, roll, step_errors, until
+from bench.toolkit.rolling import known_ahead, predict, roll, since, step_errors, until
 from bench.toolkit.training import EarlyStopping, Net, Window, pick_device
 
 if TYPE_CHECKING:
@@ -125,6 +125,7 @@ __all__ = [
     "run",
     "run_study",
     "score",
+    "since",
     "step_errors",
     "until",
     "windows",

@@ -18,6 +18,7 @@ from bench.board.progress import watch_progress
 from bench.cache.store import Store
 from bench.data.dataset import Dataset
 from bench.data.loading import load_dataset, name_or_frame
+from bench.data.risk_free import RiskFree, load_risk_free
 from bench.errors import DataWarning
 from bench.models.lineup import MEAN, baseline_call, gather, line_up
 from bench.registry import Registry, open_registry
@@ -93,11 +94,14 @@ class Job:
     data: Dataset
     registry: Registry
     metrics: Sequence[MetricSpec]
+    risk_free: RiskFree
     notes: Sequence[str]
 
     def backtest(self, progress: bool, verbose: bool) -> Run:
         self.complete(self.work, progress, verbose, _SCORING_LIBRARIES)
-        return assemble(self.work, self.data, self.registry, self.metrics, self.notes)
+        return assemble(
+            self.work, self.data, self.registry, self.metrics, self.risk_free, self.notes
+        )
 
     def complete(
         self, work: Work, progress: bool, verbose: bool, preload: Sequence[str] = ()
@@ -129,12 +133,14 @@ def prepare(
     data = load_dataset(settings, frame, registry, refresh)
     notes = _changed_data(settings, data)
     plan = make_plan(data, settings)
+    risk_free = load_risk_free(settings.risk_free, registry, refresh)
+    risk_free.at(pd.DatetimeIndex(plan.cutoffs))  # refuses rates that do not cover the test period
     if any(tested.history.kind == "stationary" for tested in plan.tested):
         entries = line_up([MEAN, *calls], registry.models)
     require_manageable(plan, sum(settings.seeds if entry.is_random else 1 for entry in entries))
 
     work = Work(entries, plan, settings, registry, None if no_cache else Store())
-    return Job(work, data, registry, metrics, notes)
+    return Job(work, data, registry, metrics, risk_free, notes)
 
 
 def _changed_data(settings: Settings, data: Dataset) -> list[str]:
@@ -158,6 +164,7 @@ def report(
     baseline: str | None = None,
     strategy: str | None = None,
     cost_bps: float | None = None,
+    risk_free: float | PathLike | None = None,
     plugins: Any = (),
     out: PathLike | None = None,
 ) -> Run:
@@ -167,18 +174,23 @@ def report(
     """
     saved = run if isinstance(run, Run) else load(run)
     changes = {"metrics": metrics, "rank_by": rank_by, "baseline": baseline}
-    changes_of_trading = {"strategy": strategy, "cost_bps": cost_bps}
+    changes_of_trading = {"strategy": strategy, "cost_bps": cost_bps, "risk_free": risk_free}
     settings = make_settings(saved.settings.model_dump(), changes, changes_of_trading)
     if baseline:
         require_baseline(str(settings.baseline), saved.scores)
-    installed = open_registry(plugins).metrics
+    registry, origins = open_registry(plugins), saved.origins
+    if risk_free is not None:
+        rates = load_risk_free(settings.risk_free, registry, refresh=False)
+        origins = rates.added_to(origins)
+        settings = settings.model_copy(update={"risk_free": rates.setting})
+    installed = registry.metrics
     in_order = saved.forecasts.sort_values(["unique_id", "cutoff", "step"], kind="stable")
     chosen, circumstances = choose_metrics(settings, installed), saved.record.circumstances
-    scorer = Scorer(in_order, saved.origins, chosen, settings, circumstances)
+    scorer = Scorer(in_order, origins, chosen, settings, circumstances)
     scored = scorer.score(saved.scores, saved.repeats)
     scores = scored.scores
     # What cannot be computed here is kept as it was saved, unless it may no longer hold.
-    if settings.metrics is None and (baseline, strategy, cost_bps) == (None, None, None):
+    if settings.metrics is None and {baseline, *changes_of_trading.values()} == {None}:
         kept = [metric for metric in saved.record.findings.metrics if metric.name not in installed]
         scores = scores.merge(saved.scores[["model", *(metric.name for metric in kept)]])
         scored.findings.metrics += kept
@@ -186,6 +198,7 @@ def report(
     rescored = replace(
         saved,
         scores=scores,
+        origins=origins,
         breakdowns=scored.breakdowns,
         settings=settings,
         record=record,

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
 Kind = Literal["price", "level", "stationary"]
+# Whether a target is an average over its period or a revised figure, or only could be an average.
+Averaged = Literal["yes", "maybe", "no"]
 
 # One grid for all models; it holds the 80% and 95% bands.
 QUANTILES = (0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975)

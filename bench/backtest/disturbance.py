@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bench.contract import Floats, History
+from bench.toolkit.watched import map_columns
 
 
 def disturbed(history: History, end: int, seed: int) -> History:
@@ -28,10 +29,8 @@ def partly(changed: History, real: History, part: str | None) -> History:
 
 
 def _mapped(history: History, change: Callable[[Floats], Floats]) -> History:
-    covariates = {
-        name: values if name in history.ahead.covariates else change(values)
-        for name, values in history.covariates.items()
-    }
+    known = history.ahead.covariates
+    covariates = map_columns(history.covariates, lambda n, old: old if n in known else change(old))
     return replace(history, y=change(history.y), covariates=covariates)
 
 

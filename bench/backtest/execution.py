@@ -13,13 +13,13 @@ import numpy as np
 from bench.backtest.block import FITTING, Block, rows_until
 from bench.backtest.fast_path import FastPath, Leak
 from bench.backtest.isolation import isolated, torch_is_unseeded
-from bench.backtest.markets import require_one_market
 from bench.backtest.plan import Dates
 from bench.backtest.results import BlockResult, Problem, Status
 from bench.contract import Forecast, History, Task
 from bench.errors import Decline, one_line
 from bench.models.member import Member
 from bench.toolkit.rolling import BadForecast, Revealed, checked, has_fast_path, joined, predict
+from bench.toolkit.watched import WatchedColumns
 
 # Up to here, checking a fast path would take more calls than it saves.
 _FEW_ORIGINS = 4
@@ -66,9 +66,12 @@ def run_block(
 class _Series:
     """One series of a block, and its forecasts so far."""
 
-    def __init__(self, block: Block, number: int, first_origin: int, horizon: int) -> None:
+    def __init__(
+        self, block: Block, number: int, first_origin: int, horizon: int, read: set[str]
+    ) -> None:
         span = block.spans[number]
-        self.history = block.rows_of(span, horizon)
+        history = block.rows_of(span, horizon)
+        self.history = replace(history, covariates=WatchedColumns(history.covariates, read))
         self.revealed = Revealed(self.history, len(self.history.y), horizon)
         self.ends, self.cutoffs = span.ends - span.start, span.cutoffs
         self.first_origin = first_origin
@@ -87,12 +90,13 @@ class _Execution:
         self.model, self.block, self.task, self.reach = model, block, task, reach
         self.as_panel = block.pooled or (not hasattr(model, "fit") and hasattr(model, "fit_panel"))
         firsts = np.cumsum([0, *(len(span.ends) for span in block.spans[:-1])]).tolist()
-        self.series = [_Series(block, n, first, task.horizon) for n, first in enumerate(firsts)]
+        self.read: set[str] = set()
+        self.series = [
+            _Series(block, n, first, task.horizon, self.read) for n, first in enumerate(firsts)
+        ]
 
     def run(self, update: int | None) -> BlockResult:
         cutoffs = self.block.cutoffs
-        if hasattr(self.model, "predict_panel"):
-            require_one_market([series.at(cutoffs[0]) for series in self.series])
         self._estimate("fit", 0)
         chosen = {str(k): str(v) for k, v in dict(getattr(self.model, "chosen", {})).items()}
         method = getattr(self.model, "update_panel" if self.as_panel else "update", None)
@@ -112,7 +116,13 @@ class _Execution:
             [series.pieces[origin] for series, origin in pieces],
             (series.history.dates[series.ends[origin] - 1] for series, origin in pieces),
         )
-        return BlockResult(forecast, updates=updates, chosen=chosen)
+        return BlockResult(
+            forecast,
+            updates=updates,
+            chosen=chosen,
+            columns_read=sorted(self.read),
+            read_other_series=len(self.series) > 1 and hasattr(self.model, "predict_panel"),
+        )
 
     def _estimate(self, method: str, origin: int) -> None:
         self.reach(FITTING if self.block.pooled else origin)

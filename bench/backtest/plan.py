@@ -1,16 +1,18 @@
 """Chooses the cutoffs and cuts them into blocks. The plan is the same for every model."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.contract import Ahead, Floats, History, Kind, Rows, date_text
+from bench.backtest.continuation import continuation
+from bench.contract import Ahead, History, Rows, date_text
 from bench.data.adjustment import rebased
 from bench.data.dataset import Dataset, Series
 from bench.data.frequency import Frequency, infer_frequency
+from bench.data.kinds import kind_of
 from bench.errors import InputError
 from bench.settings import Settings
 from bench.wording import counted, listed
@@ -93,19 +95,26 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
     refit = None if settings.refit == "never" else settings.refit or yearly
 
     # A series joins at the first refit where it has a year of history, or half of the longest's.
-    needed = max(MIN_TRAINING_ROWS, min(ROWS_TO_JOIN, max(known) // 2))
+    needed = settings.min_history or max(MIN_TRAINING_ROWS, min(ROWS_TO_JOIN, max(known) // 2))
+    survivor = max(dataset.series, key=lambda series: (series.dates.values[-1], len(series.y)))
     tested, left_out = [], []
-    for series in dataset.series:
-        blocks = _ends_by_block(series, cutoffs, refit or len(cutoffs), needed, settings.horizon)
+    for series, known_rows in zip(dataset.series, known, strict=True):
+        blocks = _ends_by_block(series, cutoffs, refit or len(cutoffs), needed)
+        history, factor = seen_by_models(series, dataset, blocks[0][0] if blocks else known_rows)
+        if (series.dates.values > cutoffs[-1]).sum() < settings.horizon:
+            ahead = continuation(
+                series, survivor, calendar, so_far, dataset.known, settings.horizon
+            )
+            history = replace(history, ahead=ahead)
         if blocks:
-            tested.append(_tested(series, blocks, dataset, settings.window))
+            spans = (Span(history, window_start(int(e[0]), settings.window), e) for e in blocks)
+            tested.append(Tested(series, factor, tuple(spans)))
         else:
-            known_rows = int(series.dates.searchsorted(cutoffs[0], "right"))
-            left_out.append(seen_by_models(series, dataset, known_rows)[0])
+            left_out.append(history)
     if not tested:
         raise InputError(
-            f"No series of {dataset.name} has both {needed} rows before a cutoff and "
-            f"{settings.horizon} after it. Choose another test period."
+            f"No series of {dataset.name} has {needed} rows at a refit and an origin after it. "
+            "Choose another test period, or a lower --min-history."
         )
     notes = []
     if settings.update and settings.update >= (between := min(refit or math.inf, len(cutoffs))):
@@ -117,7 +126,8 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
         notes.append(
             f"Left out {counted(len(left_out), 'series', 'series')} with no origin in the test "
             f"period, or under {needed} rows at every refit: "
-            f"{listed([history.name for history in left_out])}."
+            f"{listed([history.name for history in left_out])}. "
+            "A lower --min-history, or more frequent refits, lets shorter series in."
         )
     return Plan(
         frequency=frequency,
@@ -159,14 +169,13 @@ def _cutoff_rows(calendar: np.ndarray, settings: Settings) -> Rows:
     return np.arange(latest - (count - 1) * step, latest + 1, step)
 
 
-def _ends_by_block(
-    series: Series, cutoffs: np.ndarray, refit: int, needed: int, horizon: int
-) -> list[Rows]:
+def _ends_by_block(series: Series, cutoffs: np.ndarray, refit: int, needed: int) -> list[Rows]:
+    """One later row makes an origin. Asking for a whole horizon would hide how a series ended."""
     dates = series.dates.values
     ends = np.searchsorted(dates, cutoffs, "right")
     refit_of = np.arange(len(cutoffs)) // refit
     has_joined = ends[refit_of * refit] >= needed
-    usable = has_joined & (dates[ends - 1] == cutoffs) & (ends + horizon <= len(dates))
+    usable = has_joined & (dates[ends - 1] == cutoffs) & (ends < len(dates))
     if not usable.any():
         return []
     return np.split(ends[usable], np.flatnonzero(np.diff(refit_of[usable])) + 1)
@@ -174,12 +183,6 @@ def _ends_by_block(
 
 def window_start(rows: int, window: int | None) -> int:
     return max(0, rows - window) if window else 0
-
-
-def _tested(series: Series, blocks: list[Rows], dataset: Dataset, window: int | None) -> Tested:
-    history, factor = seen_by_models(series, dataset, int(blocks[0][0]))
-    spans = (Span(history, window_start(int(ends[0]), window), ends) for ends in blocks)
-    return Tested(series, factor, tuple(spans))
 
 
 def seen_by_models(series: Series, dataset: Dataset, training_rows: int) -> tuple[History, float]:
@@ -195,10 +198,3 @@ def seen_by_models(series: Series, dataset: Dataset, training_rows: int) -> tupl
         ahead=Ahead(series.dates[:0], {name: np.empty(0) for name in dataset.known}),
     )
     return history, factor
-
-
-def kind_of(training: Floats) -> Kind:
-    """Stationary if the mean beats the last value, which is so below an autocorrelation of 1/2."""
-    if len(training) < 50:  # a short walk can look like noise
-        return "level"
-    return "stationary" if training.var() < np.mean(np.diff(training) ** 2) else "level"

@@ -32,6 +32,7 @@ class BlockResult:
     outcome: Forecast | Problem  # a forecast has a row for each of the block's places
     seconds: float = 0.0
     identity: str = ""  # the model's call with its defaults filled in
+    read_other_series: bool = False  # whether one series' forecast could see the others' rows
     updates: bool = False  # whether the model could be updated
     chosen: Mapping[str, str] = field(default_factory=dict)
     columns_read: Sequence[str] = ()  # the covariates that the model looked at

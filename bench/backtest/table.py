@@ -62,7 +62,12 @@ def point_of(forecast: Forecast) -> Floats | None:
 def forecast_table(
     tracks: Sequence[Track], horizon: int, forecasts: Mapping[str, Forecast], bands: bool = True
 ) -> pd.DataFrame:
-    """A row per model, series, cutoff and step, in that order."""
+    """A row per model, series, cutoff and step, in that order.
+
+    A step past its series' end has no row. Prices count per share as it was at the cutoff.
+    """
+    shares = np.concatenate([track.shares for track in tracks])[:, None]
+    exists = np.arange(horizon) < np.concatenate([t.steps(horizon) for t in tracks])[:, None]
     parts = [_actuals(track, horizon) for track in tracks]
     actuals = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     rows, models = len(actuals["y"]), len(forecasts)
@@ -71,12 +76,12 @@ def forecast_table(
     numbers = {name: np.full((models, rows), np.nan) for name in names}
     for model, forecast in enumerate(forecasts.values()):
         if (point := point_of(forecast)) is not None:
-            numbers["y_hat"][model] = point.ravel()
+            numbers["y_hat"][model] = (point / shares)[exists]
         if forecast.p_up is not None:
-            numbers["p_up"][model] = forecast.p_up.ravel()
+            numbers["p_up"][model] = forecast.p_up[exists]
         if bands and (quantiles := _bands(tracks, forecast)) is not None:
             for level, name in enumerate(QUANTILE_COLUMNS):
-                numbers[name][model] = quantiles[..., level].ravel()
+                numbers[name][model] = (quantiles[..., level] / shares)[exists]
     table = {"model": np.repeat(np.array(list(forecasts), dtype=object), rows)}
     table |= {name: np.tile(values, models) for name, values in actuals.items()}
     kinds = pd.Categorical.from_codes(table.pop("kind"), get_args(Kind))
@@ -95,15 +100,15 @@ def _bands(tracks: Sequence[Track], forecast: Forecast) -> Floats | None:
 
 
 def _actuals(track: Track, horizon: int) -> dict[str, NDArray[Any]]:
-    series, ends = track.series, track.ends
-    steps = np.tile(np.arange(1, horizon + 1), len(ends))
-    cutoffs = np.repeat(ends - 1, horizon)
+    origins, places = np.nonzero(np.arange(horizon) < track.steps(horizon)[:, None])
+    series, cutoffs, steps = track.series, track.ends[origins] - 1, places + 1
+    shares = track.shares[origins]
     return {
         "unique_id": np.full(len(steps), series.name, dtype=object),
         "cutoff": series.dates.values[cutoffs],
         "ds": series.dates.values[cutoffs + steps],
         "step": steps,
-        "y": series.y[cutoffs + steps],
-        "y_cutoff": series.y[cutoffs],
+        "y": series.y[cutoffs + steps] / shares,
+        "y_cutoff": series.y[cutoffs] / shares,
         "kind": np.full(len(steps), get_args(Kind).index(track.kind), np.int8),
     }

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bench.board.sentences import baseline_name, is_baseline
+from bench.board.sentences import baseline_name, compared
 from bench.pages.page import Page
 from bench.runs.run import Run
 from bench.scoring.losses import Losses
-from bench.scoring.outcomes import Origins, Outcomes
+from bench.scoring.outcomes import Outcomes
 from bench.scoring.scores import BUY_AND_HOLD
 from bench.scoring.trading import Trader
 from bench.scoring.verdict import loss_differences
@@ -27,7 +27,13 @@ _MOST_ROWS = 60
 _LAST_ORIGINS = 120
 _HOPELESS = 1.1  # of rel_rmse
 _BEHIND = {"color": "0.7", "linewidth": 4}  # still seen under a model that always calls up
-_COLOURS = {"better": "#009E73", "same": "#0072B2", "worse": "#D55E00"}
+_COLOURS = {
+    "better": "#009E73",
+    "unverified": "#E69F00",
+    "same": "#0072B2",
+    "worse": "#D55E00",
+    "untested": "0.5",
+}
 
 
 def add_figures(page: Page, run: Run) -> None:
@@ -63,17 +69,17 @@ def add_figures(page: Page, run: Run) -> None:
 class _Drawing:
     def __init__(self, run: Run) -> None:
         self._run, scores = run, run.scores
-        self.best = list(scores["model"][scores["verdict"].notna() & ~is_baseline(run)])
+        self.best = list(compared(run)["model"])
         self.intervals = scores[scores["rel_rmse_low"].notna()].head(_MOST_ROWS)
 
     @cached_property
     def _outcomes(self) -> Outcomes:
         run = self._run
-        return Outcomes(run.forecasts, Origins(run.origins), run.settings.baseline)
+        return Outcomes(run.forecasts, run.origins, run.settings.baseline)
 
     def forecasts(self, figure: Figure) -> None:
         table, model = self._run.forecasts, self.best[0]
-        series = self._run.origins["unique_id"].iloc[0]
+        series = self._outcomes.origins.names[0]
         rows = table[table["model"] == model]
         rows = rows[rows["unique_id"] == series]
         steps = sorted({1, self._run.settings.horizon})
@@ -139,11 +145,10 @@ class _Drawing:
 
     def growth(self, figure: Figure) -> None:
         run, axes = self._run, figure.subplots()
-        trader = Trader(
-            self._outcomes.origins, run.settings, run.record.circumstances.origins_per_year
-        )
-        portfolios = {BUY_AND_HOLD: trader.buy_and_hold(self._outcomes[self.best[0]])}
-        portfolios |= {m: trader.follow(self._outcomes[m]) for m in self.best[:_MOST_LINES]}
+        outcomes = self._outcomes
+        trader = Trader(outcomes, run.settings, run.record.circumstances.origins_per_year)
+        portfolios = {BUY_AND_HOLD: trader.buy_and_hold()}
+        portfolios |= {m: trader.follow(outcomes.traded(m)) for m in self.best[:_MOST_LINES]}
         lines = {}
         for name, portfolio in portfolios.items():
             if portfolio:

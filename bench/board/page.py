@@ -66,11 +66,9 @@ def board_json(run: Run) -> str:
 def _direction(page: Page, run: Run) -> None:
     if metrics := [m for m in metrics_of(run, "direction") if m.name != "always_up"]:
         page.heading("Direction")
-        up = (
-            "above zero"
-            if run.record.test.kinds == ["stationary"]
-            else "above the value at the cutoff"
-        )
+        up = "above the value at the cutoff"
+        if "stationary" in run.record.test.kinds:
+            up += ", or above zero for a stationary series with both signs, such as returns"
         page.text(
             f"Up means {up}. Rows where nothing moved are left out, and a forecast of no change "
             "counts as half right. A model that gives p_up is judged by it."

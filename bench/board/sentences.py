@@ -8,6 +8,7 @@ from bench.models.lineup import MEAN, NAIVE
 from bench.runs.run import Run
 from bench.scoring.scores import ALWAYS_UP, BUY_AND_HOLD
 from bench.scoring.verdict import LEVEL
+from bench.settings.fields import is_rate
 from bench.wording import counted, listed
 
 _IN_WORDS = {NAIVE: "the random walk", MEAN: "the historical mean"}
@@ -19,23 +20,19 @@ def baseline_name(run: Run) -> str:
 
 
 def is_baseline(run: Run) -> pd.Series:
-    return run.scores["model"].map(lambda model: [model] == run.record.findings.baselines)
+    return run.scores["verdict"] == "baseline"
+
+
+def compared(run: Run) -> pd.DataFrame:
+    """The scores of the models whose errors were compared with the baseline's."""
+    scores = run.scores
+    has_errors = ~scores["model"].isin(run.record.findings.without_errors)
+    return scores[(scores["status"] == "ok") & has_errors & ~is_baseline(run)]
 
 
 def shown_verdicts(run: Run) -> pd.Series:
-    """Each model's verdict as a table shows it, or its status if it did not finish."""
-    scores = run.scores
-    words = scores["verdict"].astype(object)
-    if scores["p_value"].isna().all():
-        words[:] = "untested"
-    words = words.mask(_gives_only_p_up(run), "p_up only").mask(is_baseline(run), "baseline")
-    words = words.mask(scores["flag"].notna(), words + " (!)")
-    return words.where(scores["status"] == "ok", scores["status"])
-
-
-def _gives_only_p_up(run: Run) -> pd.Series:
-    compared = run.scores["verdict"].notna()  # none is if the baseline itself has no errors
-    return (run.scores["status"] == "ok") & ~compared & compared.any()
+    """Each model's verdict, or its status if it did not finish."""
+    return run.scores["verdict"].where(run.scores["status"] == "ok", run.scores["status"])
 
 
 def problems(run: Run) -> list[tuple[str, str]]:
@@ -50,8 +47,7 @@ def problems(run: Run) -> list[tuple[str, str]]:
 
 
 def verdict(run: Run) -> str:
-    scores, rival = run.scores, baseline_name(run)
-    judged = scores[scores["verdict"].notna() & ~is_baseline(run)]
+    judged, rival = compared(run), baseline_name(run)
     if judged.empty:
         return f"No model could be compared with {rival}."
     if judged["p_value"].isna().all():
@@ -59,17 +55,17 @@ def verdict(run: Run) -> str:
     better = judged[judged["verdict"] == "better"]
     worse = int((judged["verdict"] == "worse").sum())
     others = f" {worse} of {len(judged)} did worse." if worse else ""
+    doubted = listed(list(judged["model"][judged["verdict"] == "unverified"]))
+    doubt = f"lead of {doubted} is unverified, for the reason below."
     if len(better):
         verb = "beats" if len(better) == 1 else "beat"
         gain = ""
         if "rel_rmse" in better and (least := better["rel_rmse"].min()) < 1:
             gain = f", by {'up to ' * (len(better) > 1)}{_percent(1 - least)} of RMSE"
-        doubt = ", but see the warning" if better["flag"].notna().any() else ""
-        return f"{listed(list(better['model']))} {verb} {rival}{gain}{doubt}.{others}"
-    withheld = judged[(judged["p_value"] < LEVEL) & (judged["dm_stat"] < 0)]
-    if len(withheld):
-        doubt = f"the lead of {listed(list(withheld['model']))} may come from pretraining"
-        return f"No model is shown to beat {rival}: {doubt} on the test period.{others}"
+        others = f" The {doubt}{others}" if doubted else others
+        return f"{listed(list(better['model']))} {verb} {rival}{gain}.{others}"
+    if doubted:
+        return f"No model is shown to beat {rival}: the {doubt}{others}"
     edge = run.record.findings.smallest_edge
     unseen = (
         f"; an edge below {_percent(edge)} of RMSE would likely have gone unseen" if edge else ""
@@ -101,15 +97,16 @@ def facts(run: Run) -> list[tuple[str, str]]:
         "Baseline": _baseline(run),
         "Best": _confidence_set(run),
         "Passive": _references(run),
+        "Cash": _cash(run),
     }
     return [(topic, text) for topic, text in found.items() if text]
 
 
 def _rank(run: Run) -> str:
-    name, scores = run.settings.rank_by, run.scores
+    name = run.settings.rank_by
     meaning = f": RMSE over that of {baseline_name(run)}" if name == "rel_rmse" else ""
     sentence = f"By {name}{meaning}."
-    if callers := list(scores["model"][_gives_only_p_up(run)]):
+    if callers := run.record.findings.without_errors:
         verb = "gives" if len(callers) == 1 else "give"
         sentence += f" {listed(callers)} {verb} only the chance of a rise, and so no error to test."
     return sentence
@@ -178,6 +175,16 @@ def _references(run: Run) -> str:
         error = f" ± {held['sharpe_se']:.2f}" if "sharpe_se" in held else ""
         sentences.append(f"Buy-and-hold has a Sharpe ratio of {held['sharpe']:.2f}{error}.")
     return " ".join(sentences)
+
+
+def _cash(run: Run) -> str:
+    findings, given = run.record.findings, run.settings.risk_free
+    if not findings.references.get(BUY_AND_HOLD):
+        return ""
+    rate = f"Sharpe ratios are in excess of a risk-free rate of {findings.risk_free:.2%} a year"
+    if given is None:
+        return f"{rate}. Give another with --risk-free."
+    return f"{rate}{'' if is_rate(given) else ' on average'}, which cash earns."
 
 
 def trading_rule(run: Run) -> str:

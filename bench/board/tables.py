@@ -88,5 +88,5 @@ def topic_table(
 
 def test_table(page: Page, run: Run) -> None:
     names = ["dm_stat", "dm_p", "p_value", "mcs_p"]
-    rows = run.scores.loc[run.scores["verdict"].notna(), ["model", *names]]
+    rows = run.scores.loc[run.scores[names].notna().any(axis=1), ["model", *names]]
     page.table(rows, dict.fromkeys(names, ".3f") | {"dm_stat": ".2f"})

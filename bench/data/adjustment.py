@@ -1,16 +1,17 @@
-"""Hides later splits and dividends from models."""
+"""Keeps splits out of a price's moves, and hides later splits and dividends from models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from bench.contract import Floats
+from bench.contract import Floats, Rows
 from bench.data.dataset import Series
 from bench.data.table import Table
 
 _PRICES = ("close", "open", "high", "low")
+_RAW_PRICES = (*_PRICES, "price", "last")
 _CLEAR_EVIDENCE = 0.1  # in log points; a day's move can hide a smaller split
 
 
@@ -33,30 +34,59 @@ def rebased(series: Series, target: str) -> tuple[Floats, dict[str, Floats], flo
     return columns.pop(target), columns, factors.get(target, 1.0)
 
 
-def with_later_splits(table: Table, uncut: Table) -> Table:
-    """Records the splits that even the plain prices were adjusted for, as in Yahoo's files.
+def with_splits(table: Table, uncut: Table, target: str) -> Table:
+    """Heeds the splits that the source lists, in the rows that were cut off too.
 
-    A raw price moves on the day of a split. If these do not, their level tells of splits to come.
+    A raw price moves on the day of a split. If the target does, it is restated in the shares of its
+    first row. If not even the plain prices do, as in Yahoo's files, they tell of splits to come.
     """
     splits = uncut.columns.get("split")
-    closes = [c for c in (*_PRICES, "price", "last", "adj_close") if c in uncut.columns]
-    if splits is None or not closes:
+    if splits is None:
         return table
     rows = np.flatnonzero(uncut.continues & (splits[1:] > 0) & (splits[1:] != 1)) + 1
     rows = rows[uncut.dates[rows] != uncut.dates[rows - 1]]  # not twice for a duplicate row
-    prices = uncut.columns[closes[0]]
-    with np.errstate(all="ignore"):
-        moves = np.log(prices[rows] / prices[rows - 1])
-        evidence = np.abs(moves + np.log(splits[rows])) - np.abs(moves)
-    if evidence[np.isfinite(evidence)].sum() <= _CLEAR_EVIDENCE:
-        return table
-    starts = dict(zip(table.names, table.dates[table.bounds[:-1]], strict=True))
+    plain = next((c for c in (*_RAW_PRICES, "adj_close") if c in uncut.columns), target)
+    is_raw = target in (*_RAW_PRICES, plain) and (table.columns[target] > 0).all()
+    codes = {name: code for code, name in enumerate(table.names)}
     later: dict[str, float] = {}
-    for row in rows:
-        name = uncut.names[uncut.codes[row]]
-        if name in starts and uncut.dates[row] > starts[name]:
+    shares = np.ones(len(table.dates))
+    for row, evidence in zip(rows, _adjustment_evidence(uncut, plain, rows), strict=True):
+        if (name := uncut.names[uncut.codes[row]]) not in codes:
+            continue
+        own = table.rows_of(codes[name])
+        if not (since := table.dates[own].searchsorted(uncut.dates[row])):
+            continue
+        if evidence > _CLEAR_EVIDENCE:
             later[name] = later.get(name, 1.0) * float(splits[row])
-    return replace(table, later_splits=later)
+        elif evidence < 0 and is_raw:
+            shares[own][since:] *= splits[row]
+    table = replace(table, later_splits=later)
+    if (shares == 1).all():
+        return table
+    return replace(table, columns=restated(table.columns, target, shares), marks={"shares": shares})
+
+
+def restated(columns: Mapping[str, Floats], target: str, shares: Floats) -> dict[str, Floats]:
+    """The columns that count per share, and the volume, for `shares` of them as one."""
+    factors = dict.fromkeys((*_RAW_PRICES, "dividend", target), shares) | {"volume": 1 / shares}
+    return {name: values * factors.get(name, 1.0) for name, values in columns.items()}
+
+
+def _adjustment_evidence(table: Table, column: str, rows: Rows) -> Floats:
+    """For each split: above zero if its series' prices are adjusted already, below if they are raw.
+
+    A series whose own splits are too small to tell goes with the others.
+    """
+    known = np.flatnonzero(np.abs(table.columns[column]) > 0)
+    if not len(known):
+        return np.zeros(len(rows))
+    after = known.searchsorted(rows)
+    before, after = (known[np.clip(place, 0, len(known) - 1)] for place in (after - 1, after))
+    moves = np.log(np.abs(table.columns[column][after] / table.columns[column][before]))
+    evidence = np.abs(moves + np.log(table.columns["split"][rows])) - np.abs(moves)
+    evidence[(table.codes[before] != table.codes[after]) | (before == after)] = 0
+    own = np.bincount(table.codes[rows], evidence)[table.codes[rows]]
+    return np.where(np.abs(own) > _CLEAR_EVIDENCE, own, evidence.sum())
 
 
 def _factor(columns: dict[str, Floats], fields: Sequence[str]) -> float:

@@ -5,9 +5,10 @@ from datetime import datetime, time, timedelta
 import numpy as np
 import pandas as pd
 
-from bench.contract import Rows, date_text
-from bench.data.columns import DEFAULT_TARGETS, MARKET_COLUMNS, PRICE_COLUMNS, column_name
-from bench.data.table import Dates, Mask, Table
+from bench.contract import Kind, Rows, date_text
+from bench.data.columns import DEFAULT_TARGETS, MARKET_COLUMNS, column_name
+from bench.data.non_prices import without_non_prices
+from bench.data.table import Dates, Table
 from bench.errors import InputError, suggestion
 from bench.wording import counted, listed
 
@@ -118,9 +119,11 @@ def cut(name: str, table: Table, start: datetime | None, end: datetime | None) -
     return table.where(keep)
 
 
-def usable_rows(name: str, table: Table, target: str) -> tuple[Table, list[str]]:
+def usable_rows(
+    name: str, table: Table, target: str, kind: Kind | None = None
+) -> tuple[Table, list[str]]:
     """Leaves out rows without a target, and exact repeats. Nothing is ever filled in."""
-    notes = []
+    table, notes = without_non_prices(table, target, kind)
     if (missing := np.isnan(table.columns[target])).all():
         raise InputError(f"{name} has no value in its column {target!r}.")
     if missing.any():
@@ -137,23 +140,13 @@ def usable_rows(name: str, table: Table, target: str) -> tuple[Table, list[str]]
     if len(repeats := _repeats(table)):
         notes.append(f"Left out {counted(len(repeats), 'exact duplicate row')}.")
         table = table.where(np.bincount(repeats, minlength=len(table.dates)) == 0)
-    infinities = {name: np.isinf(values) for name, values in table.columns.items()}
-    for what, marked in (("Infinite values", infinities), ("Zeros", _absent_prices(table, target))):
-        if marked := {name: rows for name, rows in marked.items() if rows.any()}:
-            told = [f"{name} ({counted(int(rows.sum()), 'row')})" for name, rows in marked.items()]
-            notes.append(f"{what} of {listed(told)} count as missing.")
-            table = table.with_columns(
-                {name: np.where(rows, np.nan, table.columns[name]) for name, rows in marked.items()}
-            )
+    if infinite_in := [name for name, values in table.columns.items() if np.isinf(values).any()]:
+        notes.append(f"Infinite values of {listed(infinite_in)} count as missing.")
+        columns = table.columns
+        table = table.with_columns(
+            {name: np.where(np.isinf(columns[name]), np.nan, columns[name]) for name in infinite_in}
+        )
     return table, notes
-
-
-def _absent_prices(table: Table, target: str) -> dict[str, Mask]:
-    """Vendors write 0 for an open, high or low that they lack. A spread can really be 0."""
-    if target not in (*PRICE_COLUMNS, "price", "last") or (table.columns[target] < 0).any():
-        return {}
-    others = [name for name in PRICE_COLUMNS if name in table.columns and name != target]
-    return {name: (table.columns[name] == 0) & (table.columns[target] > 0) for name in others}
 
 
 def _repeats(table: Table) -> Rows:

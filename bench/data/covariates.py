@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from bench.contract import Floats, date_text
-from bench.data.adjustment import rebased, with_later_splits
+from bench.data.adjustment import rebased, with_splits
 from bench.data.checks import default_target, filled_columns, pick_target, tidy, usable_rows
 from bench.data.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
 from bench.data.dataset import Series
-from bench.data.delays import delayed, own_lags
+from bench.data.delays import after_early_closes, delayed, own_lags
 from bench.data.fetching import Fetched, fetch, is_dataset, source_of
+from bench.data.foretelling import computed_from_later_rows, leading_columns
 from bench.data.frequency import infer_frequency
-from bench.data.known import correlation
 from bench.data.publication import NEXT_DAY, is_held_back, known_from
 from bench.data.selection import Names
 from bench.data.table import Table
@@ -32,6 +32,7 @@ _OPTION_HINT = (
     " A covariate's own options follow its name, as in 'FILE column=x date-format=%d/%m/%Y'."
 )
 _RESERVED = (*MARKET_COLUMNS, *DEFAULT_TARGETS, *EVENT_COLUMNS, "ds", "unique_id", "group")
+_QUOTES = (*MARKET_COLUMNS, "price", "last")
 
 
 @dataclass
@@ -45,7 +46,10 @@ class Joined:
     outdated: dict[str, int] = field(default_factory=dict)  # rows long after its last
     revised: list[str] = field(default_factory=list)
     held_back: list[str] = field(default_factory=list)  # by a day, in case they close later
-    foretelling: list[str] = field(default_factory=list)
+    early_closes: int = 0  # the bars whose high and low came after their close
+    untimed: list[str] = field(default_factory=list)  # whose time of publication is not known
+    leading: list[str] = field(default_factory=list)
+    hindsight: list[str] = field(default_factory=list)
     pinned: list[str] = field(default_factory=list)
     snapshots: list[str] = field(default_factory=list)
 
@@ -63,9 +67,20 @@ class Joined:
                 "market closes first or whose clock is ahead. For one that is out by the time of "
                 "the target's row of that date, give --covariates 'NAME lag=0'."
             )
-        if self.foretelling:
+        if self.early_closes:
             notes.append(
-                f"A change in {listed(self.foretelling)} foretells the target's next one. If its "
+                f"In {counted(self.early_closes, 'bar')} the close is about the open, as in "
+                "Yahoo's currency data, so it dates from the bar's start. Models see the high and "
+                "low of those bars a row later."
+            )
+        if self.hindsight:
+            notes.append(
+                f"The target's later rows go into {listed(self.hindsight)}, as into a centred "
+                "average, so it foretells the target. Compute it from earlier rows alone."
+            )
+        if leading := [name for name in self.leading if name not in self.hindsight]:
+            notes.append(
+                f"A change in {listed(leading)} foretells the target's next one. If its "
                 "value comes out after the target's in the same row, that is a leak: give "
                 "--covariates 'NAME lag=1d', or a longer lag."
             )
@@ -94,39 +109,46 @@ class Join:
                 self._add(text, registry, refresh)
             except InputError as error:
                 hint = (
-                    _OPTION_HINT if re.search("--(date|series|decimal|target)", str(error)) else ""
+                    _OPTION_HINT
+                    if re.search("--(date|series|decimal|target|sheet|enc)", str(error))
+                    else ""
                 )
                 raise InputError(f"--covariates {text!r}: {error}{hint}") from None
-        self._joined.foretelling = [
-            name
-            for name, values in {**self._table.columns, **self._joined.columns}.items()
-            if name not in (*_RESERVED, self._target, *self._known) and self._foretells(values)
-        ]
-        return self._joined
+        table, joined = self._table, self._joined
+        seen = {
+            name: values[table.longest]
+            for name, values in {**table.columns, **joined.columns}.items()
+            if name not in (*_RESERVED, self._target, *self._known)
+        }
+        y = table.columns[self._target][table.longest]
+        joined.leading, joined.hindsight = (
+            leading_columns(y, seen),
+            computed_from_later_rows(y, seen),
+        )
+        return joined
 
     def _delay_own(self, covariates: Sequence[str]) -> list[str]:
         """Delays the table's own columns, and returns the covariates that name none of them."""
-        table, joined = self._table, self._joined
-        markets = [
-            name
-            for name in self._source.markets
-            if name in table.columns and name not in (self._target, *self._known)
-        ]
-        given, joined.pinned = own_lags(covariates, table, self._target, markets)
+        table, joined, target = self._table, self._joined, self._target
+        # A bar is complete at its close. Of any other column, nothing says when it came out.
+        is_at_close = target in (*_QUOTES, "y") and not target.endswith("open")
+        timed = (target, *self._known, *EVENT_COLUMNS, *(_QUOTES if is_at_close else ()))
+        others = [name for name in table.columns if name not in timed]
+        given, joined.pinned = own_lags(covariates, table, target, others)
         if table.frequency.name != "intraday":
-            joined.held_back = [name for name in markets if name not in given]
+            joined.held_back = [n for n in others if n in self._source.markets and n not in given]
         lags = dict.fromkeys(joined.held_back, NEXT_DAY) | given
-        joined.columns, joined.rules = delayed(table, lags)
+        joined.untimed = [name for name in others if name not in lags]
+        late, joined.early_closes = after_early_closes(table)
+        late.pop(target, None)
+        lagged, joined.rules = delayed(table, lags)
+        joined.columns = late | lagged
         return [text for text in covariates if text not in joined.pinned]
 
     def _add(self, text: str, registry: Registry, refresh: bool) -> None:
-        dataset, words = split_covariate(text)
-        options = {k.replace("-", "_"): v for k, _, v in (word.partition("=") for word in words)}
-        lag, name, wanted = (options.pop(key, None) for key in ("lag", "name", "column"))
-        if options.get("decimal", ".") not in (".", ","):
-            raise InputError("decimal= takes a point or a comma.")
-        fetched = fetch(dataset, Layout(target=wanted, **options), registry, refresh)
-        self._joined.pinned.append(" ".join([fetched.pinned or dataset, *words]))
+        fetched, pinned, options = fetch_with_options(text, ("lag", "name"), registry, refresh)
+        lag, name, wanted = map(options.get, ("lag", "name", "column"))
+        self._joined.pinned.append(pinned)
         self._joined.snapshots += fetched.snapshots
         other = tidy(fetched.name, fetched.frame)
         columns = filled_columns(other)
@@ -135,16 +157,16 @@ class Join:
         for column in columns:
             for title, parts in self._parts(fetched, other, column, len(columns) > 1).items():
                 title = self._free(column_name(name) if name else title)
-                if column in (*MARKET_COLUMNS, "price", "last") or fetched.snapshots:
+                if column in _QUOTES or fetched.snapshots:
                     self._joined.quoted.add(title)
-                self._join(title, parts, column, lag)
+                self._join(title, parts, column, lag, fetched.revised)
 
     def _parts(
         self, fetched: Fetched, other: Table, column: str, several: bool
     ) -> dict[str, list[tuple[slice, Series]]]:
         """For each new column, the rows of the table and the series that fills them."""
         usable = usable_rows(fetched.name, other, column)[0]
-        series = with_later_splits(usable, other).series(column)
+        series = with_splits(usable, other, column).series(column)
         is_named = "unique_id" in fetched.frame
         suffix = "" if column in DEFAULT_TARGETS else f" {column}"
         title = column_name(f"{fetched.name}{suffix}") if column in _RESERVED else column
@@ -180,6 +202,7 @@ class Join:
         parts: Sequence[tuple[slice, Series]],
         column: str,
         lag: str | None,
+        is_revised: bool,
     ) -> None:
         table = self._table
         own = infer_frequency(max((each.dates for _, each in parts), key=len))
@@ -190,6 +213,9 @@ class Join:
             moments, rule = known_from(stamps, own, table.frequency, lag)
             if lag is None and is_held_back(own, table.frequency):
                 self._joined.held_back.append(title)
+            # A quote is public at once. For a statistic, the default lag is only a guess.
+            if lag is None and (is_revised or (own.gap_days >= 6 and column not in _QUOTES)):
+                self._joined.untimed.append(title)
         edges = np.cumsum([len(each.y) for _, each in parts])[:-1]
         values, outdated = np.full(len(table.dates), np.nan), 0
         patience = np.timedelta64(round(max(14, 2 * own.gap_days)), "D")
@@ -208,13 +234,23 @@ class Join:
         if own.months and title not in self._known:
             self._joined.revised.append(title)
 
-    def _foretells(self, values: Floats) -> bool:
-        """Whether its change goes with the target's next, as when its market closes later."""
-        rows = self._table.longest
-        changes, moves = np.diff(values[rows]), np.diff(self._table.columns[self._target][rows])
-        noise = 5 / np.sqrt(max(1, np.isfinite(changes).sum()))
-        ahead, together = correlation(changes[:-1], moves[1:]), correlation(changes, moves)
-        return bool(abs(ahead) > max(0.2, noise, abs(together)))
+
+def fetch_with_options(
+    text: str, own: Collection[str], registry: Registry, refresh: bool
+) -> tuple[Fetched, str, dict[str, str]]:
+    """For `GDP.csv lag=4m`: the data, a text that gives it again from anywhere, and the options.
+
+    The caller heeds its `own` options and `column`. The others are for the reader.
+    """
+    dataset, words = split_covariate(text)
+    options = {k.replace("-", "_"): v for k, _, v in (word.partition("=") for word in words)}
+    reading = {key: value for key, value in options.items() if key not in (*own, "column")}
+    if stray := reading.keys() - Layout.__dataclass_fields__.keys():
+        raise InputError(f"{stray.pop()}= has no meaning here.")
+    if reading.get("decimal", ".") not in (".", ","):
+        raise InputError("decimal= takes a point or a comma.")
+    fetched = fetch(dataset, Layout(target=options.get("column"), **reading), registry, refresh)
+    return fetched, " ".join([fetched.pinned or dataset, *words]), options
 
 
 def _items(text: str, registry: Registry) -> Iterator[str]:

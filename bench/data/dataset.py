@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from bench.contract import Floats, Kind
+from bench.contract import Averaged, Floats, Kind, Rows
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,13 @@ class Series:
     covariates: Mapping[str, Floats]
     later_splits: float = 1.0  # after its first row, if no column holds a price from before them
     kind: Kind | None = None  # where it differs from the others'; it then overrules the dataset's
+    # For a raw price with listed splits: how many shares each first one has become by each row.
+    # The source's prices were multiplied by it, so that a split is no move.
+    shares: Floats | None = None
+    suspect: Mask | None = None  # the rows that the data checks doubt
+
+    def shares_at(self, rows: Rows) -> Floats:
+        return np.ones(len(rows)) if self.shares is None else self.shares[rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +46,11 @@ class Dataset:
     reading: str = ""  # one line on how it was read, which every run prints
     known: tuple[str, ...] = ()  # the covariates that are known in advance
     held_back: tuple[str, ...] = ()  # the covariates that stand one row after their dates
+    untimed: tuple[str, ...] = ()  # the covariates whose time of publication is not known
+    hindsight: tuple[str, ...] = ()  # the covariates that are computed from the target's later rows
+    averaged: Averaged = "no"
     tradable: bool = False  # whether its series of the kind price could be had at the cutoff
-    exchange: str | None = None  # exchange_calendars' name for its calendar, if the source knows
+    exchange: str | None = None  # exchange_calendars' name for its calendar, if it was told
     sources: tuple[str, ...] = ()  # the snapshots of live sources, for run.json
     pinned: Mapping[str, Any] = field(default_factory=dict)  # settings that load this data again
     facts: Mapping[str, str] = field(default_factory=dict)  # how it was read and shaped, by label

@@ -28,6 +28,7 @@ class Fetched:
     reading: dict[str, str]
     exchange: str | None
     markets: tuple[str, ...]  # columns that are quoted elsewhere, and so may close later
+    revised: bool  # whether it holds statistics, which may be averaged, published late or revised
     pinned: str | None = None  # the name that gives these rows again, from any directory
     snapshots: tuple[str, ...] = ()
 
@@ -40,10 +41,11 @@ def fetch(dataset: str, layout: Layout, registry: Registry, refresh: bool) -> Fe
     if source := source_of(dataset, registry):
         symbol = dataset.partition(":")[2]
         if source.live:
-            return _live(source, symbol, refresh)
-        return replace(
-            call_plugin(dataset, partial(source.load, symbol), source.kind), pinned=dataset
-        )
+            fetched = _live(source, symbol, refresh)
+        else:
+            fetched = call_plugin(dataset, partial(source.load, symbol), source.kind)
+        revised = fetched.revised or source.revised
+        return replace(fetched, pinned=fetched.pinned or dataset, revised=revised)
     if not is_dataset(dataset, registry):
         hint = suggestion(dataset, (spec.name for spec in registry.datasets))
         problems = "".join(f" {problem}" for problem in registry.problems())
@@ -96,6 +98,7 @@ def call_plugin(name: str, load: Callable[[], object], kind: Kind | None = None)
         reading=dict(said.get("reading", {})),
         exchange=said.get("exchange"),
         markets=tuple(map(column_name, said.get("markets", ()))),
+        revised=bool(said.get("revised")),
     )
 
 

@@ -1,47 +1,57 @@
 """Finds what spoils a backtest without being surely wrong. Nothing is changed."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from bench.contract import Floats, Rows, date_text
-from bench.data.table import Mask, Table
+from bench.contract import Floats, Kind, Rows, date_text
+from bench.data.dataset import Mask
+from bench.data.kinds import kind_of
+from bench.data.table import Table
 from bench.wording import counted, listed
 
-JUMP = 1.45  # just short of a 3-for-2 split
-SLOW_JUMP = 1.9  # from one month to the next, prices do move that much
+JUMP = 1.24  # just short of a 5-for-4 split
+JUMP_IN_MOVES = 10  # and so many of the series' median moves
+SURE_JUMP = 1.9  # for a price, however much it usually moves
 LONG_GAP_DAYS = 14  # longer than any exchange's holidays
 STALE_ROWS = 5
 FLAT_ROWS = 20
+_MOSTLY = 0.95
 
 _NOTES = {
     "jump": "{count} the size of a split{where}. If the price did not really move so, "
     "the scores are wrong: {remedy}.",
     "gap": "{count} in the dates{where}. One step spans each.",
     "stale": "{count} of an unchanged price{where}. Stale prices flatter the random walk.",
-    "not positive": "{count} at or below zero{where}. If that marks a missing value, blank it.",
+    "not positive": "{count} at or below zero{where}. No return is defined there.",
     "flat": "{count} of bars whose high equals their low{where}. A model that reads them learns "
     "nothing of ranges there; --start leaves early rows out.",
 }
 _NOUNS = {"jump": "jump", "gap": "long gap", "stale": "run", "not positive": "price", "flat": "run"}
 
 
-def find_flaws(table: Table, target: str, is_price: Mask) -> pd.DataFrame:
-    """A row per finding, the worst of each kind first: `flaw`, `unique_id`, `ds` and `size`.
+def find_flaws(
+    table: Table, target: str, kinds: Sequence[Kind | None]
+) -> tuple[pd.DataFrame, Mask]:
+    """A row per finding, the worst of each sort first, and whether each row's target is suspect.
 
-    `is_price` has a value for each series.
+    The findings have `flaw`, `unique_id`, `ds` and `size`. `kinds` has one for each series.
     """
     y = table.columns[target]
-    y = y if is_price.all() else np.where(is_price[table.codes], y, np.nan)
+    is_price = np.array([kind == "price" for kind in kinds])
+    is_checked = [_is_like_a_price(y[table.rows_of(n)], kind) for n, kind in enumerate(kinds)]
+    y = y if all(is_checked) else np.where(np.array(is_checked)[table.codes], y, np.nan)
     below = np.flatnonzero(y <= 0)
     found = {
-        "jump": _jumps(table, y),
+        "jump": _jumps(table, y, is_price),
         "gap": _gaps(table),
         "stale": _stale(table, y),
         "not positive": (below, y[below]),
         "flat": _flat(table),
     }
     rows, sizes = map(np.concatenate, zip(*found.values(), strict=True))
-    return pd.DataFrame(
+    flaws = pd.DataFrame(
         {
             "flaw": np.repeat(np.array(list(found), object), [len(r) for r, _ in found.values()]),
             "unique_id": np.array(table.names, object)[table.codes[rows]],
@@ -49,6 +59,21 @@ def find_flaws(table: Table, target: str, is_price: Mask) -> pd.DataFrame:
             "size": sizes,
         }
     )
+    suspect = np.zeros(len(y), bool)
+    for flaw in ("jump", "gap", "not positive"):
+        suspect[found[flaw][0]] = True
+    for start, length in zip(*found["stale"], strict=True):
+        suspect[start + 1 : start + int(length)] = True
+    return flaws, suspect
+
+
+def _is_like_a_price(y: Floats, kind: Kind | None) -> bool:
+    """Whether it is positive and wanders. A few wild values must not hide that it does."""
+    if kind in ("price", "stationary"):
+        return kind == "price"
+    if (y > 0).mean() < _MOSTLY:
+        return False
+    return kind_of(y.clip(*np.quantile(y, [1 - _MOSTLY, _MOSTLY]))) == "level"
 
 
 def size_text(flaw: str, size: float) -> str:
@@ -60,7 +85,9 @@ def flaw_notes(flaws: pd.DataFrame, table: Table, target: str) -> list[str]:
     """A sentence for each kind, however many series have it."""
     has_adjusted = f"adj_{target}" in table.columns
     remedy = (
-        f"use --target adj_{target}" if has_adjusted else "mend the data or leave that part out"
+        f"use --target adj_{target}"
+        if has_adjusted
+        else "list the split in a column named split, or mend the data"
     )
     notes = []
     for flaw, found in flaws.groupby("flaw", sort=False):
@@ -99,13 +126,17 @@ def _worst_first(rows: Rows, sizes: Floats, badness: Floats) -> tuple[Rows, Floa
     return rows[order], sizes[order].astype(float)
 
 
-def _jumps(table: Table, y: Floats) -> tuple[Rows, Floats]:
-    limit = JUMP if table.frequency.rows_per_year >= 52 else SLOW_JUMP
-    before, after = y[:-1], y[1:]
-    jumps = table.continues & ((after > limit * before) | (before > limit * after))
-    rows = np.flatnonzero(jumps & (before > 0) & (after > 0)) + 1
-    ratios = y[rows] / y[rows - 1]
-    return _worst_first(rows, ratios - 1, np.abs(np.log(ratios)))
+def _jumps(table: Table, y: Floats, is_price: Mask) -> tuple[Rows, Floats]:
+    with np.errstate(all="ignore"):
+        moves = np.abs(np.diff(np.log(y)))
+    moves[~(table.continues & np.isfinite(moves))] = 0
+    rows = np.flatnonzero(moves > np.log(JUMP)) + 1
+    codes = table.codes[rows]
+    usual = {n: np.median(moves[table.bounds[n] : table.bounds[n + 1] - 1]) for n in set(codes)}
+    limits = JUMP_IN_MOVES * np.array([usual[code] for code in codes])
+    limits = np.where(is_price[codes], np.minimum(limits, np.log(SURE_JUMP)), limits)
+    rows = rows[moves[rows - 1] > limits]
+    return _worst_first(rows, y[rows] / y[rows - 1] - 1, moves[rows - 1])
 
 
 def _gaps(table: Table) -> tuple[Rows, Floats]:

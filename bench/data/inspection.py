@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from bench.contract import date_text
-from bench.data.dataset import Dataset
+from bench.data.adjustment import restated
+from bench.data.dataset import Dataset, Series
 from bench.data.flaws import size_text
 from bench.data.frequency import infer_frequency
 from bench.data.loading import dataset_from
@@ -22,7 +24,7 @@ SHOWN = 20  # series, and flaws of each kind, on the page
 
 
 class Inspection:
-    """A dataset as a run would use it. Adjusted prices are as the source gave them."""
+    """A dataset as a run would use it. Prices are as the source gave them."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
@@ -35,6 +37,19 @@ class Inspection:
         self.frequency = infer_frequency(max((s.dates for s in dataset.series), key=len)).name
 
     @cached_property
+    def _as_given(self) -> list[Series]:
+        """With the splits back in a raw price."""
+        series = []
+        for each in self._dataset.series:
+            if each.shares is not None:
+                given = restated(
+                    {**each.covariates, self.target: each.y}, self.target, 1 / each.shares
+                )
+                each = replace(each, y=given.pop(self.target), covariates=given)
+            series.append(each)
+        return series
+
+    @cached_property
     def series(self) -> pd.DataFrame:
         """A row per series: its name, group, rows, and first and last date and value."""
         return pd.DataFrame(self._summaries())
@@ -42,7 +57,7 @@ class Inspection:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """`unique_id`, `ds`, the target under its own name, the covariates, and any `group`."""
-        series = self._dataset.series
+        series = self._as_given
         sizes = [len(each.y) for each in series]
         columns = {
             "unique_id": np.repeat(np.array([each.name for each in series], object), sizes),
@@ -113,7 +128,7 @@ class Inspection:
                 "first_value": float(each.y[0]),
                 "last_value": float(each.y[-1]),
             }
-            for each in self._dataset.series
+            for each in self._as_given
         ]
 
     def __repr__(self) -> str:

@@ -2,7 +2,9 @@
 
 import re
 
-from bench.contract import Kind
+import numpy as np
+
+from bench.contract import Floats, Kind
 from bench.data.columns import DEFAULT_TARGETS, PRICE_COLUMNS
 from bench.data.table import Table
 
@@ -17,12 +19,11 @@ _NO_PRICE = re.compile(
     )(?![a-z0-9])""",
     re.VERBOSE,
 )
-# FRED's codes, which head the one column of its files.
+# FRED's codes, which head the one column of its files, and CRSP's name for a price.
 _PRICE_CODE = re.compile(
-    r"dex(us..|..us)|dtwex\w+|sp500|djia|nasdaq(com|100)|nikkei225|dcoil(wtico|brenteu)|dhhngsp"
-    r"|cb(btc|eth|ltc|bch)usd"
+    r"[da]?ex(us..|..us)|dtwex\w+|sp500|djia|nasdaq(com|100)|nikkei225|[dwma]coil(wtico|brenteu)"
+    r"|[dwm]hhngsp|cb(btc|eth|ltc|bch)usd|prc"
 )
-_AVERAGE_CODE = re.compile(r"a?ex(us..|..us)|[wma]coil(wtico|brenteu)|[wm]hhngsp")
 _GENERIC = (*DEFAULT_TARGETS, *PRICE_COLUMNS)
 _FIRST_ROWS = 50  # of a series; later ones may lie in a test period
 
@@ -32,16 +33,18 @@ def kinds_by_name(table: Table, target: str) -> list[Kind | None]:
     return [_kind(table, target, code) for code in range(len(table.names))]
 
 
-def is_average(table: Table, target: str) -> bool:
-    """Whether the publisher has averaged a price over each period."""
-    return any(_AVERAGE_CODE.fullmatch(_subject(name, target)) for name in table.names)
+def kind_of(values: Floats) -> Kind:
+    """Stationary if the mean beats the last value, which is so below an autocorrelation of 1/2."""
+    if len(values) < 50:  # a short walk can look like noise
+        return "level"
+    return "stationary" if values.var() < np.mean(np.diff(values) ** 2) else "level"
 
 
 def _kind(table: Table, target: str, code: int) -> Kind | None:
     subject, rows = _subject(table.names[code], target), table.rows_of(code)
     if target in _GENERIC and target != "y":
         return "level" if _only_looks_like_a_price(table, subject, rows) else "price"
-    is_price = _PRICE_CODE.fullmatch(subject) or _AVERAGE_CODE.fullmatch(subject)
+    is_price = _PRICE_CODE.fullmatch(subject)
     if not is_price and not _NO_PRICE.fullmatch(subject):
         return None
     if not (table.columns[target][rows][:_FIRST_ROWS] > 0).all():

@@ -2,22 +2,22 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bench.cache.snapshots import split_tag
-from bench.contract import Kind, date_text
+from bench.contract import Averaged, Kind, date_text
 from bench.data import checks
-from bench.data.adjustment import with_later_splits
+from bench.data.adjustment import with_splits
 from bench.data.columns import PRICE_COLUMNS
 from bench.data.covariates import CALENDAR, Join
 from bench.data.dataset import Dataset
 from bench.data.fetching import Fetched, absolute, fetch, fetch_frame
 from bench.data.flaws import find_flaws, flaw_notes
 from bench.data.groups import group_notes, with_groups
-from bench.data.kinds import is_average, kinds_by_name
+from bench.data.kinds import kinds_by_name
 from bench.data.known import CALENDAR_NAMES, calendar_columns, known_names, require_knowable
 from bench.data.resampling import period_text, resample, way_of
 from bench.data.selection import select
@@ -32,8 +32,12 @@ from bench.wording import counted, listed
 # Of all that a reader says, what could silently change the numbers.
 _CHOICES = ("sheet", "dates", "decimal mark", "series")
 _AVERAGED = (
-    "The target is an average over each period. Averaging makes changes look predictable, which "
-    "flatters every model against the random walk, and nobody can trade at an average."
+    "The target is an average over each period, or a statistic that may be one. Averaging makes "
+    "changes look predictable, and nobody can trade at an average."
+)
+_SPLITS = (
+    "The splits that the data lists are no moves of the price: each forecast and its actual values "
+    "are per share as it was at the cutoff."
 )
 
 
@@ -64,15 +68,16 @@ def load_dataset(
     fetched = _fetch(settings, frame, registry, refresh)
     table, target, notes = _checked(fetched, settings, registry)
     kind, exceptions = _kinds(fetched, table, target, settings)
-    is_price = np.array([exceptions.get(name, kind) == "price" for name in table.names])
-    flaws = find_flaws(table, target, is_price)
+    kinds = [exceptions.get(name, kind) for name in table.names]
+    flaws, suspect = find_flaws(table, target, kinds)
+    table = replace(table, marks={**table.marks, "suspect": suspect})
     notes += [*flaw_notes(flaws, table, target), *group_notes(table)]
     if exceptions:
         notes.append(
             f"Not a price, and so not tradable: {listed(list(exceptions))}. For trading results, "
             "pick the other series with --series."
         )
-    averaged = settings.aggregate == "mean" or is_average(table, target)
+    averaged = _averaged(fetched, table, target, settings)
 
     # Joined before resampling, so that a period holds what was known at its last observation.
     known = known_names(settings.known)
@@ -97,7 +102,9 @@ def load_dataset(
         shaping["Known in advance"] = listed(known)
 
     snapshots = tuple(dict.fromkeys([*fetched.snapshots, *joined.snapshots]))
-    notes += [*joined.notes(), *([_AVERAGED] if averaged else []), *_snapshot_notes(snapshots)]
+    notes += [*joined.notes(), *_snapshot_notes(snapshots)]
+    if averaged == "yes":
+        notes.append(_AVERAGED)
     is_close = target not in PRICE_COLUMNS or target.endswith("close")
     is_row_late = not settings.resample and table.frequency.gap_days == 1
     choices = {label: text for label, text in fetched.reading.items() if label.lower() in _CHOICES}
@@ -110,7 +117,13 @@ def load_dataset(
         reading=_reading(fetched.name, table, target, kind, choices | shaping),
         known=tuple(known),
         held_back=tuple(joined.held_back) if is_row_late else (),
-        tradable=bool(is_price.any()) and is_close and not averaged and settings.aggregate != "sum",
+        untimed=tuple(joined.untimed),
+        hindsight=tuple(joined.hindsight),
+        averaged=averaged,
+        tradable="price" in kinds
+        and is_close
+        and averaged != "yes"
+        and settings.aggregate != "sum",
         exchange=_exchange(settings, fetched),
         sources=snapshots,
         pinned={
@@ -156,8 +169,21 @@ def _checked(
     uncut = table
     if settings.start or settings.end:
         table = checks.cut(name, table, settings.start, settings.end)
-    table, notes = checks.usable_rows(name, table, target)
-    return with_later_splits(table, uncut), target, notes
+    table, notes = checks.usable_rows(name, table, target, settings.kind)
+    table = with_splits(table, uncut, target)
+    return table, target, [*notes, _SPLITS] if "shares" in table.marks else notes
+
+
+def _averaged(fetched: Fetched, table: Table, target: str, settings: DataSettings) -> Averaged:
+    """Of the source's own rows. Without `--resample`, `--aggregate` says how those were formed."""
+    if settings.aggregate in ("mean", "sum"):
+        return "yes" if settings.aggregate == "mean" else "maybe"
+    if table.frequency.gap_days < 6 or (settings.aggregate and not settings.resample):
+        return "no"
+    if fetched.revised:
+        return "yes"
+    is_close = target in ("close", "adj_close", "last") or {"high", "low"} <= table.columns.keys()
+    return "no" if is_close else "maybe"
 
 
 def _kinds(

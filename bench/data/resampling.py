@@ -14,6 +14,7 @@ from bench.errors import InputError
 _WAYS = {"open": "first", "high": "max", "low": "min", "volume": "sum"}
 _WAYS |= {f"adj_{field}": way for field, way in _WAYS.items()}
 _WAYS |= {"dividend": "sum", "split": "prod"}
+_MARK_WAYS = {"shares": "last", "suspect": "any"}
 _PERIODS = {
     "D": ("day", 1),
     "W": ("week", 7),
@@ -53,7 +54,13 @@ def resample(
         way = way_of(column, target, aggregate)
         options = {"min_count": 1} if way in ("sum", "prod") else {}
         columns[column] = periods[column].agg(way, **options).to_numpy()
-    resampled = replace(table, codes=table.codes[starts], dates=ends[starts], columns=columns)
+    marks = {
+        name: pd.Series(values).groupby(starts.cumsum()).agg(_MARK_WAYS[name]).to_numpy()
+        for name, values in table.marks.items()
+    }
+    resampled = replace(
+        table, codes=table.codes[starts], dates=ends[starts], columns=columns, marks=marks
+    )
 
     last, end = pd.Timestamp(dates.max()), pd.Timestamp(ends.max())
     if _is_finished(table, last, end, set(pd.DatetimeIndex(dates).dayofweek)):

@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from bench.contract import Floats, Kind, Rows, date_text
-from bench.data.dataset import Series
+from bench.data.dataset import Mask, Series
 from bench.data.frequency import Frequency, infer_frequency
 
 Dates = NDArray[np.datetime64]
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,7 @@ class Table:
     dates: Dates
     columns: Mapping[str, Floats]
     later_splits: Mapping[str, float] = field(default_factory=dict)  # by name, as in Series
+    marks: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # Series' shares and suspect
 
     @cached_property
     def bounds(self) -> Rows:
@@ -64,6 +65,7 @@ class Table:
             codes=(present.cumsum() - 1)[codes],
             dates=self.dates[keep],
             columns={name: values[keep] for name, values in self.columns.items()},
+            marks={name: values[keep] for name, values in self.marks.items()},
         )
 
     def with_columns(self, added: Mapping[str, Floats]) -> "Table":
@@ -76,6 +78,16 @@ class Table:
         series = []
         for code, rows in enumerate(map(slice, edges, edges[1:])):
             name, covariates = self.names[code], {key: values[rows] for key, values in others}
-            about = self.later_splits.get(name, 1.0), (kinds or {}).get(name)
-            series.append(Series(name, self.groups[code], dates[rows], y[rows], covariates, *about))
+            series.append(
+                Series(
+                    name,
+                    self.groups[code],
+                    dates[rows],
+                    y[rows],
+                    covariates,
+                    self.later_splits.get(name, 1.0),
+                    (kinds or {}).get(name),
+                    **{mark: values[rows] for mark, values in self.marks.items()},
+                )
+            )
         return tuple(series)

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_json
 
-from bench.backtest.plan import kind_of
 from bench.data.dataset import Dataset
 from bench.data.frequency import infer_frequency
+from bench.data.kinds import kind_of
 from bench.data.loading import dataset_from
 from bench.diagnosis import folder
 from bench.diagnosis.findings import Findings, describe_fit, find

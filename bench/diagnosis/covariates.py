@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.backtest.plan import kind_of
 from bench.contract import Floats, Rows
 from bench.data.columns import DEFAULT_TARGETS, EVENT_COLUMNS, PRICE_COLUMNS
+from bench.data.kinds import kind_of
 from bench.data.known import CALENDAR_NAMES
 from bench.diagnosis.subject import (
     Subject,

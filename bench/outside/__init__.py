@@ -13,6 +13,7 @@ from bench.contract import Forecast
 from bench.data.flaws import jump_warnings
 from bench.data.frequency import Frequency, infer_frequency
 from bench.data.loading import dataset_from
+from bench.data.risk_free import load_risk_free
 from bench.errors import InputError
 from bench.models.lineup import MEAN, NAIVE
 from bench.outside.alignment import align
@@ -27,7 +28,7 @@ from bench.scoring.scores import Scorer, choose_metrics, require_baseline
 from bench.settings import make_settings
 from bench.settings.data import DataSettings
 
-_OPTIONS = {"metrics", "rank_by", "baseline", "strategy", "cost_bps", "season"}
+_OPTIONS = {"metrics", "rank_by", "baseline", "strategy", "cost_bps", "risk_free", "season"}
 
 
 def score(
@@ -77,10 +78,14 @@ def score(
     if settings.baseline:
         require_baseline(settings.baseline, statuses)
 
-    table, origins = forecast_table(tracks, horizon, given), origin_table(tracks, season)
+    risk_free = load_risk_free(settings.risk_free, registry, refresh=False)
+    settings = settings.model_copy(update={"risk_free": risk_free.setting})
+    table = forecast_table(tracks, horizon, given)
+    origins = risk_free.added_to(origin_table(tracks, horizon, step, season))
     circumstances = Circumstances(
         origins_per_year=_origins_per_year(origins, frequency, step, skips_rows),
         checked=False,
+        averaged=aligned.dataset.averaged,
         warnings=jump_warnings(aligned.dataset.flaws, table),
         own_bands=[model for model, each in given.items() if each.quantiles is not None],
     )

@@ -6,10 +6,10 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from bench.backtest.plan import kind_of
 from bench.backtest.tracks import Track
 from bench.contract import QUANTILE_COLUMNS, Floats, Forecast, Kind, date_text
 from bench.data.dataset import Dataset, Series
+from bench.data.kinds import kind_of
 from bench.errors import InputError
 from bench.outside.actuals import dated, series_in_table, series_named
 from bench.outside.layouts import PARTS, Given

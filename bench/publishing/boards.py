@@ -55,7 +55,7 @@ class Board:
         return {BOARD: page, **others}
 
     def _added_section(self) -> Page:
-        scores = self.scores().reindex(columns=["model", "folder", "verdict", "flag", "rel_rmse"])
+        scores = self.scores().reindex(columns=["model", "folder", "verdict", "rel_rmse"])
         scores["place"] = scores["rel_rmse"].rank(method="min")
         added = scores[scores["folder"] != ""].sort_values("place", kind="stable")
         page = Page("")
@@ -69,10 +69,7 @@ class Board:
         columns = {
             "place": [None if pd.isna(place) else int(place) for place in added["place"]],
             "model": list(map(Page.Link, added["model"], links)),
-            "verdict": [
-                None if pd.isna(verdict) else verdict + " (!)" * pd.notna(flag)
-                for verdict, flag in zip(added["verdict"], added["flag"], strict=True)
-            ],
+            "verdict": added["verdict"],
             "rel_rmse": added["rel_rmse"],
         }
         page.table(columns, {"rel_rmse": ".4f"}, keys=2)

@@ -17,7 +17,7 @@ from bench.wording import counted, listed
 INDEX = "README.md"
 STAMP = "<!-- Written by `bench publish`, which overwrites any change. -->"
 _BOARDS_ACROSS = 8
-_MARKS = {"better": " ▲", "worse": " ▼"}
+_MARKS = {"better": " ▲", "unverified": " ?", "worse": " ▼"}
 
 
 def index_text(boards: Sequence[Board], results: Path) -> str:
@@ -46,8 +46,11 @@ def _boards(page: Page, boards: Sequence[Board]) -> None:
         series = f", {data.series:,} series" if data.series > 1 else ""
         sentences = [verdict(board.run)]
         if len(added := scores[scores["folder"] != ""]):
-            better = list(added["model"][added["verdict"] == "better"])
-            found = f"; better: {listed(better)}" if better else ""
+            found = "".join(
+                f"; {word}: {listed(models)}"
+                for word in ("better", "unverified")
+                if (models := list(added["model"][added["verdict"] == word]))
+            )
             sentences.append(f"{counted(len(added), 'model')} added since{found}.")
         if not board.run.record.circumstances.checked:
             sentences.append("Made elsewhere, and not checked for look-ahead.")
@@ -72,9 +75,7 @@ def _overall(page: Page, boards: Sequence[Board]) -> None:
     errors = pd.DataFrame({board.name: columns[board.name] for board in boards})
     table = standings(errors)
     models = list(table.index)
-    scores = {board.name: board.scores().set_index("model").reindex(models) for board in boards}
     verdicts = pd.DataFrame({board.name: usual_verdicts(board) for board in boards}, models)
-    flagged = pd.DataFrame({name: each["flag"].notna() for name, each in scores.items()})
     naive = [place for place, model in enumerate(models) if model == NAIVE]
 
     page.heading("Overall")
@@ -89,7 +90,7 @@ def _overall(page: Page, boards: Sequence[Board]) -> None:
         page.text(f"Left out, as made elsewhere or without rel_rmse: {listed(left_out, 20)}.")
     overall = {
         "rank": [None if pd.isna(rank) else int(rank) for rank in table["rank"]],
-        "model": [model + " (!)" * bool(flagged.loc[model].any()) for model in models],
+        "model": models,
         "skill": table["skill"],
         "win rate": table["win_rate"],
         "better": (verdicts == "better").sum(axis=1),
@@ -99,11 +100,9 @@ def _overall(page: Page, boards: Sequence[Board]) -> None:
     page.table(overall, {"skill": "+z.2%", "win rate": ".0%"}, keys=2, strong_rows=naive)
 
     page.heading("Board by board")
-    page.text(
-        "RMSE over naive's. ▲ is the verdict better, ▼ worse, and (!) a warning on the board."
-    )
+    page.text("RMSE over naive's. ▲ is the verdict better, ▼ worse, and ? unverified.")
     cells = errors.reindex(models).map("{:,.4f}".format, "ignore").astype(object)
-    cells += verdicts.map(lambda word: _MARKS.get(word, "")) + flagged.map(" (!)".__mul__)
+    cells += verdicts.map(lambda word: _MARKS.get(word, ""))
     for first in range(0, len(boards), _BOARDS_ACROSS):
         part = cells.iloc[:, first : first + _BOARDS_ACROSS].fillna("")
         # The space keeps the title apart from a board that is called `model`.

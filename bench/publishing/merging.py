@@ -96,6 +96,7 @@ def _record(runs: Sequence[Run]) -> Record:
     record.circumstances.own_bands = _union(each.circumstances.own_bands for each in records)
     for other in records[1:]:
         record.seeds.calls |= other.seeds.calls
+        record.circumstances.doubtful_inputs |= other.circumstances.doubtful_inputs
         record.circumstances.pretrained_until |= other.circumstances.pretrained_until
     metrics = {metric.name: metric for each in records for metric in each.findings.metrics}
     record.findings.metrics = list(metrics.values())

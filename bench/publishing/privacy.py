@@ -77,11 +77,15 @@ def public_study(settings: Settings, folder: Path) -> str:
         is_taken = path.name in names.values()
         return str(folder / names.setdefault(path, f"{len(names)}/" * is_taken + path.name))
 
-    covariates = map(split_covariate, settings.covariates)
+    def with_options(text: str) -> str:
+        name, options = split_covariate(text)
+        return " ".join([beside(name), *options])
+
     moved = {
         "dataset": settings.dataset and beside(settings.dataset),
         "groups": settings.groups and beside(settings.groups),
-        "covariates": tuple(" ".join([beside(name), *options]) for name, options in covariates),
+        "covariates": tuple(map(with_options, settings.covariates)),
+        "risk_free": settings.risk_free and with_options(settings.risk_free),
         "plugins": tuple(Path(beside(file)) for file in settings.plugins),
     }
     text = study_text(settings.model_copy(update=moved), folder)

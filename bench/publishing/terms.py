@@ -3,7 +3,17 @@
 from bench.data.known import known_names
 from bench.runs.run import Run
 
-_OPTIONS = ("horizon", "step", "refit", "update", "window", "season", "seed", "seeds")
+_OPTIONS = (
+    "horizon",
+    "step",
+    "min_history",
+    "refit",
+    "update",
+    "window",
+    "season",
+    "seed",
+    "seeds",
+)
 _TRADING = ("strategy", "cost_bps")
 
 
@@ -28,6 +38,8 @@ def _terms(run: Run) -> dict[str, object]:
         "cutoffs": f"{test.first_cutoff} to {test.last_cutoff}",
         "forecasts": "made by bench" if run.record.circumstances.checked else "made elsewhere",
         "baseline": ", ".join(run.record.findings.baselines),
+        "series": data.series,
+        "risk-free rate": f"{run.record.findings.risk_free:.4%}",
         "--known": ", ".join(sorted(known_names(settings.known))),
         **{f"--{n.replace('_', '-')}": getattr(settings, n) for n in (*_OPTIONS, *_TRADING)},
     }

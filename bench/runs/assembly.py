@@ -10,10 +10,11 @@ from bench.backtest.tracks import Track, origin_table, origins_per_year
 from bench.backtest.work import Work
 from bench.data.dataset import Dataset
 from bench.data.flaws import jump_warnings
+from bench.data.risk_free import RiskFree
 from bench.registry import Registry
 from bench.runs.record import Seeds, make_record
 from bench.runs.run import CHOICE_COLUMNS, Run
-from bench.scoring.findings import Circumstances
+from bench.scoring.findings import Circumstances, DoubtfulInputs
 from bench.scoring.scores import Scorer
 from bench.settings import Settings
 from bench.specs.metrics import MetricSpec
@@ -25,9 +26,10 @@ def assemble(
     dataset: Dataset,
     registry: Registry,
     metrics: Sequence[MetricSpec],
+    risk_free: RiskFree,
     notes: Sequence[str],
 ) -> Run:
-    plan, settings = work.plan, _resolved(work, dataset)
+    plan, settings = work.plan, _resolved(work, dataset, risk_free)
     by_label: dict[str, list[ModelResult]] = {}
     for result in work.results:
         by_label.setdefault(result.label, []).append(result)
@@ -37,15 +39,19 @@ def assemble(
 
     tracks = tracks_of(plan, dataset.tradable)
     given = dict(zip([r.label for r in firsts], in_target_units(plan, firsts), strict=True))
-    forecasts, origins = (
-        forecast_table(tracks, plan.horizon, given),
-        origin_table(tracks, plan.season),
-    )
+    forecasts = forecast_table(tracks, plan.horizon, given)
+    origins = risk_free.added_to(origin_table(tracks, plan.horizon, settings.step, plan.season))
     repeats = _repeats(work, tracks, [result for seeds in finished for result in seeds[1:]])
     circumstances = Circumstances(
         origins_per_year=origins_per_year(origins, plan.frequency, settings.step),
         own_bands=[label for label, each in given.items() if each.quantiles is not None],
         pretrained_until={n: m.pretrained_until for n, m in members.items() if m.pretrained_until},
+        doubtful_inputs={
+            result.label: inputs
+            for result in firsts
+            if (inputs := _doubtful_inputs(result, dataset)) != DoubtfulInputs()
+        },
+        averaged=dataset.averaged,
         warnings=jump_warnings(dataset.flaws, forecasts),
     )
     statuses = pd.DataFrame(map(_status, by_label.values()))
@@ -78,7 +84,7 @@ def assemble(
     )
 
 
-def _resolved(work: Work, dataset: Dataset) -> Settings:
+def _resolved(work: Work, dataset: Dataset, risk_free: RiskFree) -> Settings:
     """The settings with nothing left to depend on the working directory or on what is installed."""
     plan, settings = work.plan, work.settings
     return settings.model_copy(
@@ -89,9 +95,20 @@ def _resolved(work: Work, dataset: Dataset) -> Settings:
             "origins": None if settings.test_start else plan.origins,
             "refit": plan.refit or "never",
             "season": plan.season,
+            "risk_free": risk_free.setting,
             "fingerprint": dataset.fingerprint(),
             "scheduler": None,  # a study that is passed on must not send its work here
         }
+    )
+
+
+def _doubtful_inputs(result: ModelResult, dataset: Dataset) -> DoubtfulInputs:
+    blocks = result.done.values()
+    read = {column for block in blocks for column in block.columns_read}
+    return DoubtfulInputs(
+        hindsight=sorted(read.intersection(dataset.hindsight)),
+        untimed=sorted(read.intersection(dataset.untimed).difference(dataset.hindsight)),
+        other_series=not dataset.exchange and any(block.read_other_series for block in blocks),
     )
 
 

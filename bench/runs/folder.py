@@ -16,7 +16,9 @@ from bench.runs.record import FORMAT_VERSION, Record
 from bench.runs.run import CHOICE_COLUMNS, Run
 from bench.runs.sheets import read_sheet, write_sheet
 from bench.runs.study import read_study, study_text
+from bench.runs.upgrade import upgraded
 from bench.settings import make_settings
+from bench.wording import listed
 
 BOARD = "leaderboard.md"
 PUBLIC_FILES = {
@@ -116,7 +118,7 @@ def load(folder: Path, forecasts: bool = True) -> Run:
         if (folder / "choices.csv").exists():
             tables["choices"] = read_sheet(folder / "choices.csv", tuple(CHOICE_COLUMNS))
         scores = read_sheet(folder / "scores.csv").fillna({"detail": ""})
-        return Run(
+        run = Run(
             **tables,
             scores=scores.astype({"rank": "Int64", "direction_rank": "Int64"}),
             breakdowns=read_sheet(folder / "breakdowns.csv"),
@@ -125,6 +127,8 @@ def load(folder: Path, forecasts: bool = True) -> Run:
             errors={model: "\n".join(lines) + "\n" for model, lines in traces.items()},
             folder=folder,
         )
+        _require_whole(run, folder)
+        return upgraded(run)
     except InputError:
         raise
     except FileNotFoundError as error:
@@ -134,3 +138,18 @@ def load(folder: Path, forecasts: bool = True) -> Run:
         ) from None
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"The run in {folder} is damaged. {one_line(error)}") from error
+
+
+def _require_whole(run: Run, folder: Path) -> None:
+    """A CSV file that was cut short still reads, and the board would then lack models."""
+    scores, parts = run.scores, run.breakdowns[run.breakdowns["by"] != "seed"]
+    counts = parts["model"].value_counts().reindex(scores["model"][scores["status"] == "ok"])
+    lacking = {
+        "scores.csv": sorted(set(run.settings.models) - set(scores["model"])),
+        "breakdowns.csv": sorted(counts.index[counts.fillna(0) < counts.max()]),
+    }
+    for name, models in lacking.items():
+        if models:
+            raise ValueError(f"{name} lacks rows of {listed(models)}.")
+        if not (folder / name).read_bytes().endswith(b"\n"):
+            raise ValueError(f"{name} ends in the middle of a line.")

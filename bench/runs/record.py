@@ -16,7 +16,7 @@ from bench.data.dataset import Dataset
 from bench.data.frequency import Frequency
 from bench.scoring.findings import Circumstances, Findings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ALWAYS_USED = ("market-bench", "arch", "numpy", "pandas", "scipy", "statsmodels")
 
 

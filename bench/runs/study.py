@@ -13,6 +13,7 @@ import tomli_w
 from bench.errors import InputError
 from bench.settings import Settings, make_settings
 from bench.settings.data import split_covariate
+from bench.settings.fields import is_rate
 
 _HEADER = "# Rerun with: bench run --study study.toml\n"
 _NO_DATASET = "# The data was a DataFrame: add --dataset, or pass it to bench.run again.\n"
@@ -103,13 +104,13 @@ def _located(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
     def located(dataset: str) -> str:
         # Only a path has a slash or a dot, but for a symbol after a prefix, as in `yahoo:BRK.B`.
-        return _absolute(dataset, folder) if re.match(r"[^:]*[./]", dataset) else dataset
+        return _absolute(dataset, folder) if re.match(r"[^:]*[./\\]", dataset) else dataset
 
     return _with_datasets(values, located)
 
 
 def _with_datasets(values: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    """Changes the dataset's name and each covariate's. What is no text is left to be refused."""
+    """Changes the dataset's name and those of the others. What is no text is left to be refused."""
 
     def covariate(text: Any) -> Any:
         if not isinstance(text, str):
@@ -121,6 +122,8 @@ def _with_datasets(values: dict[str, Any], change: Callable[[str], str]) -> dict
         values["dataset"] = change(values["dataset"])
     if given := values.get("covariates"):
         values["covariates"] = list(map(covariate, _list(given)))
+    if isinstance(rates := values.get("risk_free"), str) and not is_rate(rates):
+        values["risk_free"] = covariate(rates)
     return values
 
 
@@ -149,5 +152,8 @@ def study_text(settings: Settings, folder: Path) -> str:
 
 
 def _relative(path: Path, folder: Path) -> str:
-    relative = os.path.relpath(path, folder)
+    """With forward slashes, so that the study runs on any system."""
+    if path.anchor != folder.absolute().anchor:  # on Windows, no relative path leaves a drive
+        return path.as_posix()
+    relative = Path(os.path.relpath(path, folder)).as_posix()
     return relative if relative.startswith("../") else f"./{relative}"

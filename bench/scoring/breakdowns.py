@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bench.contract import Floats
 from bench.scoring.losses import Losses, relative_rmse, sums
@@ -15,18 +16,24 @@ COLUMNS = ["by", "part", "model", "rel_rmse", "accuracy"]
 class Breakdowns:
     """Both measures are taken on each series, and then averaged as the board's are."""
 
-    def __init__(self, origins: Origins, horizon: int) -> None:
-        table = origins.table
-        self._series, self._names = origins.series[:, None], origins.names
-        self._shape = len(table), horizon
+    def __init__(self, origins: Origins, targets: NDArray[np.datetime64]) -> None:
+        """`targets` has the date of each origin's steps, by which the years go."""
+        self._series, self._names, self._shape = (
+            origins.series[:, None],
+            origins.names,
+            targets.shape,
+        )
+        years = np.fmax.accumulate(targets, axis=1).astype("datetime64[Y]").astype(int) + 1970
+        labels = {
+            "step": np.arange(1, targets.shape[1] + 1)[None],
+            "year": years,
+            "group": origins.table["group"].fillna("no group").to_numpy()[:, None],
+        }
         self._splits: dict[str, tuple[np.ndarray, pd.Index]] = {}
-        if horizon > 1:
-            self._splits["step"] = np.arange(horizon)[None], pd.RangeIndex(1, horizon + 1)
-        groups = table["group"].fillna("no group")
-        for by, labels in (("year", table["cutoff"].dt.year), ("group", groups)):
-            codes, parts = pd.factorize(labels, sort=True)
+        for by, grid in labels.items():
+            codes, parts = pd.factorize(grid.ravel(), sort=True)
             if len(parts) > 1:
-                self._splits[by] = codes[:, None], parts
+                self._splits[by] = codes.reshape(grid.shape), pd.Index(parts)
 
     def of(self, model: str, losses: Losses | None, hits: Floats) -> Iterator[pd.DataFrame]:
         for by, (codes, parts) in self._splits.items():

@@ -34,7 +34,7 @@ def incredible_edge(
             if gain:
                 return f"its RMSE at step {step} is {gain:.0%} below the random walk's"
         called = np.where(traded, right[at], np.nan)
-        constant = (1 + moves[at] * (1 if moves[at][traded].sum() >= 0 else -1)) / 2
+        constant = (1 + moves[at] * (1 if np.nansum(moves[at][traded]) >= 0 else -1)) / 2
         lead = origins.by_date(called - constant)
         if len(lead) and lead.mean() > MOST_CREDIBLE_LEAD and p_value(lead, shared) < LEVEL:
             return f"it calls {np.nanmean(called):.0%} of the moves at step {step} right"
@@ -45,7 +45,8 @@ def _gain(actual: Floats, forecast: Floats, origins: Origins, overlap: float) ->
     """The share of naive's RMSE that was saved, if a steady rise or fall cannot account for it."""
 
     def series_mean(values: Floats) -> Floats:
-        return (np.bincount(origins.series, values) / np.bincount(origins.series))[origins.series]
+        totals = np.bincount(origins.series, np.nan_to_num(values))
+        return (totals / np.bincount(origins.series, ~np.isnan(values)))[origins.series]
 
     with np.errstate(all="ignore"):
         size = series_mean(actual**2)

@@ -4,7 +4,16 @@ from datetime import date
 
 from pydantic import BaseModel
 
+from bench.contract import Averaged
 from bench.specs.metrics import Topic
+
+
+class DoubtfulInputs(BaseModel):
+    """What a model read that may not have been public at the cutoff."""
+
+    hindsight: list[str] = []  # columns that are computed from the target's later rows
+    untimed: list[str] = []  # columns whose time of publication is not known
+    other_series: bool = False  # of a panel whose closing times are not known
 
 
 class Circumstances(BaseModel):
@@ -14,6 +23,8 @@ class Circumstances(BaseModel):
     checked: bool = True  # for look-ahead, which forecasts made elsewhere are not
     own_bands: list[str] = []
     pretrained_until: dict[str, date] = {}
+    doubtful_inputs: dict[str, DoubtfulInputs] = {}  # by model
+    averaged: Averaged = "no"
     warnings: list[str] = []  # of the data in the test period
 
 
@@ -30,6 +41,8 @@ class Findings(BaseModel):
 
     metrics: list[MetricRecord]
     baselines: list[str]  # two if only some series are stationary
+    without_errors: list[str] = []  # the models that give only the chance of a rise
+    risk_free: float = 0.0  # the mean annual rate that cash earned
     smallest_edge: float | None
     references: dict[str, dict[str, float]]  # the metrics of always-up and of buy-and-hold
     warnings: list[str]

@@ -13,27 +13,38 @@ _HUGE = 1e50  # an error that overflows must still count against its model
 
 @dataclass(frozen=True, eq=False)
 class Losses:
-    """(origins, horizon), in units of the baseline's mean on the series; NaN where that is zero."""
+    """(origins, horizon), in units of the baseline's mean on the series, as in `scaled_errors`."""
 
     model: Floats
     baseline: Floats
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Losses":
-        model, baseline = [], []
-        for outcome in outcomes:
-            with np.errstate(over="ignore"):
-                own, rival = outcome.comparable_errors()
-                size = np.sqrt(np.mean(rival**2)) or np.nan
-                model.append(np.minimum(np.abs(own) / size, _HUGE) ** 2)
-                baseline.append((rival / size) ** 2)
-        return cls(np.concatenate(model), np.concatenate(baseline))
+        own, rival = scaled_errors(outcomes)
+        return cls(own**2, rival**2)
 
     def relative_rmse(self, series: np.ndarray) -> float:
         """`series` holds the number of each origin's."""
         whole = np.zeros_like(series)
         totals = (sums(each.sum(1), whole, series)[0] for each in (self.model, self.baseline))
         return float(relative_rmse(*totals))
+
+
+def scaled_errors(outcomes: Sequence[Outcome]) -> tuple[Floats, Floats]:
+    """The model's and the baseline's, (origins, horizon), over the baseline's RMSE on the series.
+
+    A step without an actual value adds no error. An origin without any is NaN, as is a series on
+    which the baseline makes no error.
+    """
+    pairs = []
+    with np.errstate(all="ignore"):
+        for outcome in outcomes:
+            missing = np.isnan(outcome.y)
+            errors = np.where(missing, 0, outcome.comparable_errors())
+            size = np.sqrt(np.sum(errors[1] ** 2) / np.sum(~missing)) or np.nan
+            pairs.append(np.where(missing[:, :1], np.nan, (errors / size).clip(-_HUGE, _HUGE)))
+    own, rival = np.concatenate(pairs, axis=1)
+    return own, rival
 
 
 def relative_rmse(model: Floats, baseline: Floats) -> Floats:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.errors import one_line
+from bench.scoring.outcomes import without_gaps
 from bench.specs.metrics import MetricSpec, Outcome, Portfolio
 from bench.wording import listed, printable
 
@@ -34,7 +35,7 @@ def measure(
     per_series = [metric for metric in metrics if metric.topic != "money"]
     needs = {tuple(metric.needs) for metric in per_series}
     with np.errstate(all="ignore"):
-        for outcome in outcomes:
+        for outcome in map(without_gaps, outcomes):
             met = {each for each in needs if all(map(outcome.has, each))}
             for metric in per_series:
                 if tuple(metric.needs) in met:

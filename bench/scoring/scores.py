@@ -11,22 +11,12 @@ from bench.contract import Floats
 from bench.errors import InputError, suggestion
 from bench.registry import Catalogue
 from bench.scoring import breakdowns
-from bench.scoring.credibility import incredible_edge
 from bench.scoring.findings import Circumstances, Findings, MetricRecord
+from bench.scoring.judge import Judge
 from bench.scoring.losses import Losses, hits
 from bench.scoring.measures import Average, measure, remarks
-from bench.scoring.outcomes import Origins, Outcomes
-from bench.scoring.resampling import Resampler
-from bench.scoring.trading import Trader, tradable
-from bench.scoring.verdict import (
-    LEVEL,
-    baseline_losses,
-    degrees_of_freedom,
-    loss_differences,
-    noisiness,
-    smallest_edge,
-    verdicts,
-)
+from bench.scoring.outcomes import Outcomes
+from bench.scoring.trading import Trader
 from bench.settings import Settings
 from bench.specs.metrics import MetricSpec, Outcome
 from bench.wording import listed
@@ -78,22 +68,12 @@ class Scorer:
         circumstances: Circumstances,
     ) -> None:
         self._metrics, self._settings, self._circumstances = metrics, settings, circumstances
-        self._origins = Origins(origins)
-        self._outcomes = Outcomes(forecasts, self._origins, settings.baseline)
-        self._first_target = forecasts["ds"].min()
-        self._overlap = settings.horizon / settings.step * self._origins.spacing
-        self._testable = degrees_of_freedom(len(self._origins.dates), self._overlap) > 0
-        self._baselines = sorted(set(self._outcomes.baselines), reverse=True)
-        self._trader = Trader(self._origins, settings, circumstances.origins_per_year)
-        self._resampler = Resampler(self._origins, self._overlap)
-        self._breakdowns = breakdowns.Breakdowns(self._origins, settings.horizon)
+        self._outcomes = outcomes = Outcomes(forecasts, origins, settings.baseline)
+        self._baselines = sorted(set(outcomes.baselines), reverse=True)
+        self._judge = Judge(outcomes, settings.horizon / settings.step, circumstances)
+        self._trader = Trader(outcomes, settings, circumstances.origins_per_year)
+        self._breakdowns = breakdowns.Breakdowns(outcomes.origins, outcomes.targets)
         self._averages: dict[str, dict[str, Average]] = {}
-        self._differences: dict[str, Floats] = {}
-        self._baseline_losses: Floats = np.empty(0)
-        self._intervals: dict[str, tuple[float, float]] = {}
-        self._ratios: dict[str, float] = {}
-        self._noise: list[float] = []
-        self._too_good: dict[str, str] = {}
         self._parts: list[pd.DataFrame] = []
         self._references: dict[str, dict[str, float]] = {}
 
@@ -101,95 +81,39 @@ class Scorer:
         """A row per model, best first by the first metric. `repeats` holds those of other seeds."""
         for model in self._outcomes.models:
             self._take(model, repeats[repeats["model"] == model])
-        scores = statuses[STATUS_COLUMNS].join(self._tests(), on="model")
+        tests, warnings = self._judge.verdicts()
+        scores = statuses[STATUS_COLUMNS].join(tests.drop(columns="detail"), on="model")
+        scores["detail"] = scores["model"].map(tests["detail"]).fillna(scores["detail"])
         for metric in self._metrics:
             values = {model: each[metric.name].value for model, each in self._averages.items()}
             scores[metric.name] = scores["model"].map(values).astype(float)
-        warnings = [*self._withhold_split_verdicts(scores), *self._flag(scores)]
         names = [metric.name for metric in self._metrics]
         ranked = self._ranked(scores)[LEADING_COLUMNS + names]
         parts = self._parts or [pd.DataFrame(columns=breakdowns.COLUMNS)]
         return Scored(ranked, pd.concat(parts, ignore_index=True), self._findings(warnings))
 
     def _take(self, model: str, repeats: pd.DataFrame) -> None:
-        outcomes, origins = self._outcomes[model], self._origins
-        traded = tradable(outcomes, origins)
-        has_calls = all(each.has("direction") for each in outcomes)
-        portfolio = self._trader.follow(outcomes) if has_calls and traded.all() else None
-        self._averages[model] = measure(self._metrics, outcomes, portfolio)
+        traded = self._outcomes.traded(model)
+        outcomes = self._outcomes.scored(traded)
+        self._averages[model] = measure(self._metrics, outcomes, self._trader.follow(traded))
         if not self._references:
             self._references = self._measure_references(outcomes)
-        if traded.any() and (edge := incredible_edge(outcomes, origins, traded, self._overlap)):
-            self._too_good[model] = edge
         losses, right = _losses_and_hits(outcomes)
+        self._judge.take(model, outcomes, losses)
         self._parts += self._breakdowns.of(model, losses, right)
         if len(repeats):
             self._parts.append(self._breakdowns.of_seed(model, self._settings.seed, losses, right))
         for seed, rows in repeats.groupby("seed"):
-            again = _losses_and_hits(self._outcomes.of(rows))
+            again = _losses_and_hits(self._outcomes.scored(self._outcomes.of(rows)))
             self._parts.append(self._breakdowns.of_seed(model, seed, *again))
-        if losses:
-            self._differences[model] = loss_differences(losses, origins)
-            self._baseline_losses = baseline_losses(losses, origins)
-            if self._testable and [model] != self._baselines:
-                self._intervals[model] = self._resampler.interval(losses)
-                self._ratios[model] = losses.relative_rmse(origins.series)
-                self._noise.append(noisiness(outcomes, origins, self._overlap))
 
     def _measure_references(self, outcomes: list[Outcome]) -> dict[str, dict[str, float]]:
         rising = [replace(o, y_hat=np.full_like(o.y, np.inf), p_up=None) for o in outcomes]
-        can_trade = tradable(outcomes, self._origins).all()
-        held = self._trader.buy_and_hold(outcomes) if can_trade else None
-        references = {}
+        held, references = self._trader.buy_and_hold(), {}
         for name, topic in ((ALWAYS_UP, "direction"), (BUY_AND_HOLD, "money")):
             found = measure([m for m in self._metrics if m.topic == topic], rising, held)
             references[name] = {m: a.value for m, a in found.items() if math.isfinite(a.value)}
         return references
-
-    def _tests(self) -> pd.DataFrame:
-        differences, baseline = self._differences, self._baseline_losses
-        challengers = {m: each for m, each in differences.items() if [m] != self._baselines}
-        tests = verdicts(challengers, self._overlap, baseline).reindex(list(differences))
-        tests["verdict"] = tests["verdict"].where(tests["verdict"].notna(), "same")
-        bounds = [self._intervals.get(model, (np.nan, np.nan)) for model in tests.index]
-        tests[["rel_rmse_low", "rel_rmse_high"]] = np.reshape(bounds, (-1, 2))
-        is_tested = tests["p_value"].notna().any()
-        tests["mcs_p"] = (
-            self._resampler.confidence_set(differences, baseline) if is_tested else np.nan
-        )
-        return tests
-
-    def _withhold_split_verdicts(self, scores: pd.DataFrame) -> list[str]:
-        """The test weighs dates alike and `rel_rmse` series. A verdict needs both on one side."""
-        sides = np.sign(scores["model"].map(self._ratios) - 1) * np.sign(scores["dm_stat"])
-        split = (scores["p_value"] < LEVEL) & (sides < 0)
-        if not split.any():
-            return []
-        scores.loc[split, ["verdict", "p_value"]] = "same", 1.0
-        return [
-            f"No verdict for {listed(list(scores['model'][split]))}: the mean over dates and the "
-            "mean over series disagree on who leads. See the results by series."
-        ]
-
-    def _flag(self, scores: pd.DataFrame) -> list[str]:
-        """Marks the results that cannot be taken at face value, and says why."""
-        flags = dict.fromkeys(self._too_good, "too good")
-        warnings = [
-            f"{model} is too good to be credible on a traded price: {edge}. "
-            "Look for look-ahead, stale prices or errors in the data."
-            for model, edge in self._too_good.items()
-        ]
-        for model, until in self._circumstances.pretrained_until.items():
-            if model in self._averages and until >= self._first_target.date():
-                flags[model] = "pretrained"
-                was_better = (scores["model"] == model) & (scores["verdict"] == "better")
-                scores.loc[was_better, "verdict"] = "same"
-                warnings.append(
-                    f"{model} was pretrained on data up to {until} and may have seen the test "
-                    f"period, so it {'is not' if was_better.any() else 'cannot be'} called better."
-                )
-        scores["flag"] = scores["model"].map(flags).astype(object)
-        return warnings
 
     def _ranked(self, scores: pd.DataFrame) -> pd.DataFrame:
         """Ties share a rank. The order never depends on the order the models were named in."""
@@ -220,6 +144,13 @@ class Scorer:
                 f"The baseline {settings.baseline} has no point forecasts, so the comparison is "
                 f"with {' and '.join(self._baselines)}."
             )
+        notes = remarks(self._metrics, self._averages)
+        if constant := self._outcomes.nearly_constant:
+            notes.append(
+                f"Nearly constant in the test period, and so traded but left out of the other "
+                f"scores and of the verdicts: {listed(constant)}."
+            )
+        origins = self._outcomes.all_origins
         return Findings(
             metrics=[
                 MetricRecord(
@@ -232,10 +163,12 @@ class Scorer:
                 for place, metric in enumerate(self._metrics)
             ],
             baselines=self._baselines,
-            smallest_edge=smallest_edge(self._noise, len(self._origins.dates), self._overlap),
+            without_errors=self._judge.without_errors,
+            risk_free=float(origins.by_date(origins.table["risk_free"].to_numpy()).mean()),
+            smallest_edge=self._judge.smallest_edge(),
             references=self._references,
             warnings=[*self._circumstances.warnings, *warnings],
-            notes=remarks(self._metrics, self._averages),
+            notes=notes,
         )
 
 

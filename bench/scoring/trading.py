@@ -2,77 +2,112 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from bench.contract import Floats
-from bench.scoring.outcomes import Origins
+from bench.holding import holding_returns
+from bench.scoring.outcomes import Origins, Outcomes
 from bench.settings import Settings
 from bench.specs.metrics import Outcome, Portfolio
 
 
 def tradable(outcomes: Sequence[Outcome], origins: Origins) -> NDArray[np.bool_]:
     """For each origin. A return on a price at or below zero has no meaning."""
-    positive = [min(outcome.y.min(), outcome.y_cutoff.min()) > 0 for outcome in outcomes]
+    positive = [min(np.nanmin(each.y), each.y_cutoff.min()) > 0 for each in outcomes]
     return origins.table["tradable"].to_numpy() & np.array(positive)[origins.series]
 
 
-@dataclass(frozen=True, eq=False)
 class Trader:
-    """A position is chosen at each origin and held until the series' next."""
+    """A position is chosen at each origin and held until the series' next.
 
-    origins: Origins
-    settings: Settings
-    origins_per_year: float
+    After a series' last origin, the calls that are still open run until they are due.
+    """
+
+    def __init__(self, outcomes: Outcomes, settings: Settings, origins_per_year: float) -> None:
+        self._settings, origins = settings, outcomes.all_origins
+        prices = outcomes.traded(outcomes.models[0])
+        self.can_trade = bool(tradable(prices, origins).all())
+        if not self.can_trade:
+            return
+        periods = _holding_periods(origins, prices, outcomes.all_targets, settings.step)
+        self._counts = np.bincount(periods["series"])
+        self._is_first = np.diff(periods["series"], prepend=-1) != 0
+        self._returns = periods["held_return"].to_numpy(), periods["late_return"].to_numpy()
+        # Periods are numbered by date. A series keeps its weight on the dates that it lacks.
+        self._opened, dates = pd.factorize(periods["cutoff"], sort=True)
+        self._dates = dates.to_numpy()
+        last = np.minimum(self._opened + origins.spacing, len(dates))
+        self._closed = np.where(np.roll(self._is_first, -1), last, np.roll(self._opened, -1))
+        self._per_year = origins_per_year
+        if settings.step > 1 and len(dates) > 1:  # the last period may be short
+            usual = (dates[-1] - dates[0]) / (len(dates) - 1)
+            share = min((np.nanmax(outcomes.all_targets) - dates[-1]) / usual, 1)
+            self._per_year *= len(dates) / (len(dates) - 1 + share)
+        annual = periods["risk_free"].groupby(self._opened).first().to_numpy()
+        self._cash = (1 + annual) ** (1 / self._per_year) - 1
 
     def follow(self, outcomes: Sequence[Outcome]) -> Portfolio | None:
-        return self._portfolio(outcomes, [self._positions(outcome) for outcome in outcomes])
+        if not self.can_trade or not all(each.has("direction") for each in outcomes):
+            return None
+        return self._portfolio(np.concatenate([*map(self._positions, outcomes, self._counts)]))
 
-    def buy_and_hold(self, outcomes: Sequence[Outcome]) -> Portfolio | None:
-        return self._portfolio(outcomes, [np.ones(len(outcome.y)) for outcome in outcomes])
+    def buy_and_hold(self) -> Portfolio | None:
+        return self._portfolio(np.ones(self._counts.sum())) if self.can_trade else None
 
-    def _positions(self, outcome: Outcome) -> Floats:
+    def _positions(self, outcome: Outcome, periods: int) -> Floats:
         """Each call for the last step gets an equal part of the capital until it is due."""
-        calls = outcome.calls()[:, -1]
-        wanted = calls if self.settings.strategy == "long_short" else np.maximum(calls, 0)
-        parts = math.ceil(outcome.y.shape[1] / self.settings.step)
-        open_calls = np.minimum(np.arange(1, len(wanted) + 1), parts)
-        return np.convolve(wanted, np.ones(parts))[: len(wanted)] / open_calls
+        last_steps = (~np.isnan(outcome.y)).sum(axis=1) - 1
+        calls = outcome.calls()[np.arange(len(last_steps)), last_steps]
+        wanted = calls if self._settings.strategy == "long_short" else np.maximum(calls, 0)
+        life = np.ones(math.ceil(outcome.y.shape[1] / self._settings.step))
+        return (np.convolve(wanted, life) / np.convolve(np.ones(len(wanted)), life))[:periods]
 
-    def _portfolio(self, outcomes: Sequence[Outcome], positions: list[Floats]) -> Portfolio | None:
-        position = np.concatenate(positions)
-        prompt, late = (self._traded(outcomes, position, delay) for delay in (0, 1))
+    def _portfolio(self, position: Floats) -> Portfolio | None:
+        prompt, late = (self._traded(position, returns) for returns in self._returns)
         return prompt and replace(prompt, late=late)
 
-    def _traded(
-        self, outcomes: Sequence[Outcome], position: Floats, delay: int
-    ) -> Portfolio | None:
-        origins, column = self.origins, self.settings.step + delay - 1
-        is_last = np.diff(origins.series, append=-1) != 0
-        is_first = np.roll(is_last, 1)
-        entries = np.concatenate([(each.y if delay else each.y_cutoff)[:, 0] for each in outcomes])
-        exits = np.roll(entries, -1)
-        # The last position counts only if the table holds the price at which it ends.
-        has_exit = column < outcomes[0].y.shape[1]
-        exits[is_last] = [each.y[-1, column] for each in outcomes] if has_exit else np.nan
-        change = np.abs(position - np.where(is_first, 0, np.roll(position, 1)))
-        net = position * (exits / entries - 1) - change * self.settings.cost_bps / 1e4
+    def _traded(self, position: Floats, returns: Floats) -> Portfolio | None:
+        change = np.abs(position - np.where(self._is_first, 0, np.roll(position, 1)))
+        interest = np.concatenate([[0], self._cash.cumsum()])
+        forgone = interest[self._closed] - interest[self._opened]
+        excess = position * (returns - forgone) - change * self._settings.cost_bps / 1e4
 
-        # A series keeps its weight on the dates that it lacks, and its gain shows when it is back.
-        closed = np.where(is_last, origins.date + origins.spacing, np.roll(origins.date, -1))
-        counted = ~np.isnan(net) & (closed <= len(origins.dates))
-        opened, closed = origins.date[counted], closed[counted]
-        total = partial(np.bincount, minlength=len(origins.dates) + 1)
+        counted = ~np.isnan(excess)
+        opened, closed = self._opened[counted], self._closed[counted]
+        total = partial(np.bincount, minlength=len(self._dates) + 1)
         holdings = np.cumsum(total(opened) - total(closed))
         periods = np.flatnonzero(holdings)
         if len(periods) < 2:
             return None
+        cash = self._cash[periods]
         return Portfolio(
-            dates=origins.dates.values[periods],
-            returns=total(closed - 1, net[counted])[periods] / holdings[periods],
+            dates=self._dates[periods],
+            returns=cash + total(closed - 1, excess[counted])[periods] / holdings[periods],
+            cash=cash,
             traded=total(opened, change[counted])[periods] / holdings[periods],
-            periods_per_year=self.origins_per_year,
+            periods_per_year=self._per_year,
         )
+
+
+def _holding_periods(
+    origins: Origins, outcomes: Sequence[Outcome], targets: NDArray[np.datetime64], step: int
+) -> pd.DataFrame:
+    """The origins, and after each series' last one the further periods of its horizon."""
+    table = origins.table[["cutoff", "held_return", "late_return", "risk_free"]]
+    tables, steps = [table.assign(series=origins.series)], origins.table["steps"].to_numpy()
+    for number, (outcome, part) in enumerate(zip(outcomes, origins.parts, strict=True)):
+        last = part.stop - 1
+        if len(starts := np.arange(step, steps[last], step) - 1):
+            held, late = holding_returns(outcome.y[-1, : steps[last]], starts, step)
+            further = {"cutoff": targets[last, starts], "held_return": held, "late_return": late}
+            tables.append(
+                pd.DataFrame(
+                    further | {"risk_free": table["risk_free"].iloc[last], "series": number}
+                )
+            )
+    return pd.concat(tables).sort_values("series", kind="stable", ignore_index=True)

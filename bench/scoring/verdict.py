@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bench.contract import Floats
-from bench.scoring.losses import Losses
+from bench.scoring.losses import Losses, scaled_errors
 from bench.scoring.outcomes import Origins
 from bench.specs.metrics import Outcome
 
@@ -105,7 +105,8 @@ def verdicts(
     )
     table["p_value"] = _holm(table["p_value"].dropna())
     side = np.where(table["dm_stat"] < 0, "better", "worse")
-    return table.assign(verdict=np.where(table["p_value"] < LEVEL, side, "same").astype(object))
+    words = pd.Series(np.where(table["p_value"] < LEVEL, side, "same"), table.index, object)
+    return table.assign(verdict=words.mask(table["p_value"].isna(), "untested"))
 
 
 def _holm(p_values: pd.Series) -> pd.Series:
@@ -120,14 +121,10 @@ def noisiness(outcomes: Sequence[Outcome], origins: Origins, overlap: float) -> 
     It reflects what makes evidence weak here: few origins, overlap, volatile spells, and series
     that move together. NaN for a model that never strays.
     """
-    crossed, strayed = [], []
+    own, rival = scaled_errors(outcomes)
     with np.errstate(all="ignore"):
-        for outcome in outcomes:
-            own, rival = outcome.comparable_errors()
-            size = np.sqrt(np.mean(rival**2)) or np.nan
-            crossed.append((2 * (rival - own) * rival).mean(axis=1) / size**2)
-            strayed.append(((rival - own) ** 2).mean(axis=1) / size**2)
-        gain, stray = (origins.by_date(np.concatenate(each)) for each in (crossed, strayed))
+        crossed, strayed = 2 * (rival - own) * rival, (rival - own) ** 2
+        gain, stray = (origins.by_date(each.mean(axis=1)) for each in (crossed, strayed))
         terms = degrees_of_freedom(len(gain), overlap)
         if not terms or not stray.mean() > _ROUNDING:
             return np.nan

@@ -1,7 +1,9 @@
 """The one definition of a run's settings, shared by the CLI, study files and `bench.run`."""
 
+import os
 import reprlib
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,17 +11,42 @@ from pydantic import BeforeValidator, StringConstraints, ValidationError, model_
 
 from bench.errors import InputError, suggestion
 from bench.settings.data import DataSettings
-from bench.settings.fields import MAX_ROWS, Moment, RowCount, lower_name, setting, split_names
+from bench.settings.fields import (
+    MAX_ROWS,
+    Moment,
+    RowCount,
+    is_rate,
+    lower_name,
+    setting,
+    split_names,
+)
 
 MAX_HORIZON = 10_000
 MAX_JOBS = 1_024
 MAX_SEEDS = 1_000
+_HIGHEST_BARE_RATE = 0.2  # above it, 0.25 or 5 is more likely meant as a percentage
 
 
 def _refit(value: Any) -> Any:
     if value != "never" and not (str(value).isdecimal() and 0 < int(value) <= MAX_ROWS):
         raise ValueError("give a number of origins, or 'never'")
     return value
+
+
+def _risk_free(value: Any) -> str:
+    """An annual rate in percent, such as `4%`, or the name of a dataset."""
+    if not isinstance(value, str | Real | os.PathLike):
+        raise ValueError("give a rate such as 4%, or a name or a path")
+    if not is_rate(text := str(value).strip()):
+        return text
+    number = float(text.removesuffix("%").replace(",", "."))
+    if not text.endswith("%"):
+        if abs(number) > _HIGHEST_BARE_RATE:
+            raise ValueError(f"write a percentage with its sign, as in {number:g}%")
+        number *= 100
+    if number <= -100:
+        raise ValueError("a rate must be above -100%")
+    return f"{number:g}%"
 
 
 class Settings(DataSettings):
@@ -42,6 +69,14 @@ class Settings(DataSettings):
     )
     test_start: Moment | None = setting(
         None, "Test every origin whose first target is on or after DATE.", "Backtest", "DATE"
+    )
+    min_history: int | None = setting(
+        None,
+        "The rows that a series needs to join a panel. Default: 250, or fewer for short data.",
+        "Backtest",
+        "N",
+        ge=2,
+        le=MAX_ROWS,
     )
     step: RowCount = setting(1, "Rows between origins.", "Backtest", "N")
     refit: Annotated[int | Literal["never"], BeforeValidator(_refit)] | None = setting(
@@ -90,6 +125,9 @@ class Settings(DataSettings):
     )
     cost_bps: float = setting(
         5.0, "Cost of buying or selling, in basis points.", "Board", "BPS", ge=0, le=10_000
+    )
+    risk_free: Annotated[str, BeforeValidator(_risk_free)] | None = setting(
+        None, "What cash earns: 4% a year, or a dataset of rates. Default: 0.", "Board", "RATE"
     )
 
     jobs: int | None = setting(

@@ -93,7 +93,10 @@ class DataSettings(BaseModel):
         "PERIOD",
     )
     aggregate: Annotated[Aggregate, BeforeValidator(lower_name)] | None = setting(
-        None, "A resampled target's last, mean or sum. Default: last.", "Data", "HOW"
+        None,
+        "Whether a row is its period's last value, mean or sum. Default with --resample: last.",
+        "Data",
+        "HOW",
     )
     exchange: str | None = setting(
         None,
@@ -123,6 +126,4 @@ class DataSettings(BaseModel):
     def _ordered(self) -> Self:
         if self.start and self.end and self.start.date() > self.end.date():
             raise ValueError("--start is after --end")
-        if self.aggregate and not self.resample:
-            raise ValueError("--aggregate needs --resample, which names the period")
         return self

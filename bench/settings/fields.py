@@ -1,5 +1,6 @@
 """The types of settings, and how a setting describes its option."""
 
+import re
 from datetime import date, datetime, time
 from typing import Annotated, Any
 
@@ -27,6 +28,11 @@ def _moment(value: Any) -> Any:
 def split_names(value: Any) -> Any:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else value
     return text.lower().replace(",", " ").split() if isinstance(text, str) else value
+
+
+def is_rate(text: str) -> bool:
+    """Whether it is a number or a percentage, and so no dataset's name."""
+    return bool(re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d\d?)? ?%?", text.strip()))
 
 
 def lower_name(value: Any) -> Any:

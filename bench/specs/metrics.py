@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.contract import Floats, Kind
+from bench.contract import Floats, Kind, Rows
 from bench.specs.rules import is_identifier, one_of, require
 
 Need = Literal["point", "bands", "p_up", "direction", "price"]
@@ -22,7 +22,10 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Outcome:
-    """One model's results on one series. Parts that the model did not give are NaN or `None`."""
+    """One model's results on one series. Parts that the model did not give are NaN or `None`.
+
+    If the series ends within a horizon, a metric gets one column, with a row for each forecast.
+    """
 
     series: str
     kind: Kind
@@ -34,6 +37,23 @@ class Outcome:
     quantiles: Floats | None = None  # (origins, horizon, levels)
     levels: tuple[float, ...] = ()
     baseline: Outcome | None = None  # what it is compared with; None is naive
+    listed_steps: Rows | None = None  # (forecasts, 1), where each forecast has a row of its own
+
+    @property
+    def steps(self) -> Rows:
+        """The step of each forecast, in the shape of `y`."""
+        if self.listed_steps is not None:
+            return self.listed_steps
+        return np.broadcast_to(np.arange(1, self.y.shape[1] + 1), self.y.shape)
+
+    @cached_property
+    def is_return(self) -> bool:
+        """Whether up means above zero, as the series is stationary and has both signs.
+
+        Anyone can tell whether a return will exceed the last one, so its own sign counts.
+        """
+        values = np.append(self.y, self.y_cutoff)
+        return self.kind == "stationary" and bool((values > 0).any() and (values < 0).any())
 
     @cached_property
     def unit(self) -> Floats:
@@ -55,7 +75,7 @@ class Outcome:
 
     def calls(self) -> Floats:
         """The same as the model foresaw it, by `p_up` if it gave that. 0 is no call."""
-        if self.p_up is not None and self.kind != "stationary":
+        if self.p_up is not None and not self.is_return:
             return np.sign(self.p_up - 0.5)
         return self._signs(self.y_hat)
 
@@ -65,7 +85,7 @@ class Outcome:
             case "point":
                 return has_point
             case "direction":
-                return has_point or (self.p_up is not None and self.kind != "stationary")
+                return has_point or (self.p_up is not None and not self.is_return)
             case "price":
                 return self.kind == "price"
             case "bands":
@@ -74,9 +94,7 @@ class Outcome:
                 return self.p_up is not None
 
     def _signs(self, values: Floats) -> Floats:
-        # Anyone can tell whether a return will exceed the last one, so its own sign counts.
-        start = 0.0 if self.kind == "stationary" else self.y_cutoff
-        change = values - start
+        change = values - (0.0 if self.is_return else self.y_cutoff)
         return np.sign(change) * (np.abs(change) > _ROUNDING * np.abs(self.y_cutoff))
 
 
@@ -85,7 +103,8 @@ class Portfolio:
     """What trading on one model's calls gave, with equal weights on the series."""
 
     dates: NDArray[np.datetime64]  # (periods,): the cutoff at which each position was chosen
-    returns: Floats  # (periods,), after costs
+    returns: Floats  # (periods,), after costs and with the interest on cash
+    cash: Floats | float = 0.0  # (periods,): what cash alone would have returned
     traded: Floats  # (periods,): the share of the capital that was bought or sold
     periods_per_year: float
     late: Portfolio | None = None  # the same calls, traded one row after the cutoff

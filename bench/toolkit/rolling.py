@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.contract import Ahead, Floats, Forecast, History, Model, Rows, Task
+from bench.toolkit.watched import map_columns, unwatched, watched_like
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +50,9 @@ class Revealed:
         self._y, self._dates = _Buffer(history.y, size), _Buffer(history.dates.values, size)
         # Slicing an index is far cheaper than making one.
         self._index = pd.DatetimeIndex(self._dates.view, copy=False)
-        self._covariates = {name: _Buffer(v, size) for name, v in history.covariates.items()}
+        self._covariates = {
+            name: _Buffer(v, size) for name, v in unwatched(history.covariates).items()
+        }
         self._weights = None if history.weights is None else _Buffer(history.weights, size)
 
     def until(self, end: int) -> History:
@@ -59,7 +62,9 @@ class Revealed:
             y=self._y.until(end),
             dates=self._index[:end],
             ahead=ahead_of(self._history, end, self._horizon),
-            covariates={name: buffer.until(end) for name, buffer in self._covariates.items()},
+            covariates=map_columns(
+                self._history.covariates, lambda name, _: self._covariates[name].until(end)
+            ),
             weights=None if self._weights is None else self._weights.until(end),
         )
 
@@ -93,6 +98,18 @@ def _dates_after(history: History, end: int, horizon: int) -> pd.DatetimeIndex:
 def until(history: History, end: int, horizon: int) -> History:
     """A copy of the first `end` rows."""
     return Revealed(history, end, horizon).until(end)
+
+
+def since(history: History, start: int, added: Mapping[str, Floats] | None = None) -> History:
+    """The rows from `start` on, with any `added` covariates of their length."""
+    columns = {name: values[start:] for name, values in unwatched(history.covariates).items()}
+    return replace(
+        history,
+        y=history.y[start:],
+        dates=history.dates[start:],
+        covariates=watched_like(history.covariates, columns | dict(added or {})),
+        weights=None if history.weights is None else history.weights[start:],
+    )
 
 
 def predict(model: Model, history: History, task: Task) -> Forecast:

@@ -73,15 +73,8 @@ class FromMembers(Assembly):
     ) -> list[bench.Forecast]:
         """A series that does not trade on the cutoff has no origin, and gets an empty forecast."""
         trading = _trading(histories)
-        going_on = [each for each in trading if len(each.ahead.dates) >= task.horizon]
-        index = next((each for each in going_on if each.name == self.index), None)
-        members = self._members(going_on)
-        if index is not None:
-            # That a member is about to be delisted is not known yet, so it still counts.
-            members = [
-                each if len(each.ahead.dates) >= task.horizon else replace(each, ahead=index.ahead)
-                for each in self._members(trading)
-            ]
+        index = next((each for each in trading if each.name == self.index), None)
+        members = self._members(trading)
         # Quantiles do not add up to the index's, and all series must give the same parts.
         given = [replace(each, quantiles=None) for each in self._predict_members(members, task)]
         if not all(forecast.parts() for forecast in given):

@@ -137,20 +137,13 @@ class Residual(Composite):
         return self._base.point_of(self._base.roll(history, ends, task))
 
     def _for_corrector(self, history: bench.History, errors: bench.Floats) -> bench.History:
-        rows = slice(self._startup, None)
-        later = replace(
-            history,
-            y=history.y[rows],
-            dates=history.dates[rows],
-            covariates={name: values[rows] for name, values in history.covariates.items()},
-            weights=None if history.weights is None else history.weights[rows],
-        )
         if self.predicts == "error":
             # Of any other kind, a learner would difference them.
+            later = bench.since(history, self._startup)
             return replace(later, y=read_only(errors), kind="stationary")
         if COVARIATE in history.ahead.covariates:
             raise bench.Decline(f"a column known in advance is named {COVARIATE!r}; rename it")
-        return replace(later, covariates={**later.covariates, COVARIATE: read_only(errors)})
+        return bench.since(history, self._startup, {COVARIATE: read_only(errors)})
 
     def _choices(self) -> dict[str, str | float]:
         if not self.if_nonlinear:

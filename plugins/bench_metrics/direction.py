@@ -76,14 +76,14 @@ def pt_p(outcome: bench.Outcome) -> float:
 
     Its statistic is the Matthews correlation times the root of the number of rows.
     """
-    moves, calls = outcome.moves()[:, 0], outcome.calls()[:, 0]
+    moves, calls = (each[outcome.steps == 1] for each in (outcome.moves(), outcome.calls()))
     counts = _tally(moves[calls != 0], calls[calls != 0])
     return math.erfc(_correlation(counts, if_one_call=np.nan) * math.sqrt(sum(counts) / 2)) / 2
 
 
 def _chances(outcome: bench.Outcome) -> tuple[bench.Floats, bench.Floats]:
     """`p_up` where the series rose, and where it fell. On returns it foresees no sign."""
-    if outcome.p_up is None or outcome.kind == "stationary":
+    if outcome.p_up is None or outcome.is_return:
         return np.empty(0), np.empty(0)
     moves = outcome.moves()
     return outcome.p_up[moves > 0], outcome.p_up[moves < 0]

@@ -1,4 +1,4 @@
-"""Metrics of trading on the forecasts, after costs. Cash earns nothing."""
+"""Metrics of trading on the forecasts, after costs."""
 
 from collections.abc import Callable
 from functools import partial
@@ -19,12 +19,13 @@ def _sharpe_per_period(returns: bench.Floats) -> float:
 
 
 def sharpe(portfolio: bench.Portfolio) -> float:
-    return _sharpe_per_period(portfolio.returns) * float(np.sqrt(portfolio.periods_per_year))
+    excess = portfolio.returns - portfolio.cash
+    return _sharpe_per_period(excess) * float(np.sqrt(portfolio.periods_per_year))
 
 
 def sharpe_se(portfolio: bench.Portfolio) -> float:
     """By the delta method for independent returns of any skew and kurtosis."""
-    returns = portfolio.returns
+    returns = portfolio.returns - portfolio.cash
     value, standard = _sharpe_per_period(returns), (returns - returns.mean()) / returns.std()
     influence = standard - value * (standard**2 - 1) / 2
     return float(influence.std() * np.sqrt(portfolio.periods_per_year / len(returns)))
@@ -47,7 +48,7 @@ def specs() -> list[bench.MetricSpec]:
     spec = partial(bench.MetricSpec, topic="money", needs=("direction",))
     offered = [
         (annual_return, True, ".1%", "Compound return in a year, after costs."),
-        (sharpe, True, ".2f", "Annualised mean return over its deviation, after costs."),
+        (sharpe, True, ".2f", "Annualised mean return above cash, over its deviation."),
         (sharpe_se, False, ".2f", "The Sharpe ratio's standard error."),
         (max_drawdown, False, ".1%", "The deepest fall from an earlier peak."),
         (turnover, False, ",.1f", "How many times the capital is bought or sold in a year."),

@@ -1,0 +1,112 @@
+"""Numbers that stand for something else: missing-value codes, zeros, and CRSP's minus signs."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bench.contract import Floats, Kind
+from bench.data.columns import PRICE_COLUMNS
+from bench.data.dataset import Mask
+from bench.data.kinds import kind_of
+from bench.data.table import Table
+from bench.wording import counted, listed
+
+# Those of CRSP, of Kenneth French's library, and of statistical packages.
+_CODES = (-44, -55, -66, -77, -88, -99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999)
+_NAMED_PRICES = (*PRICE_COLUMNS, "price", "last", "prc")
+_NEARBY_ROWS = 10
+_STEPS_FROM_ZERO = 10  # an interest rate that really reaches zero comes from nearer
+_STEADY_SIZE = 0.15  # in log points from one row to the next
+
+
+def without_non_prices(table: Table, target: str, kind: Kind | None) -> tuple[Table, list[str]]:
+    """Makes them missing or positive, and counts them. A stated `kind` may keep zeros and signs."""
+    notes: list[str] = []
+
+    def mend(
+        find: Callable[[Table, str], Mask], change: Callable[[Floats], Floats], note: str
+    ) -> None:
+        nonlocal table
+        found = {name: rows for name in table.columns if (rows := find(table, name)).any()}
+        if found:
+            counts = [f"{name} ({counted(int(rows.sum()), 'row')})" for name, rows in found.items()]
+            notes.append(note.format(listed(counts)))
+            old = table.columns
+            table = table.with_columns(
+                {name: np.where(rows, change(old[name]), old[name]) for name, rows in found.items()}
+            )
+
+    def missing(values: Floats) -> Floats:
+        return np.full_like(values, np.nan)
+
+    mend(_codes, missing, "Codes such as -99.99 in {} count as missing.")
+    if kind in (None, "price"):
+        note = "Negative prices of {} count as positive: CRSP marks a bid-ask midpoint that way."
+        mend(_midpoints, np.abs, note)
+        mend(
+            lambda table, name: _zeros(table, name, target, kind),
+            missing,
+            "Zeros of {} count as missing. If they are real, give --kind level.",
+        )
+    return table, notes
+
+
+def _by_series(table: Table, candidates: Mask, confirm: Callable[[slice, Mask], Mask]) -> Mask:
+    """Asks `confirm` only about the series that have a candidate, which are seldom many."""
+    for rows in map(table.rows_of, np.unique(table.codes[candidates])):
+        candidates[rows] &= confirm(rows, candidates[rows])
+    return candidates
+
+
+def _codes(table: Table, name: str) -> Mask:
+    """A code lies below all real values by more than a usual step, which a real -99 does not."""
+    values = table.columns[name]
+    candidates = values <= max(_CODES)
+    candidates[candidates] = np.isin(values[candidates].round(4), _CODES)  # float32 is rounded
+
+    def lies_apart(rows: slice, is_code: Mask) -> Mask:
+        real = values[rows][~is_code & np.isfinite(values[rows])]
+        step = np.abs(np.diff(real)).mean() if len(real) > 1 else 0
+        return values[rows] < real.min(initial=np.inf) - step
+
+    return _by_series(table, candidates, lies_apart)
+
+
+def _midpoints(table: Table, name: str) -> Mask:
+    """A marked price changes sign while its size walks on. A real value passes through zero."""
+    values = table.columns[name]
+    negative = values < 0
+    if name == "prc" or not negative.any():
+        return negative
+    known = np.isfinite(values) & (values != 0)
+    values, codes = values[known], table.codes[known]
+    flips = np.flatnonzero((np.diff(codes) == 0) & (np.diff(values > 0)))
+    if not len(flips):
+        return np.zeros_like(negative)
+    sizes = np.log(np.abs(values))
+    around = np.clip(flips[:, None] + np.arange(-2, 3), 0, len(values) - 2)
+    is_steady = np.median(np.abs(np.diff(sizes))[around]) < _STEADY_SIZE
+    return negative & bool(is_steady and np.ptp(sizes) > 0 and kind_of(sizes) == "level")
+
+
+def _zeros(table: Table, name: str, target: str, kind: Kind | None) -> Mask:
+    """Vendors write 0 for a price that they lack. A spread, a rate or a count can really be 0."""
+    values = table.columns[name]
+    is_price = name in _NAMED_PRICES or (name == target and kind == "price")
+    if not is_price and name != target:
+        return np.zeros(len(values), bool)
+
+    def lies_apart(rows: slice, is_zero: Mask) -> Mask:
+        places = np.flatnonzero(values[rows] > 0)
+        real = values[rows][places]
+        if (values[rows] < 0).any():
+            return np.zeros_like(is_zero)
+        if is_price or len(real) < 2 or kind_of(real) == "stationary":
+            return is_zero & is_price
+        before = np.maximum(places.searchsorted(np.arange(len(is_zero))) - 1, 0)
+        first, last = (np.clip(before + side * _NEARBY_ROWS, 0, len(real) - 1) for side in (-1, 1))
+        distance = np.concatenate([[0], np.abs(np.diff(real)).cumsum()])
+        step = (distance[last] - distance[first]) / (last - first)
+        return (step > 0) & (real[before] > _STEPS_FROM_ZERO * step)
+
+    return _by_series(table, values == 0, lies_apart)
