@@ -78,9 +78,9 @@ class Joined:
                 f"The target's later rows go into {listed(self.hindsight)}, as into a centred "
                 "average, so it foretells the target. Compute it from earlier rows alone."
             )
-        if leading := [name for name in self.leading if name not in self.hindsight]:
+        if self.leading:
             notes.append(
-                f"A change in {listed(leading)} foretells the target's next one. If its "
+                f"A change in {listed(self.leading)} foretells the target's next one. If its "
                 "value comes out after the target's in the same row, that is a leak: give "
                 "--covariates 'NAME lag=1d', or a longer lag."
             )
@@ -118,13 +118,12 @@ class Join:
         seen = {
             name: values[table.longest]
             for name, values in {**table.columns, **joined.columns}.items()
-            if name not in (*_RESERVED, self._target, *self._known)
+            if name not in (*_RESERVED, self._target)
         }
         y = table.columns[self._target][table.longest]
-        joined.leading, joined.hindsight = (
-            leading_columns(y, seen),
-            computed_from_later_rows(y, seen),
-        )
+        joined.hindsight = computed_from_later_rows(y, seen)
+        explained = (*self._known, *joined.hindsight)
+        joined.leading = [name for name in leading_columns(y, seen) if name not in explained]
         return joined
 
     def _delay_own(self, covariates: Sequence[str]) -> list[str]:

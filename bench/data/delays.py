@@ -13,7 +13,8 @@ from bench.errors import InputError
 from bench.settings.data import split_covariate
 
 EVERY_COLUMN = "*"
-_RECENT_BARS, _SHARE_OF_BARS, _SHARE_OF_RANGE = 20, 0.75, 0.05
+# About one real bar in eight closes this near its open, and so hardly ever nine of ten.
+_SHARE_OF_RANGE, _RECENT_BARS, _BODILESS_BARS = 0.1, 10, 9
 _OF_THE_WHOLE_BAR = ("high", "low", "volume", "adj_high", "adj_low", "adj_volume")
 
 
@@ -63,7 +64,7 @@ def after_early_closes(table: Table) -> tuple[dict[str, Floats], int]:
     rows = np.flatnonzero(is_bodiless)
     totals = np.concatenate([[0], is_bodiless.cumsum()])
     first = np.maximum(rows + 1 - _RECENT_BARS, table.bounds[table.codes[rows]])
-    onsets = rows[totals[rows + 1] - totals[first] >= _SHARE_OF_BARS * _RECENT_BARS]
+    onsets = rows[totals[rows + 1] - totals[first] >= _BODILESS_BARS]
     if not len(onsets):
         return {}, 0
     since_onset = pd.Series(np.nan, range(len(body)))

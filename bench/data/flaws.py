@@ -20,8 +20,7 @@ FLAT_ROWS = 20
 _MOSTLY = 0.95
 
 _NOTES = {
-    "jump": "{count} the size of a split{where}. If the price did not really move so, "
-    "the scores are wrong: {remedy}.",
+    "jump": "{count} the size of a split{where}. If the price did not really move so, {remedy}.",
     "gap": "{count} in the dates{where}. One step spans each.",
     "stale": "{count} of an unchanged price{where}. Stale prices flatter the random walk.",
     "not positive": "{count} at or below zero{where}. No return is defined there.",
@@ -83,11 +82,11 @@ def size_text(flaw: str, size: float) -> str:
 
 def flaw_notes(flaws: pd.DataFrame, table: Table, target: str) -> list[str]:
     """A sentence for each kind, however many series have it."""
-    has_adjusted = f"adj_{target}" in table.columns
+    has_adjusted = f"adj_{target}" in table.columns and "shares" not in table.marks
     remedy = (
         f"use --target adj_{target}"
         if has_adjusted
-        else "list the split in a column named split, or mend the data"
+        else "mend the data or list the split in a column named split"
     )
     notes = []
     for flaw, found in flaws.groupby("flaw", sort=False):

@@ -25,6 +25,7 @@ _PRICE_CODE = re.compile(
     r"|[dwm]hhngsp|cb(btc|eth|ltc|bch)usd|prc"
 )
 _GENERIC = (*DEFAULT_TARGETS, *PRICE_COLUMNS)
+_WILDEST_USUAL_MOVE = 0.15  # in log points a day
 _FIRST_ROWS = 50  # of a series; later ones may lie in a test period
 
 
@@ -43,6 +44,8 @@ def kind_of(values: Floats) -> Kind:
 def _kind(table: Table, target: str, code: int) -> Kind | None:
     subject, rows = _subject(table.names[code], target), table.rows_of(code)
     if target in _GENERIC and target != "y":
+        if target == "price" and _is_too_wild_for_a_price(table, table.columns[target][rows]):
+            return None
         return "level" if _only_looks_like_a_price(table, subject, rows) else "price"
     is_price = _PRICE_CODE.fullmatch(subject)
     if not is_price and not _NO_PRICE.fullmatch(subject):
@@ -50,6 +53,14 @@ def _kind(table: Table, target: str, code: int) -> Kind | None:
     if not (table.columns[target][rows][:_FIRST_ROWS] > 0).all():
         return None  # returns may go by the name of their price
     return "price" if is_price else "level"
+
+
+def _is_too_wild_for_a_price(table: Table, values: Floats) -> bool:
+    """A table of daily variances under tickers looks like one of prices in all else."""
+    first = values[:_FIRST_ROWS]
+    if table.frequency.gap_days > 1 or len(first) < _FIRST_ROWS or first.min() <= 0:
+        return False
+    return bool(np.median(np.abs(np.diff(np.log(first)))) > _WILDEST_USUAL_MOVE)
 
 
 def _subject(name: str, target: str) -> str:

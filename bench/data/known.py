@@ -34,7 +34,11 @@ def known_names(declared: Sequence[str]) -> list[str]:
 
 
 def require_knowable(
-    table: Table, target: str, known: Sequence[str], quoted: Collection[str]
+    table: Table,
+    target: str,
+    known: Sequence[str],
+    quoted: Collection[str],
+    hindsight: Collection[str],
 ) -> None:
     """Refuses what would hand models the answer. `quoted` are joined columns of market data."""
     for name in known:
@@ -49,6 +53,8 @@ def require_knowable(
             reason = "it is market data"
         elif original := _original(table, name, target):
             reason = f"it is a copy of {original}, or of its changes, perhaps scaled or shifted"
+        elif name in hindsight:
+            reason = "it is computed from the target's later rows"
         else:
             continue
         raise InputError(

@@ -86,7 +86,7 @@ def load_dataset(
     has_calendar = CALENDAR in joined.pinned
     calendar_names = CALENDAR_NAMES if has_calendar else ()
     known = [name for name in known if name not in calendar_names]
-    require_knowable(table, target, known, joined.quoted)
+    require_knowable(table, target, known, joined.quoted, joined.hindsight)
     shaping = {}
     if settings.resample:
         table, left_out = resample(table, settings.resample, target, settings.aggregate)
@@ -194,6 +194,8 @@ def _kinds(
     speaks = not settings.target or target in (*PRICE_COLUMNS, checks.default_target(table))
     if stated := settings.kind or (fetched.kind if speaks else None):
         return stated, {}
+    if "shares" in table.marks:  # only a price moves with a split
+        return "price", {}
     kinds = dict(zip(table.names, kinds_by_name(table, target), strict=True))
     if (found := set(kinds.values())) == {"price", "level"}:
         return "price", {name: "level" for name, kind in kinds.items() if kind == "level"}

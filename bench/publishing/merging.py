@@ -15,6 +15,7 @@ from bench.runs.record import Record
 from bench.runs.run import Run
 
 Item = TypeVar("Item")
+_ORIGIN = ["unique_id", "cutoff", "steps"]
 
 
 def merge(runs: Sequence[Run]) -> Run:
@@ -26,7 +27,7 @@ def merge(runs: Sequence[Run]) -> Run:
     if len(runs) == 1:
         return first
     for other in runs[1:]:
-        same_origins = first.origins.equals(other.origins)
+        same_origins = first.origins[_ORIGIN].equals(other.origins[_ORIGIN])
         if found := difference(first, other) or ("" if same_origins else "the series' origins"):
             raise InputError(
                 f"{_title(first)} and {_title(other)} cannot be ranked together, as they differ "
@@ -46,6 +47,7 @@ def merge(runs: Sequence[Run]) -> Run:
     together = replace(
         first,
         forecasts=tables["forecasts"],
+        origins=_newest(runs).origins,
         repeats=tables["repeats"],
         choices=tables["choices"],
         scores=pd.DataFrame(statuses),
@@ -53,6 +55,11 @@ def merge(runs: Sequence[Run]) -> Run:
         record=_record(runs),
     )
     return report(together)
+
+
+def _newest(runs: Sequence[Run]) -> Run:
+    """Its data checks are the latest."""
+    return max(runs, key=lambda run: run.record.created)
 
 
 def _title(run: Run) -> str:
@@ -91,7 +98,8 @@ def _same_forecasts(one: Run, other: Run, model: str) -> bool:
 def _record(runs: Sequence[Run]) -> Record:
     records = [run.record for run in runs]
     record = records[0].model_copy(deep=True)
-    record.created = max(each.created for each in records)
+    newest = _newest(runs).record
+    record.created, record.circumstances.averaged = newest.created, newest.circumstances.averaged
     record.notes = _union(each.notes for each in records)
     record.circumstances.own_bands = _union(each.circumstances.own_bands for each in records)
     for other in records[1:]:

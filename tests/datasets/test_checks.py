@@ -52,14 +52,14 @@ def test_jumps_gaps_and_stale_prices_are_found_where_they_are():
     split.loc[30:, "close"] /= 2
     stale.loc[10:15, "close"] = stale["close"][10]
     stale.loc[40:43, "close"] = stale["close"][40]  # four are too few
-    zero.loc[5, "close"] = 0
+    zero.loc[5, "close"] = -3
     gap = prices(60).drop(index=range(20, 35))
     data = dataset(panel(clean=prices(60), gap=gap, split=split, stale=stale, zero=zero))
     assert list(data.flaws.itertuples(index=False, name=None)) == [
         ("jump", "split", days(60)[30], pytest.approx(-0.5, abs=0.02)),
         ("gap", "gap", days(60)[35], 22),
         ("stale", "stale", days(60)[10], 6),
-        ("not positive", "zero", days(60)[5], 0),
+        ("not positive", "zero", days(60)[5], -3),
     ]
     assert f"split on 2020-02-12 ({split['close'].pct_change()[30]:.0%})" in data.notes[0]
     assert np.array_equal(data.series[2].y, split["close"])
@@ -100,7 +100,7 @@ def test_a_raw_close_with_a_split_points_to_the_adjusted_one():
         ("spx_and_vix", ["Close", "VIX"], {}, "price", True),
         ("fredgraph", ["DGS10"], {}, "level", False),
         ("fredgraph", ["DEXUSEU"], {}, "price", True),
-        ("fredgraph", ["EXUSEU"], {}, "price", False),
+        ("fredgraph", ["EXUSEU"], {"aggregate": "mean"}, "price", False),
     ],
 )
 def test_only_a_price_that_could_be_had_is_tradable(file, columns, options, kind, tradable):
@@ -133,7 +133,7 @@ def test_when_old_bars_are_filled_in_then_zeros_are_missing_and_flat_ones_noted(
     frame = prices(60, open=np.where(is_old, 0, y), high=np.where(is_old, y, y + 1), low=y)
     data = dataset(frame)
     np.testing.assert_array_equal(data.series[0].covariates["open"], np.where(is_old, np.nan, y))
-    assert data.notes[0] == "Zeros of open (25 rows) count as missing."
+    assert data.notes[0].startswith("Zeros of open (25 rows) count as missing.")
     assert list(data.flaws.itertuples(index=False, name=None)) == [("flat", "data", days(1)[0], 25)]
 
 

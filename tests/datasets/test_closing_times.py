@@ -34,7 +34,7 @@ def test_when_a_joined_market_is_ahead_then_it_leaks_only_on_request(frequency):
     assert abs(lead(safe, "spx")) < 0.15
     assert any(note.startswith("Models see spx a day late") for note in safe.notes)
     assert lead(same_day, "spx") == pytest.approx(1)
-    assert same_day.notes[0].startswith("A change in spx foretells")
+    assert "go into spx" in same_day.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,10 @@ def test_a_panel_of_the_same_series_is_joined_by_name():
 
 def test_late_starts_early_ends_and_foresight_are_noted():
     y = walk(300)
-    short, ahead = save("a.csv", days(300)[10:200]), save("b.csv", days(299), b=y[1:])
+    short, ahead = (
+        save("a.csv", days(300)[10:200]),
+        save("b.csv", days(299), b=y[1:] + walk(299, seed=1)),
+    )
     notes = dataset(prices(300), covariates=[f"{short} lag=0", f"{ahead} lag=0"]).notes
     assert notes[:2] == (
         "Not yet known, and so missing: x in 10 rows.",

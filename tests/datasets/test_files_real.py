@@ -26,7 +26,8 @@ def test_real_folders_agree_with_pandas(real_data, folder, apple):
     assert every.keys() == {file.stem for file in path.iterdir()}
     for name, series in every.items():
         plain = pd.read_csv(path / f"{name}.csv", index_col="Date", float_precision="round_trip")
-        assert list(series.y) == list(plain["Close"].sort_index().dropna())
+        as_traded = series.y / series.shares
+        assert list(as_traded) == pytest.approx(list(plain["Close"].sort_index().dropna()), 1e-12)
     assert every[apple].covariates["split"][every[apple].dates.get_loc("2014-06-09")] == 7
 
 

@@ -64,14 +64,13 @@ def test_an_unfinished_last_period_is_left_out(dates, period, last):
 
 def test_only_averaging_is_said_to_flatter():
     assert dataset(prices(23), resample="W").notes == ()
-    assert "flatters every model" in dataset(prices(23), resample="W", aggregate="mean").notes[0]
+    assert "look predictable" in dataset(prices(23), resample="W", aggregate="mean").notes[0]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"resample": "fortnight"}, "give day, week"),
-        ({"aggregate": "mean"}, "needs --resample"),
         ({"resample": "W"}, "per week of monthly data"),
         ({"resample": "Y"}, "does not finish one year"),
     ],

@@ -126,7 +126,7 @@ def test_when_there_is_no_test_then_no_model_is_shown_as_the_same():
 
 def test_when_a_model_gives_only_p_up_then_the_board_says_why_it_has_no_verdict():
     text = " ".join(repr(bench.run({"hope": Hopeful}, prices(300), jobs=1)).split())
-    assert "hope p_up only" in text
+    assert "hope untested" in text
     assert "hope gives only the chance of a rise" in text
 
 

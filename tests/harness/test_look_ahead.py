@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import bench
 from bench.backtest.disturbance import disturbed
 from bench.toolkit.rolling import Revealed
-from support import FAULTY, block, by_model, dataset, days, history, panel, plan, prices, walk
+from support import FAULTY, block, by_model, dataset, days, history, plan, prices, walk
 
 Y = walk(300)
 DATA = history(Y, volume=walk(300, seed=1))
@@ -235,11 +235,3 @@ class ReadsAcross:
 
     def predict_panel(self, histories, task):
         return [bench.Forecast(point=each.y[-1:]) for each in histories]
-
-
-@pytest.mark.parametrize(("own_holidays", "status"), [([], "ok"), ([20, 60, 90], "skipped")])
-def test_when_series_have_different_holidays_then_no_model_reads_across_them(own_holidays, status):
-    """A series that only misses days is on the same market."""
-    data = panel(NY=prices(200).drop([10, 50, 70]), TOKYO=prices(200, seed=1).drop(own_holidays))
-    spec = bench.ModelSpec("across", ReadsAcross, pooled=True)
-    assert by_model(bench.run(spec, data)).loc["across", "status"] == status

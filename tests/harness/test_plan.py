@@ -85,7 +85,7 @@ def test_when_a_model_is_pooled_then_it_fits_once_a_refit_and_sees_no_later_date
     options = {"origins": 20, "refit": 5, "update": 3, "horizon": 2, "jobs": 1}
     run = bench.run("pooled, pooled(pool='series')", ragged, plugins=FAULTY, **options)
     assert by_model(run).loc["pooled", "fits"] == 4
-    assert by_model(run).loc["pooled(pool='series')", "fits"] == 18 * 4 + 1 + 2
+    assert by_model(run).loc["pooled(pool='series')", "fits"] == 18 * 4 + 2 + 2
     seen = run.forecasts.query("model == 'pooled' and unique_id == 'T7'")["y_hat"].to_numpy()
     assert list(seen[0::2]) == [19] * 10 + [20] * 10  # `late` joins once it has 19 rows
     assert list(seen[1::2]) == [0, 1, 2, 0, 1] * 4

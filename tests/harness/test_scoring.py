@@ -50,7 +50,8 @@ def test_bands_and_chances_reach_the_table_and_the_metrics():
     assert scores["chance"].dropna().to_dict() == {"Coin": 0.25}
     assert scores.loc["Bands", ["span", "width_95"]].tolist() == pytest.approx([2 * 1.959964] * 2)
     assert scores.loc["Coin", "status"] == "ok"
-    assert scores.loc["Coin", ["rank", "rmse", "verdict", "width_95"]].isna().all()
+    assert scores.loc["Coin", ["rank", "rmse", "width_95"]].isna().all()
+    assert scores.loc["Coin", "verdict"] == "untested"
     assert pd.notna(scores.loc["Coin", "direction_rank"])
 
 
@@ -72,13 +73,13 @@ def test_mase_is_scaled_by_the_history_up_to_each_cutoff(column, lag):
     assert run.scores["mase"][0] == pytest.approx(np.mean(scaled))
 
 
-def test_when_a_ticker_is_constant_then_its_scaled_errors_are_undefined_and_counted():
+def test_when_a_ticker_is_constant_then_it_is_left_out_and_named():
     normal = prices(200)
     both = bench.run("window_mean", panel(FLAT=normal.assign(close=0.1), NORMAL=normal))
     alone = bench.run("window_mean", normal)
     scaled = ["rel_rmse", "rel_mae", "mase", "r2", "pearson"]
     assert np.allclose(both.scores[scaled], alone.scores[scaled])
-    assert "rel_rmse is undefined on FLAT; its mean leaves out 1 of 2 series" in repr(both)
+    assert both.record.findings.notes[0].endswith("of the verdicts: FLAT.")
 
 
 def test_when_the_only_series_is_constant_then_nothing_is_ranked():
@@ -106,7 +107,7 @@ def test_identical_models_share_a_rank_and_a_verdict():
     run = bench.run("window_mean(), last, window_mean", prices(3000), plugins=FAULTY)
     assert list(run.scores["model"]) == ["naive", "last", "window_mean", "window_mean()"]
     assert list(run.scores["rank"]) == [1, 1, 3, 3]
-    assert list(run.scores["verdict"]) == ["same", "same", "worse", "worse"]
+    assert list(run.scores["verdict"]) == ["baseline", "same", "worse", "worse"]
 
 
 def test_when_a_model_blows_up_on_one_series_then_it_comes_last():
@@ -148,7 +149,7 @@ def test_breakdowns_equal_the_scores_of_each_part_alone():
     rows = run.forecasts.query("model == 'window_mean'").eval(SQUARES)
     parts = {
         "step": rows["step"],
-        "year": rows["cutoff"].dt.year,
+        "year": rows["ds"].dt.year,
         "series": rows["unique_id"],
         "group": rows["unique_id"].map({"a": "x", "b": "x", "c": "y"}),
     }

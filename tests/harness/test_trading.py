@@ -45,7 +45,7 @@ def test_trading_costs_something_by_default():
 
 def test_when_calls_overlap_then_each_gets_a_part_of_the_capital():
     model, _ = traded(cost_bps=0, horizon=2)
-    assert model["wealth"] == pytest.approx(1.1 * 0.9 * 1.05 * 1.1)
+    assert model["wealth"] == pytest.approx(1.1 * 0.9 * 1.05 * 1.1 * 0.5)  # the last is still open
 
 
 def test_when_origins_are_apart_then_a_position_is_held_until_the_next():

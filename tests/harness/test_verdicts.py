@@ -74,7 +74,7 @@ def test_when_a_model_has_an_edge_then_the_board_says_so_first():
     scores = by_model(run)
     assert scores["verdict"].to_dict() == {
         "Momentum": "better",
-        "naive": "same",
+        "naive": "baseline",
         "window_mean": "worse",
     }
     assert list(scores["mcs_p"] >= 0.05) == [True, False, False]
@@ -104,7 +104,8 @@ def test_when_two_models_are_identical_then_both_tests_finish_and_treat_them_ali
 @pytest.mark.parametrize("options", [{"origins": 29}, {"origins": 100, "horizon": 10}])
 def test_when_origins_are_too_few_then_there_is_no_test_and_the_board_says_so(options):
     run = bench.run("window_mean", prices(300), **options)
-    assert list(run.scores["verdict"]) == ["same", "same"]
+    assert list(run.scores["verdict"]) == ["baseline", "untested"]
+    assert run.scores["p_value"].isna().all()
     assert "too little test data" in repr(run)
 
 
@@ -134,17 +135,18 @@ def test_when_the_series_is_of_returns_then_the_historical_mean_is_the_baseline(
 def test_when_an_edge_is_too_large_for_a_traded_price_then_it_is_flagged(column, flagged):
     run = bench.run(Momentum, trending(0.6, column), origins=1000)
     assert (by_model(run).loc["Momentum", "flag"] == "too good") is flagged
+    assert by_model(run).loc["Momentum", "verdict"] == ("unverified" if flagged else "better")
     assert ("too good to be credible" in repr(run)) is flagged
 
 
-@pytest.mark.parametrize(("year", "verdict"), [(2019, "better"), (2023, "same")])
+@pytest.mark.parametrize(("year", "verdict"), [(2019, "better"), (2023, "unverified")])
 def test_when_pretraining_may_have_seen_the_test_then_better_is_withheld(year, verdict):
     spec = bench.ModelSpec("big", Momentum, pretrained_until=date(year, 12, 31))
     run = bench.run(spec, trending(), origins=1000)
     assert by_model(run).loc["big", "verdict"] == verdict
     board = " ".join(repr(run).split())
-    for sentence in ("may have seen the test period", "the lead of big may come from pretraining"):
-        assert (sentence in board) is (verdict == "same")
+    for sentence in ("may have seen the test period", "the lead of big is unverified"):
+        assert (sentence in board) is (verdict == "unverified")
 
 
 def test_when_models_are_equal_and_horizons_overlap_then_the_confidence_set_keeps_them():
