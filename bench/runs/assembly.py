@@ -20,6 +20,10 @@ from bench.settings import Settings
 from bench.specs.metrics import MetricSpec
 from bench.wording import listed
 
+# A pooled fit sees every series' row of its date. Made this often, it can pass that on to enough
+# forecasts to make a win.
+_FREQUENT_FIT_DAYS = 20
+
 
 def assemble(
     work: Work,
@@ -49,7 +53,7 @@ def assemble(
         doubtful_inputs={
             result.label: inputs
             for result in firsts
-            if (inputs := _doubtful_inputs(result, dataset)) != DoubtfulInputs()
+            if (inputs := _doubtful_inputs(result, work, dataset)) != DoubtfulInputs()
         },
         averaged=dataset.averaged,
         warnings=jump_warnings(dataset.flaws, forecasts),
@@ -102,13 +106,18 @@ def _resolved(work: Work, dataset: Dataset, risk_free: RiskFree) -> Settings:
     )
 
 
-def _doubtful_inputs(result: ModelResult, dataset: Dataset) -> DoubtfulInputs:
-    blocks = result.done.values()
+def _doubtful_inputs(result: ModelResult, work: Work, dataset: Dataset) -> DoubtfulInputs:
+    blocks, plan = result.done.values(), work.plan
     read = {column for block in blocks for column in block.columns_read}
+    update = work.settings.update if any(block.updates for block in blocks) else None
+    between_fits = min(update or plan.origins, plan.refit or plan.origins)
+    days_between_fits = between_fits * work.settings.step * plan.frequency.gap_days
+    fits_often = result.blocks[0].pooled and days_between_fits <= _FREQUENT_FIT_DAYS
+    saw_others = fits_often or any(block.read_other_series for block in blocks)
     return DoubtfulInputs(
         hindsight=sorted(read.intersection(dataset.hindsight)),
         untimed=sorted(read.intersection(dataset.untimed).difference(dataset.hindsight)),
-        other_series=not dataset.exchange and any(block.read_other_series for block in blocks),
+        other_series=saw_others and not dataset.exchange,
     )
 
 

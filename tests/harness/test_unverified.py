@@ -177,6 +177,23 @@ def test_a_win_across_series_is_unverified_until_their_exchange_is_named(weekend
         assert by_model(bench.run(spec, data, **OPTIONS | options))["verdict"]["m"] == verdict
 
 
+def test_a_pooled_model_that_is_updated_at_every_origin_has_seen_the_other_series():
+    class Remembers(Last):
+        def fit_panel(self, histories, task):
+            self.ratio = histories[0].y[-1] / histories[0].y[-2]
+
+        update_panel = fit_panel
+
+        def predict(self, history, task):
+            return bench.Forecast(
+                point=history.y[-1:] * self.ratio ** (0.3 * (history.name == "b"))
+            )
+
+    data = panel(a=prices(ROWS, close=NEW_YORK), b=prices(ROWS, close=TOKYO))
+    run = bench.run(bench.ModelSpec("m", Remembers, pooled=True), data, update=1, **OPTIONS)
+    assert by_model(run)["verdict"]["m"] == "unverified"
+
+
 def test_when_the_close_is_the_open_then_the_days_range_comes_a_row_later():
     path = walk(ROWS * 24 + 1, seed=5) ** 0.1
     hours = np.lib.stride_tricks.sliding_window_view(path, 25)[::24]
