@@ -23,7 +23,7 @@ _NOTES = {
     "jump": "{count} the size of a split{where}. If the price did not really move so, {remedy}.",
     "gap": "{count} in the dates{where}. One step spans each.",
     "stale": "{count} of an unchanged price{where}. Stale prices flatter the random walk.",
-    "not positive": "{count} at or below zero{where}. In the test period, that leaves no trading results.",
+    "not positive": "{count} at or below zero{where}. One in the test period rules out trading.",
     "flat": "{count} of bars whose high equals their low{where}. A model that reads them learns "
     "nothing of ranges there; --start leaves early rows out.",
 }
