@@ -26,9 +26,13 @@ class PluginFile:
             reason = getattr(error, "strerror", None) or error
             raise InputError(f"Cannot read the plugin file {path}: {reason}.") from None
 
+    @property
+    def module(self) -> str:
+        """The name of its module, which is the same in every process and shadows no other."""
+        return "bench_plugin_" + hashlib.sha256(bytes(self.path) + self.source).hexdigest()[:16]
+
     def load(self) -> ModuleType:
-        """Imports it under a name that is the same in every process and shadows no module."""
-        name = "bench_plugin_" + hashlib.sha256(bytes(self.path) + self.source).hexdigest()[:16]
+        name = self.module
         if name not in sys.modules:
             if str(self.path.parent) not in sys.path:
                 sys.path.append(str(self.path.parent))  # so that it can import its neighbours

@@ -178,5 +178,5 @@ class Noisy(Last):
 @bench.hookimpl
 def bench_models():
     models = (Last, Fault, Slow, Dice, Reports, Logged, Updated, Threads, LateTorch, Meddles, Noisy)
-    specs = [bench.ModelSpec(model.__name__.lower(), model) for model in models]
-    return [*specs, bench.ModelSpec("pooled", Pooled, pooled=True)]
+    specs = [bench.ModelSpec(model.__name__.lower(), model, cached=True) for model in models]
+    return [*specs, bench.ModelSpec("pooled", Pooled, pooled=True, cached=True)]

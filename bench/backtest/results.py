@@ -36,7 +36,6 @@ class BlockResult:
     updates: bool = False  # whether the model could be updated
     chosen: Mapping[str, str] = field(default_factory=dict)
     columns_read: Sequence[str] = ()  # the covariates that the model looked at
-    inputs: Mapping[str, str] = field(default_factory=dict)  # see bench.cache.inputs
 
 
 @dataclass(eq=False)

@@ -81,10 +81,10 @@ def _jobs(work: Work, result: ModelResult, crew_size: int) -> Iterator[_Job]:
     even_share = math.ceil(len(waiting) / (crew_size * _BUNDLES_PER_WORKER))
     fewest, most = (math.ceil(seconds / max(cost, 1e-3)) for seconds in _BUNDLE_S)
     size = min(max(even_share, fewest), most)
+    task, code = work.task(result), work.code(result) if work.settings.scheduler else None
     for first in range(0, len(waiting), size):
         numbers = waiting[first : first + size]
         blocks = tuple(result.blocks[number] for number in numbers)
-        task, code = work.task(result), work.code(result)
         bundle = Bundle(pickled, work.plugin_files, blocks, task, work.settings.update, code)
         result.bundles_left += 1
         yield _Job(result, numbers, bundle, cost, member.libraries)

@@ -9,7 +9,6 @@ from bench.backtest.plan import Plan
 from bench.backtest.results import BlockResult, ModelResult, Problem
 from bench.cache.code import Code, CodeReader
 from bench.cache.data import DataDigests
-from bench.cache.inputs import are_unchanged
 from bench.cache.store import Store
 from bench.contract import Task
 from bench.models.lineup import Entry
@@ -44,7 +43,7 @@ class Work:
             elif store and self.is_kept(result):
                 numbers = range(len(result.blocks))
                 for number, found in enumerate(store.fetch(self._keys(result, numbers))):
-                    if found and self._still_holds(result, found):
+                    if found and found.seconds <= settings.timeout:
                         result.add(number, found)
                 result.cached = len(result.done)
 
@@ -53,14 +52,17 @@ class Work:
         return Task(horizon=plan.horizon, season=plan.season, seed=result.seed, device=device)
 
     def code(self, result: ModelResult) -> Code | None:
-        """If the cache or a cluster has a use for it."""
-        member, is_used = result.entry.member, self._store or self.settings.scheduler
-        return self._reader.code_of(member) if is_used and member else None
+        member = result.entry.member
+        return self._reader.code_of(member) if member else None
 
     def is_kept(self, result: ModelResult) -> bool:
         """Whether the model's blocks go into the cache."""
-        code = self.code(result)
-        return bool(self._store and code and code.digest)
+        return bool(self._store and result.entry.member and not self.why_not_kept(result))
+
+    def why_not_kept(self, result: ModelResult) -> str:
+        """What keeps this model out of a cache that is in use, if anything does."""
+        code = self._store and self.code(result)
+        return code.doubt if code else ""
 
     def keep(self, result: ModelResult, finished: dict[int, BlockResult]) -> None:
         """Caches the blocks that have forecasts."""
@@ -68,17 +70,12 @@ class Work:
         if self._store and good and self.is_kept(result) and self._reader.is_current():
             self._store.put(dict(zip(self._keys(result, list(good)), good.values(), strict=True)))
 
-    def _still_holds(self, result: ModelResult, found: BlockResult) -> bool:
-        code, is_in_time = self.code(result), found.seconds <= self.settings.timeout
-        return bool(code and is_in_time and are_unchanged(found.inputs, code))
-
     def _keys(self, result: ModelResult, numbers: Sequence[int]) -> list[bytes]:
-        member, code = result.entry.member, self.code(result)
-        if not (member and code):
+        if not (code := self.code(result)):
             return []
-        shared = repr((code.digest, member.as_given(), self.task(result), self.settings.update))
+        shared = code.digest + repr((self.task(result), self.settings.update)).encode()
         digests = (self._data_digest(result.blocks[number]) for number in numbers)
-        return [hashlib.sha256(shared.encode() + digest).digest() for digest in digests]
+        return [hashlib.sha256(shared + digest).digest() for digest in digests]
 
 
 def _obstacle(result: ModelResult, plan: Plan) -> Problem | None:

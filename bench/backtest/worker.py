@@ -11,9 +11,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -25,7 +23,6 @@ from bench.backtest.execution import run_block
 from bench.backtest.results import BlockResult, Problem
 from bench.cache.code import Code
 from bench.cache.differences import differences
-from bench.cache.inputs import Reads
 from bench.contract import Task
 from bench.errors import InputError, one_line
 from bench.models.member import Member
@@ -44,8 +41,6 @@ _THREAD_VARIABLES = (
 LOADING = -1
 # Results go home this often, so that a run which is killed loses little.
 _REPORT_EVERY_S = 2.0
-
-_reads = cache(Reads)
 
 
 class Beacon:
@@ -95,7 +90,7 @@ class Bundle:
     blocks: tuple[Block, ...]
     task: Task  # with the run's seed
     update: int | None
-    code: Code | None  # what the results depend on, for the cache or for another machine
+    code: Code | None  # which another machine must have too
     versions: Mapping[str, str] | None = None  # of the libraries that another machine must have
 
 
@@ -137,23 +132,17 @@ def _die_with(parent: int, scratch: Path) -> None:
 def run_bundle(bundle: Bundle, beacon_file: Path) -> BundleResult:
     beacon = Beacon(beacon_file)
     beacon.set_runner(os.getpid())
-    code = bundle.code
     try:
-        with _reads().listening(None):
-            for file in bundle.plugin_files:
-                file.load()
-        with _reads().listening(code) if code else nullcontext():
-            results = _run_blocks(bundle, _member(bundle), beacon)
+        for file in bundle.plugin_files:
+            file.load()
+        results = _run_blocks(bundle, _member(bundle), beacon)
     except BaseException as error:  # a block's own faults are among the results
         is_call = isinstance(error, InputError)
         reason = str(error) if is_call else f"cannot be loaded: {one_line(error)}"
         problem = Problem("failed", reason, bundle.blocks[0].place(), traceback.format_exc())
         results = [BlockResult(problem)]
-    if not code:
-        return BundleResult(results)
-    inputs = _reads().inputs_of(code)
-    found = differences(code, bundle.versions) if bundle.versions else ()
-    return BundleResult([replace(result, inputs=inputs) for result in results], differences=found)
+    found = differences(bundle.code, bundle.versions) if bundle.code and bundle.versions else ()
+    return BundleResult(results, differences=found)
 
 
 def _member(bundle: Bundle) -> Member:

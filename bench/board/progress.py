@@ -1,6 +1,7 @@
 """Shows each model's progress on standard error while a run is under way."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ from bench.wording import counted, listed, printable
 
 _FREQUENT_REFIT = 10
 _SLOW_S = 30
+_WORTH_KEEPING_S = 5
 
 
 @contextmanager
@@ -39,6 +41,8 @@ def watch_progress(
         resumes = any(map(work.is_kept, work.results))
         console.print("Stopped." + " The same command goes on from the finished fits." * resumes)
         raise
+    for line in _not_kept(work):
+        console.print(Text(printable(line), "yellow"), soft_wrap=True)
 
 
 @contextmanager
@@ -81,6 +85,15 @@ def _advice(work: Work) -> str:
         f"This many fits of {listed(slow)} are slow. --update {work.plan.refit} in place of "
         f"--refit {work.plan.refit} re-estimates from the last parameters, many times faster."
     )
+
+
+def _not_kept(work: Work) -> Iterator[str]:
+    seconds: dict[tuple[str, str], float] = defaultdict(float)  # summed over a model's seeds
+    for result in work.results:
+        seconds[result.label, work.why_not_kept(result)] += result.seconds
+    for (label, reason), spent in seconds.items():
+        if reason and spent >= _WORTH_KEEPING_S:
+            yield f"{label} took {spent:,.0f} s, and its fits are not kept in the cache: {reason}."
 
 
 def _state(result: ModelResult) -> Text:

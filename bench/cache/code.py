@@ -1,9 +1,8 @@
-"""A digest of all the code that a model's forecasts depend on. When in doubt there is none."""
+"""A digest of a model's call and of all the code that it runs. In doubt, no fit is kept."""
 
 import ast
 import hashlib
 import platform
-import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,15 +13,14 @@ from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 
-import cloudpickle
-
+from bench.cache.call import call_of
 from bench.hookspecs import GROUP
 from bench.models.member import Member
 from bench.plugin_file import PluginFile
 from bench.registry import Registry
 
 _LARGE_FILE = 20_000_000  # such as weights; known by size and time, not read
-STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 # What each package held when this process first looked. It may still be running that code.
 _first_seen: dict[tuple[Path, ...], bytes] = {}
 
@@ -32,16 +30,15 @@ class Code:
     modules: tuple[str, ...]
     scripts: tuple[PluginFile, ...]
     sources: Mapping[str, bytes]  # a digest for each package in reach that is no library
-    variables: tuple[str, ...]  # of the environment, which those may read
-    digest: str | None  # of it all, with the libraries; None if the model must not be cached
+    digest: bytes  # of it all, with the libraries
+    doubt: str  # why the model's blocks must not be kept, if so
 
 
 @dataclass(frozen=True)
 class _Package:
-    digest: bytes = b""  # none for a library, or a module that is missing
+    digest: bytes = b""  # none for a library
     imports: frozenset[str] = frozenset()
-    variables: frozenset[str] = frozenset()
-    is_certain: bool = True
+    doubt: str = ""
 
 
 class CodeReader:
@@ -54,27 +51,26 @@ class CodeReader:
 
     def is_current(self) -> bool:
         """Whether no file has changed since it was read, as a worker may have imported it since."""
-        return all(stamp(file) == seen for file, seen in self._installation.stamps.items())
+        return all(_stamp(file) == seen for file, seen in self._installation.stamps.items())
 
     def _code_of(self, member: Member) -> Code:
-        modules, factories, is_certain = {"bench"}, [], True
-        scripts: dict[PluginFile, None] = {}
-        for spec in (relative.spec for relative in member.family()):
-            plugin = self._registry.plugin_of(spec)
-            # A class in a notebook has neither a module nor a file.
-            is_certain &= bool(spec.cached and plugin and (plugin.module or plugin.file))
-            named = [plugin and plugin.module, spec.factory, *spec.requires]
-            modules |= {_top(name) for name in named if isinstance(name, str)}
-            scripts |= {plugin.file: None} if plugin and plugin.file else {}
-            factories += [spec.factory] if plugin and plugin.module else []
-        code = self._installation.code(tuple(sorted(modules)), tuple(scripts))
-        try:
-            # A lambda or a partial goes to the workers as it was imported, perhaps before an edit.
-            sent = b"".join(map(cloudpickle.dumps, factories))
-        except Exception:  # the model fails later, with the reason
-            return replace(code, digest=None)
-        digest = code.digest and hashlib.sha256(code.digest.encode() + sent).hexdigest()
-        return replace(code, digest=digest if is_certain else None)
+        call = call_of(member)
+        plugins = [plugin for plugin in map(self._registry.plugin_of, call.specs) if plugin]
+        named = {"bench", *call.modules}
+        named |= {plugin.file.module if plugin.file else plugin.module or "" for plugin in plugins}
+        for spec in call.specs:
+            named |= {name for name in (spec.factory, *spec.requires) if isinstance(name, str)}
+        scripts = tuple(file for file in self._registry.files if file.module in named)
+        modules = set(map(_top, named)) - {"", *(file.module for file in scripts)}
+        code = self._installation.code(tuple(sorted(modules)), scripts)
+        unmarked = (
+            f"the ModelSpec of {spec.name} does not say cached=True, which is right if its "
+            "forecasts depend on no file, service or variable outside its own code"
+            for spec in call.specs
+            if not spec.cached
+        )
+        doubt = call.doubt or next(unmarked, code.doubt)
+        return replace(code, digest=code.digest + call.digest, doubt=doubt)
 
 
 class Installation:
@@ -85,19 +81,17 @@ class Installation:
         self._package = cache(self._read_or_doubt)
 
     def code(self, modules: tuple[str, ...], scripts: tuple[PluginFile, ...]) -> Code:
-        loose = [_scanned([script.source]) for script in scripts]
+        loose = [_scanned(script.path.name, [script.source]) for script in scripts]
         found: dict[str, _Package] = {}
         waiting = set(modules).union(*(each.imports for each in loose))
         while waiting:
             name = waiting.pop()
             found[name] = self._package(name)
             waiting |= found[name].imports - found.keys()
-        packages = [*loose, *found.values()]
         sources = {name: found[name].digest for name in sorted(found) if found[name].digest}
-        variables = tuple(sorted({name for each in packages for name in each.variables}))
-        digest = hashlib.sha256(repr((self._libraries[0], sources, scripts)).encode()).hexdigest()
-        is_certain = all(each.is_certain for each in packages)
-        return Code(modules, scripts, sources, variables, digest if is_certain else None)
+        digest = hashlib.sha256(repr((self._libraries[0], sources, scripts)).encode()).digest()
+        doubt = max(package.doubt for package in (*loose, *found.values()))
+        return Code(modules, scripts, sources, digest, doubt)
 
     @cached_property
     def _libraries(self) -> tuple[str, set[Path], set[str]]:
@@ -121,37 +115,41 @@ class Installation:
         try:
             return self._read_package(name)
         except (OSError, ImportError, ValueError):
-            return _Package(is_certain=False)
+            return _Package(doubt=f"it imports {name}, whose source cannot be found or read")
 
     def _read_package(self, name: str) -> _Package:
         _, library_folders, plugins = self._libraries
-        roots = roots_of(name)
+        roots = _roots_of(name)
         if roots and _is_shadowed(name):
-            return _Package(is_certain=False)
+            return _Package(doubt=f"the name {name} now leads to another file; restart Python")
         homes = {root.parent.resolve() for root in roots}
         if not roots or (name not in plugins and homes <= library_folders):
             return _Package()
-        if name in sys.stdlib_module_names and roots[0].is_relative_to(STANDARD_LIBRARY):
+        if name in sys.stdlib_module_names and roots[0].is_relative_to(_STANDARD_LIBRARY):
             return _Package()
         digest, python = hashlib.sha256(), []
         for root in roots:
             for file in _files(root):
-                seen = self.stamps[file] = stamp(file)
+                seen = self.stamps[file] = _stamp(file)
                 is_large = seen and seen[0] > _LARGE_FILE
                 content = repr(seen).encode() if is_large else file.read_bytes()
-                digest.update(repr((str(file.relative_to(root)), len(content))).encode() + content)
+                path = file.relative_to(root).as_posix()
+                digest.update(repr((path, len(content))).encode() + content)
                 if file.suffix == ".py" and name != "bench":
                     python.append(content)
-        package = replace(_scanned(python), digest=digest.digest())
-        is_as_imported = _first_seen.setdefault(roots, package.digest) == package.digest
-        return package if is_as_imported else replace(package, is_certain=False)
+        package = replace(_scanned(name, python), digest=digest.digest())
+        if _first_seen.setdefault(roots, package.digest) != package.digest:
+            return replace(package, doubt=f"{name} has changed since it was read; restart Python")
+        return package
 
 
-def roots_of(name: str) -> tuple[Path, ...]:
-    """The folders of a package, or the file of a module; none if it is built in or missing."""
+def _roots_of(name: str) -> tuple[Path, ...]:
+    """The folders of a package, or the file of a module; none if it is built into Python."""
     if name == "__main__":
         raise ImportError("another module in every process")
     spec = find_spec(name)
+    if spec is None and name not in sys.stdlib_module_names:
+        raise ImportError("a model may yet find it, by changing sys.path")
     if spec is None or spec.origin in ("built-in", "frozen"):
         return ()
     return tuple(Path(root) for root in spec.submodule_search_locations or [spec.origin or ""])
@@ -174,11 +172,11 @@ def _files(root: Path) -> Iterator[Path]:
             yield from _files(child)
 
 
-def stamp(file: Path | str) -> tuple[int, ...] | None:
+def _stamp(file: Path) -> tuple[int, ...] | None:
     """Changes with the file, even if an edit keeps its size and restores its time."""
     try:
-        status = Path(file).stat()
-    except (OSError, ValueError):
+        status = file.stat()
+    except OSError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -187,16 +185,14 @@ def _top(module: str) -> str:
     return module.replace(":", ".").partition(".")[0]
 
 
-def _scanned(sources: Iterable[bytes]) -> _Package:
-    """What they import anywhere, by a statement or by name, and what may name a variable."""
+def _scanned(owner: str, sources: Iterable[bytes]) -> _Package:
+    """What they import anywhere, by a statement or by name."""
     imports: set[str | None] = set()
-    variables = set()
     for source in sources:
         try:
             nodes = ast.walk(ast.parse(source))
         except (SyntaxError, ValueError):  # a template, say, which nobody can import
             continue
-        reads_environment = re.search(rb"\b(environ|getenv)\b", source)
         for node in nodes:
             match node:
                 case ast.Import():
@@ -206,10 +202,9 @@ def _scanned(sources: Iterable[bytes]) -> _Package:
                 case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called)):
                     if called in ("import_module", "__import__"):
                         imports.add(_literal_module(node.args))
-                case ast.Constant(value=str(text)) if reads_environment and text.isidentifier():
-                    variables.add(text)
     names = frozenset(_top(name) for name in imports if name) - {""}
-    return _Package(b"", names, frozenset(variables), is_certain=None not in imports)
+    doubt = f"{owner} imports a module by a computed name" if None in imports else ""
+    return _Package(b"", names, doubt)
 
 
 def _literal_module(arguments: list[ast.expr]) -> str | None:

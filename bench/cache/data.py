@@ -9,6 +9,8 @@ from bench.backtest.block import Block
 from bench.backtest.plan import Span
 from bench.contract import History
 
+_ARRAYS = ("y", "dates", "covariates", "ahead")  # a history's other fields count by their text
+
 
 class DataDigests:
     """A series' next block mostly shows the same rows and some more, so only those are read."""
@@ -25,9 +27,10 @@ class DataDigests:
             shown = block.rows_of(span, self._horizon)
             ahead = shown.ahead
             arrays = [span.ends - span.start, ahead.dates.values, *ahead.covariates.values()]
-            names = shown.name, shown.group, shown.kind, [*shown.covariates], [*ahead.covariates]
+            facts = {name: fact for name, fact in vars(shown).items() if name not in _ARRAYS}
+            names = [*shown.covariates], [*ahead.covariates], shown.dates.dtype
             sizes = [len(array) for array in arrays]
-            digest.update(repr((names, sizes, self._columns(span, shown))).encode())
+            digest.update(repr((facts, names, sizes, self._columns(span, shown))).encode())
             for array in arrays:
                 digest.update(array.tobytes())
         return digest.digest()

@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ from bench.errors import CacheWarning, InputError
 
 DEFAULT_LIMIT_MB = 2_000
 _LOCK_WAIT_S = 60
+# Part of each checksum, so that an entry written with other fields is a miss.
+_LAYOUT = repr([field.name for field in (*fields(BlockResult), *fields(Forecast))]).encode()
 _SCHEMA = """
 PRAGMA synchronous = OFF; -- what a power cut damages is found by its checksum
 CREATE TABLE IF NOT EXISTS blocks (key BLOB PRIMARY KEY, used REAL, checksum BLOB, content BLOB);
@@ -118,7 +121,7 @@ def _bytes_used(database: sqlite3.Connection) -> int:
 
 
 def _checksum(key: bytes, content: bytes) -> bytes:
-    return hashlib.sha256(key + content).digest()
+    return hashlib.sha256(_LAYOUT + key + content).digest()
 
 
 def _encoded(block: BlockResult) -> bytes:
@@ -135,4 +138,5 @@ def _decoded(content: bytes) -> BlockResult:
     for name, shape in facts.pop("outcome").items():
         part, numbers = np.split(numbers, [np.prod(shape)])
         parts[name] = part.reshape(shape)
+    facts["columns_read"] = tuple(facts["columns_read"])
     return BlockResult(Forecast(**parts), **facts)

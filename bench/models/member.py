@@ -53,15 +53,11 @@ class Member:
         return pkgutil.resolve_name(factory) if isinstance(factory, str) else factory
 
     def identity(self) -> str:
-        """The call with its defaults filled in. Blocks take their seeds from it."""
+        """The call with its defaults filled in. Blocks take their seeds from it, not their keys."""
         bound = bind(self.spec.name, self.factory(), self.args, self.kwargs)
         bound.apply_defaults()
         arguments = ", ".join(f"{name}={_text(value)}" for name, value in bound.arguments.items())
         return f"{self.spec.name}({arguments})"
-
-    def as_given(self) -> str:
-        """The call without its defaults, which needs no import."""
-        return f"{self.spec.name}{_exact((self.args, sorted(self.kwargs.items())))}"
 
     def family(self) -> Iterator[Member]:
         """This member and every one nested in its arguments."""
@@ -99,12 +95,6 @@ def _members(value: Any) -> Iterator[Member]:
     elif isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _members(item)
-
-
-def _exact(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return f"{type(value).__name__}({', '.join(map(_exact, value))})"
-    return value.as_given() if isinstance(value, Member) else repr(value)
 
 
 def _text(value: Any) -> str:

@@ -27,7 +27,8 @@ class ModelSpec:
         random: Whether the forecasts depend on the seed.
         cost: Rough seconds for one fit on 5,000 rows. Costly blocks start first.
         in_all: Whether `--models all` runs it, provided that it needs no arguments.
-        cached: False if its forecasts depend on files or services outside its own package.
+        cached: Whether its fits may be reused, as its forecasts depend on no file, service or
+            variable outside its own code. A preset follows the models that it calls.
         pooled: Whether it has `fit_panel`, and so fits once over all series of a panel. Its call
             then takes `pool="all"`, `"group"` or `"series"`, which the factory never sees.
         takes_weights: Whether `fit` heeds `history.weights`.
@@ -44,7 +45,7 @@ class ModelSpec:
     random: bool = False
     cost: float = 1.0
     in_all: bool = True
-    cached: bool = True
+    cached: bool = False
     pooled: bool = False
     takes_weights: bool = False
     pretrained_until: date | None = None
@@ -58,5 +59,6 @@ class ModelSpec:
             requires=(isinstance(self.requires, tuple | list), "a tuple of module names"),
             min_history=(isinstance(self.min_history, int), "a number of rows"),
             cost=(isinstance(self.cost, int | float), "a number"),
+            cached=(isinstance(self.cached, bool), "True or False"),
             pretrained_until=(isinstance(self.pretrained_until, date | None), "a datetime.date"),
         )

@@ -86,7 +86,7 @@ class SeasonalNaive(bench.Batched):
 @bench.hookimpl
 def bench_models() -> list[bench.ModelSpec]:
     source = "Hyndman and Athanasopoulos, Forecasting: Principles and Practice"
-    baseline = partial(bench.ModelSpec, source=source, cost=0)
+    baseline = partial(bench.ModelSpec, source=source, cost=0, cached=True)
     return [
         baseline("naive", Naive),
         baseline("drift", Drift),

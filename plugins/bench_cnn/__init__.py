@@ -100,6 +100,7 @@ def bench_models() -> list[bench.ModelSpec]:
             min_history=32,
             random=True,
             cost=0.5,
+            cached=True,
             pooled=True,
             takes_weights=True,
         )

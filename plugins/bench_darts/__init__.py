@@ -13,7 +13,7 @@ _MODELS = "darts.models.forecasting"
 
 @bench.hookimpl
 def bench_models() -> list[bench.ModelSpec]:
-    learner = partial(bench.ModelSpec, min_history=32, takes_weights=True)
+    learner = partial(bench.ModelSpec, min_history=32, takes_weights=True, cached=True)
     regression = partial(learner, requires=(f"{_MODELS}.sklearn_model",), cost=0.02)
     net = partial(learner, requires=("torch", f"{_MODELS}.tcn_model"), random=True, pooled=True)
     return [

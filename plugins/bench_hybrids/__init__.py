@@ -60,7 +60,7 @@ _PRESETS = {
 
 @bench.hookimpl
 def bench_models() -> list[bench.ModelSpec]:
-    part = partial(bench.ModelSpec, cost=0, in_all=False)
+    part = partial(bench.ModelSpec, cost=0, in_all=False, cached=True)
     return [
         part("residual", Residual, source=f"{_ZHANG}; Lee, White and Granger (1993)"),
         part("ensemble", Ensemble, source="Bates and Granger (1969); Wolpert (1992)"),
@@ -76,6 +76,7 @@ def bench_models() -> list[bench.ModelSpec]:
             requires=("sklearn.tree",),
             takes_weights=True,
             cost=0.05,
+            cached=True,
         ),
         *(
             bench.ModelSpec(name, bench.Preset(call), summary=summary, source=source)

@@ -11,7 +11,9 @@ _ENSEMBLES = "Chatterjee, ARIMA/SARIMA vs LSTM with Ensemble learning Insights f
 
 @bench.hookimpl
 def bench_models() -> list[bench.ModelSpec]:
-    net = partial(bench.ModelSpec, min_history=32, random=True, pooled=True, takes_weights=True)
+    net = partial(
+        bench.ModelSpec, min_history=32, random=True, pooled=True, takes_weights=True, cached=True
+    )
     lstm = partial(net, requires=("torch",), cost=0.3)
     return [
         net(

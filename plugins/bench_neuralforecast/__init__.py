@@ -17,6 +17,7 @@ def bench_models() -> list[bench.ModelSpec]:
         pooled=True,
         takes_weights=True,
         cost=0.6,
+        cached=True,
     )
     return [
         net("lstm", Lstm, source="neuralforecast LSTM; Hochreiter and Schmidhuber (1997)"),

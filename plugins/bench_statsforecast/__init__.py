@@ -19,6 +19,7 @@ def _spec(
         factory,
         source=f"statsforecast {source}",
         requires=("statsforecast.models",),
+        cached=True,
         **options,
     )
 

@@ -3,8 +3,11 @@
 import importlib
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +15,17 @@ import pandas as pd
 import pytest
 
 import bench
+from bench.api import prepare
 from bench.cache import code
-from faulty_plugin import Last
+from bench_hybrids.transforms import Log
+from faulty_plugin import Dice, Last, Slow
 from processes import noted_fits, wait_until
-from support import BENCH, FAULTY, ROOT, cli, panel, prices, write
+from support import BENCH, FAULTY, ROOT, cli, panel, prices, registry, write
 
 DATA = prices(60, volume=np.arange(60.0) + 100)
-OPTIONS = {"plugins": FAULTY, "test_start": str(DATA["ds"][40].date()), "refit": 5, "jobs": 1}
+SETTINGS = {"test_start": str(DATA["ds"][40].date()), "refit": 5, "jobs": 1}
+OPTIONS = SETTINGS | {"plugins": FAULTY}
 PLUGIN = """
-import os
 import numpy as np
 import bench
 
@@ -32,7 +37,7 @@ class Mine:
 
 @bench.hookimpl
 def bench_models():
-    return [bench.ModelSpec("mine", Mine)]
+    return [bench.ModelSpec("mine", Mine, cached=True)]
 """
 
 
@@ -195,6 +200,14 @@ def test_when_workers_would_import_another_module_of_that_name_then_nothing_is_k
         assert value_of_mine() == value
 
 
+def test_when_a_model_finds_a_module_by_changing_the_path_then_an_edit_of_it_counts():
+    fit = "import sys; sys.path.append('aside'); import hidden; self.value = hidden.VALUE"
+    write("mine.py", PLUGIN.format(fit))
+    for value in (1, 20):
+        write("aside/hidden.py", f"VALUE = {value}")
+        assert value_of_mine() == value
+
+
 def test_when_any_file_of_an_installed_plugin_changes_then_it_is_fitted_again(restart):
     install("shop", "1", entry_point="shop")
     write("site/shop/__init__.py", PLUGIN.format("self.value = 1"))
@@ -207,7 +220,7 @@ def test_when_any_file_of_an_installed_plugin_changes_then_it_is_fitted_again(re
 
 def test_when_a_plugin_was_edited_after_its_import_then_the_old_code_fills_no_new_entry(restart):
     install("shop", "1", entry_point="shop")
-    source = PLUGIN.format("pass").replace("Mine)", "lambda: type('M', (Mine,), {'value': 1})())")
+    source = PLUGIN.format("pass").replace("Mine,", "lambda: type('M', (Mine,), {'value': 1})(),")
     write("site/shop/__init__.py", source)
     importlib.import_module("shop")
     write("site/shop/__init__.py", source.replace("'value': 1", "'value': 20"))
@@ -235,35 +248,118 @@ def test_when_the_source_of_bench_changes_then_nothing_is_reused():
     assert "and 0 in the cache" in cli(*arguments).stdout
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        PLUGIN.format("self.value = open('value.txt').read()"),
-        PLUGIN.format("self.value = VALUE") + "VALUE = np.loadtxt('value.txt')",
-        PLUGIN.format("self.value = os.environ['MINE_VALUE']"),
-    ],
-    ids=["file in fit", "file on import", "variable"],
-)
-def test_when_something_else_that_a_model_reads_changes_then_it_is_fitted_again(
-    source, monkeypatch
+READERS = """
+import os, sqlite3
+import numpy as np
+import pyarrow.parquet
+import bench
+
+class Reader:
+    def __init__(self, how):
+        self.how = how
+    def fit(self, history, task):
+        self.value = {
+            "sqlite": lambda: sqlite3.connect("v.db").execute("PRAGMA user_version").fetchone()[0],
+            "pyarrow": lambda: pyarrow.parquet.read_table("v.parquet")["v"][0].as_py(),
+            "memmap": lambda: np.memmap("v.bin", float, "r")[0],
+            "variable": lambda: os.environ["V"],
+        }[self.how]()
+    def predict(self, history, task):
+        return bench.Forecast(point=np.full(task.horizon, float(self.value)))
+
+@bench.hookimpl
+def bench_models():
+    return [bench.ModelSpec("reader", Reader)]
+"""
+
+
+def test_when_a_plugin_reads_a_number_from_outside_and_it_changes_then_so_do_the_forecasts(
+    monkeypatch,
 ):
-    write("mine.py", source)
-    write("value.txt", "1")
-    monkeypatch.setenv("MINE_VALUE", "1")
-    assert value_of_mine() == 1
-    assert to_fit("mine", plugins="mine.py") == {"naive": 0, "mine": 0}
-    write("value.txt", "2")
-    monkeypatch.setenv("MINE_VALUE", "2")
-    assert to_fit("mine", plugins="mine.py") == {"naive": 0, "mine": 4}
+    models = [f"reader({how!r})" for how in ("sqlite", "pyarrow", "memmap", "variable")]
+    models += ["ensemble(reader('sqlite'), reader('memmap'))"]
+    for value in (1, 2):
+        with closing(sqlite3.connect("v.db")) as database:
+            database.execute(f"PRAGMA user_version = {value}")
+        pd.DataFrame({"v": [value]}).to_parquet("v.parquet")
+        np.array([float(value)]).tofile("v.bin")
+        monkeypatch.setenv("V", str(value))
+        table = run(models, plugins=write("readers.py", READERS)).forecasts
+        assert set(table["model"]) == {"naive", *models}
+        assert set(table.query("model != 'naive'")["y_hat"]) == {value}
 
 
-def test_when_a_models_code_cannot_be_pinned_down_then_it_is_not_cached():
+def test_when_a_nested_member_is_pooled_otherwise_then_it_gets_its_own_forecasts():
+    market = panel(IX=DATA, A=prices(60, 1), B=prices(60, 2))[["unique_id", "ds", "close"]]
+    for member, series_learnt_from in (("pooled", 2), ("pooled(pool='series')", 1)):
+        table = run(f"from_members({member}, index='IX')", market).forecasts
+        of_members = table.query("model != 'naive' and unique_id != 'IX'")
+        assert set(of_members["y_hat"]) == {series_learnt_from}
+
+
+def test_when_a_model_is_not_known_whole_then_it_is_not_kept_and_nor_is_what_holds_it():
+    class Local(Last):
+        pass
+
+    def in_a_notebook():
+        return Last()
+
+    in_a_notebook.__module__ = "__main__"
     computed = write("mine.py", PLUGIN.format("self.value = __import__('ma' + 'th').pi"))
-    models = [bench.ModelSpec("notebook", Last), "log(notebook)", "mine"]
-    assert run(models, plugins=computed).ok
-    table = run(models, plugins=computed, dry_run=True)
-    assert list(table["to_fit"]) == [0, 4, 4, 4]
-    assert list(table["kept"]) == [True, False, False, False]
+    unmarked = bench.ModelSpec("unmarked", Last)
+    reasons = {
+        "mine": "mine.py imports a module by a computed name",
+        "unmarked": "the ModelSpec of unmarked does not say cached=True",
+        "ensemble(drift, log(unmarked))": "the ModelSpec of unmarked",
+        "preset": "the ModelSpec of unmarked",
+        "holder": "the ModelSpec of unmarked",
+        "log(local)": "the class Local is not at the top level",
+        "notebook": "a script or a notebook",
+    }
+    factories = {
+        "preset": bench.Preset("log(unmarked)"),
+        "holder": partial(Log, bench.Member(unmarked)),
+        "local": Local,
+        "notebook": in_a_notebook,
+    }
+    specs = [bench.ModelSpec(name, factory, cached=True) for name, factory in factories.items()]
+    plugins = [computed, unmarked, *specs]
+    assert run([*reasons], plugins=plugins).ok
+    work = prepare([*reasons], DATA, {}, plugins, SETTINGS, False, False).work
+    assert [len(result.waiting) for result in work.results] == [0] + [4] * len(reasons)
+    for result in work.results[1:]:
+        assert reasons[result.label] in work.why_not_kept(result)
+
+
+def test_when_a_callers_spec_says_cached_then_it_is_kept_by_its_factorys_state():
+    def spec(sides):
+        return bench.ModelSpec("own", partial(Dice, sides), cached=True)
+
+    sides = np.zeros(2000)
+    run(spec(sides))
+    assert to_fit(spec(sides.copy()))["own"] == 0
+    sides[1000] = 1  # which its repr leaves out
+    assert to_fit(spec(sides))["own"] == 4
+
+
+def test_every_built_in_model_is_kept():
+    built_in = [spec for spec in registry().models if not spec.name.startswith("chronos")]
+    assert [spec.name for spec in built_in if callable(spec.factory) and not spec.cached] == []
+    table = bench.run("all", "ar1", dry_run=True)
+    assert set(table["model"][~table["kept"]]) <= {"chronos"}
+
+
+@pytest.mark.parametrize("no_cache", [False, True])
+def test_when_a_slow_model_is_not_kept_then_the_progress_says_why_and_the_board_does_not(
+    no_cache, capsys, monkeypatch
+):
+    monkeypatch.setattr("bench.board.progress._WORTH_KEEPING_S", 0.3)
+    models = [bench.ModelSpec("stranger", partial(Slow, 0.1)), "slow(0.1)"]
+    board = run(models, progress=True, no_cache=no_cache).page().markdown()
+    said = [line for line in capsys.readouterr().err.splitlines() if "not kept" in line]
+    assert len(said) == (0 if no_cache else 1)
+    assert all(line.startswith("stranger took") and "cached=True" in line for line in said)
+    assert "cached=True" not in board
 
 
 def test_when_a_block_fails_then_it_is_not_kept_and_those_before_it_are():
@@ -274,7 +370,7 @@ def test_when_a_block_fails_then_it_is_not_kept_and_those_before_it_are():
 
 def test_when_all_is_cached_then_no_worker_starts_and_no_model_library_is_imported(restart):
     write("helper.py", "")
-    source = PLUGIN.format("self.value = 1").replace("Mine)", "Mine, requires=('helper',))")
+    source = PLUGIN.format("self.value = 1").replace("Mine,", "Mine, requires=('helper',),")
     bench.run("mine", "ar1", plugins=write("mine.py", source), origins=20, jobs=1)
     script = """
         import os, sys, bench

@@ -1,7 +1,7 @@
 """The file that holds the cached blocks."""
 
+import hashlib
 import pickle
-import resource
 import sqlite3
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +24,7 @@ def blocks(numbers, origins=50):
     def block(number):
         values = np.random.default_rng(number).normal(size=(origins, 2, 12))
         forecast = bench.Forecast(point=values[..., 0], quantiles=values[..., 1:])
-        return BlockResult(forecast, 0.5, chosen={"order": f"é\n{number}"})
+        return BlockResult(forecast, 0.5, chosen={"order": f"é\n{number}"}, columns_read=("vix",))
 
     return {str(number).encode(): block(number) for number in numbers}
 
@@ -35,7 +35,7 @@ def hits(wanted):
     for ours, theirs in zip(wanted.values(), found, strict=True):
         if theirs:
             np.testing.assert_equal(theirs.outcome.parts(), ours.outcome.parts())
-            assert theirs.chosen == ours.chosen
+            assert (theirs.chosen, theirs.columns_read) == (ours.chosen, ours.columns_read)
     return [each is not None for each in found]
 
 
@@ -47,6 +47,7 @@ def execute(statement, *values):
 @contextmanager
 def full_disk(free_bytes):
     """No file can grow past this. Python ignores the signal, so a write fails as on a full disk."""
+    resource = pytest.importorskip("resource")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (free_bytes, before[1]))
     try:
@@ -85,6 +86,14 @@ def test_when_any_bytes_of_the_file_are_damaged_then_no_hit_is_wrong_and_it_heal
             hits(kept)
             Store().put(kept)
         assert all(hits(kept)), place
+
+
+def test_when_an_entry_was_written_by_the_first_release_then_it_is_a_miss():
+    Store().put(blocks([0]))
+    content = b'{"outcome": {"point": [1, 1]}, "seconds": 0.5, "inputs": {}}\n' + bytes(8)
+    checksum = hashlib.sha256(b"0" + content).digest()
+    execute("UPDATE blocks SET content = ?, checksum = ?", content, checksum)
+    assert hits(blocks([0])) == [False]
 
 
 def test_when_an_entry_is_a_pickle_then_it_is_not_loaded():

@@ -85,7 +85,7 @@ def bench_models() -> list[bench.ModelSpec]:
         requires=("chronos",),
         min_history=_FEWEST_ROWS,
         cost=20,
-        cached=False,  # the weights lie outside this package
+        cached=False,  # a hub name or a folder may come to hold other weights
         pretrained_until=checkpoints.PUBLISHED_BY,
     )
     unknown = replace(
