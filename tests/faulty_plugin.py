@@ -31,7 +31,9 @@ class Fault(Last):
         if len(history.y) < self.rows or self.series not in (None, history.name):
             return super().predict(history, task)
         if self.how in ("sleep", "exit", "exit0", "segfault"):
-            child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+            # Without process groups nothing finds the child of a process that has died.
+            seconds = 600 if self.how == "sleep" or hasattr(os, "killpg") else 0
+            child = subprocess.Popen([sys.executable, "-c", f"import time; time.sleep({seconds})"])
             with Path("pids").open("a") as pids:
                 print(os.getpid(), child.pid, file=pids)
         match self.how:

@@ -1,9 +1,13 @@
 """For tests that watch other processes."""
 
+import os
 import time
 from pathlib import Path
 
 import psutil
+import pytest
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals or terminals")
 
 
 def wait_until(condition, seconds=60):

@@ -1,9 +1,14 @@
-"""Holds Ctrl-C back while it could get lost."""
+"""The signals that end a run, and ways to hold them back. Not every system has them all."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+
+# Besides Ctrl-C: a request to end, a closed terminal on POSIX, and Ctrl-Break on Windows.
+ENDINGS = [
+    getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
+]
 
 
 @contextmanager
@@ -12,7 +17,7 @@ def uninterrupted() -> Iterator[None]:
     heard: list[int] = []
     try:
         with ExitStack() as undo:
-            for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            for ending in (signal.SIGINT, *ENDINGS):
                 is_main = threading.current_thread() is threading.main_thread()
                 if is_main and callable(signal.getsignal(ending)):
                     before = signal.signal(ending, lambda number, _: heard.append(number))

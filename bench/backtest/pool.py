@@ -6,15 +6,17 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Protocol
 
+import psutil
 from loky.backend import get_context
 from loky.backend import resource_tracker as loky_tracker
 from pebble import ProcessExpired, ProcessPool
 
+from bench.backtest.process_trees import end_tree
 from bench.backtest.results import BlockResult, Problem, Status
 from bench.backtest.worker import LOADING, Beacon, Bundle, BundleResult, run_bundle, start_worker
 from bench.errors import InputError, one_line
@@ -22,6 +24,7 @@ from bench.errors import InputError, one_line
 # Importing torch on a busy machine is no fault of a model, so loading gets this much more time.
 LOADING_ALLOWANCE_S = 120.0
 _REPORT_WAIT_S = 0.5
+_KILLED = -9  # the exit code after SIGKILL, a name that Windows lacks
 
 
 class Runner(Protocol):
@@ -54,11 +57,7 @@ class Worker:
             self.stop()
         self._beacon.set_runner(0)
         self._beacon.start_block(LOADING)
-        for tracker in (resource_tracker, loky_tracker):  # starting one would lift the mask
-            tracker.ensure_running()
-        # The child inherits the mask, so an early Ctrl-C cannot make it print a traceback.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
+        with _without_ctrl_c():
             self._pool = self._pool or ProcessPool(
                 max_workers=1,
                 initializer=start_worker,
@@ -69,8 +68,6 @@ class Worker:
             self.future: Future[BundleResult] = self._pool.schedule(
                 run_bundle, args=(bundle, self._beacon.file)
             )
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def origins_done(self) -> int:
         block, origin = self._beacon.position
@@ -79,7 +76,8 @@ class Worker:
 
     def poll(self) -> BundleResult | None:
         """The bundle's result, once there is one. A block that dies or overruns is a result too."""
-        if self.future.done() or not _is_alive(self._beacon.runner):
+        runner = self._beacon.runner
+        if self.future.done() or (runner and not psutil.pid_exists(runner)):
             try:
                 return self.future.result(timeout=_REPORT_WAIT_S)
             except TimeoutError:  # Pebble takes exit status 0 for a worker's planned end
@@ -110,9 +108,12 @@ class Worker:
     def kill(self) -> None:
         if self._pool:
             self._pool.stop()
-        for group in {self._beacon.leader, self._beacon.runner} - {0}:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(group, signal.SIGKILL)
+        for pid in {self._beacon.leader, self._beacon.runner} - {0}:
+            end_tree(pid)
+
+    def close(self) -> None:
+        self.stop()
+        self._beacon.close()
 
     def _abort(self, status: Status, reason: str) -> BundleResult:
         self.stop()
@@ -123,16 +124,20 @@ class Worker:
         return BundleResult([BlockResult(problem, seconds)], first=block)
 
 
-def _is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid or os.getpid(), 0)
-    except ProcessLookupError:
-        return False
-    return True
+@contextmanager
+def _without_ctrl_c() -> Iterator[None]:
+    """A child inherits the signal mask, so an early Ctrl-C cannot make it print a traceback."""
+    with ExitStack() as undo:
+        if hasattr(signal, "pthread_sigmask"):
+            for tracker in (resource_tracker, loky_tracker):  # starting one would lift the mask
+                tracker.ensure_running()
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield
 
 
 def _exit_text(code: int) -> str:
-    if code == -signal.SIGKILL:
+    if code == _KILLED:
         return "killed, perhaps for lack of memory"
     return f"exit status {code}" if code >= 0 else f"signal {-code}: {signal.strsignal(-code)}"
 
@@ -142,7 +147,9 @@ def workers(count: int, timeout_s: float, verbose: bool) -> Iterator[list[Worker
     """Processes start on first use, and none outlives the `with` block."""
     with ExitStack() as cleanup:
         try:
-            scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="bench-"))
+            # On Windows a process that is still ending may hold its file for a moment.
+            folder = tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True)
+            scratch = cleanup.enter_context(folder)
             crew = [Worker(Path(scratch, str(n)), timeout_s, verbose) for n in range(count)]
         except OSError as error:
             raise InputError(
@@ -154,4 +161,4 @@ def workers(count: int, timeout_s: float, verbose: bool) -> Iterator[list[Worker
             for worker in crew:  # all at once, as joining takes a moment each
                 worker.kill()
             for worker in crew:
-                worker.stop()
+                worker.close()

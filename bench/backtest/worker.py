@@ -4,7 +4,6 @@ import gc
 import os
 import pickle
 import shutil
-import signal
 import sys
 import threading
 import time
@@ -20,6 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from bench.backtest.block import FITTING, Block
 from bench.backtest.execution import run_block
+from bench.backtest.process_trees import end_tree, is_running, start_tree
 from bench.backtest.results import BlockResult, Problem
 from bench.cache.code import Code
 from bench.cache.differences import differences
@@ -54,7 +54,7 @@ class Beacon:
 
     @property
     def leader(self) -> int:
-        """The newest process, once it leads a process group; else 0."""
+        """The newest process, once it has started; else 0."""
         return int(self._cells[self._LEADER])
 
     @property
@@ -66,6 +66,10 @@ class Beacon:
     def position(self) -> tuple[int, int]:
         """The block within the bundle, or `LOADING`, and the origin within the block."""
         return int(self._cells[self._BLOCK]), int(self._cells[self._ORIGIN])
+
+    def close(self) -> None:
+        """Windows cannot remove a file that is mapped."""
+        del self._cells
 
     def set_leader(self, pid: int) -> None:
         self._cells[self._LEADER] = pid
@@ -107,8 +111,7 @@ class BundleResult:
 
 
 def start_worker(beacon_file: Path, parent: int, verbose: bool) -> None:
-    # A session of its own keeps Ctrl-C away, and lets one signal end all that a model has started.
-    os.setsid()
+    start_tree()
     Beacon(beacon_file).set_leader(os.getpid())
     threading.Thread(target=_die_with, args=(parent, beacon_file.parent), daemon=True).start()
     # One thread, whatever --jobs is: more would change the order of sums, and so the results.
@@ -116,17 +119,19 @@ def start_worker(beacon_file: Path, parent: int, verbose: bool) -> None:
     threadpool_limits(1)
     if not verbose:
         warnings.simplefilter("ignore")
-        silence = os.open(os.devnull, os.O_WRONLY)
-        os.dup2(silence, 1)
-        os.dup2(silence, 2)
+        # Python's own streams too, as those of a Windows console fail once it is redirected.
+        sys.stdout = sys.stderr = Path(os.devnull).open("w", encoding="utf-8", errors="replace")  # noqa: SIM115
+        for stream in (1, 2):
+            os.dup2(sys.stdout.fileno(), stream)
 
 
 def _die_with(parent: int, scratch: Path) -> None:
     """A harness that is killed cannot stop its workers, so they watch it."""
-    while os.getppid() == parent:
+    while is_running(parent):
         time.sleep(0.2)
     shutil.rmtree(scratch, ignore_errors=True)
-    os.killpg(0, signal.SIGKILL)
+    end_tree(os.getpid())
+    os._exit(1)
 
 
 def run_bundle(bundle: Bundle, beacon_file: Path) -> BundleResult:

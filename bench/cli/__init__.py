@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bench.backtest.interrupts import ENDINGS
 from bench.cli.audit import audit_command
 from bench.cli.cache import cache_command
 from bench.cli.diagnose import diagnose_command
@@ -77,7 +78,7 @@ def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
 def main() -> None:
     """Exits with 0 if all went well, 1 if a model failed, 2 on bad input and 130 on Ctrl-C."""
     warnings.formatwarning = _format_warning
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that the workers are stopped on the way out
+    for ending in ENDINGS:  # so that the workers are stopped on the way out
         if signal.getsignal(ending) is not signal.SIG_IGN:  # as nohup leaves it
             signal.signal(ending, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -89,3 +90,5 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
+    except KeyboardInterrupt:  # while the plugins load; later, typer does this
+        sys.exit(130)

@@ -1,5 +1,4 @@
 import os
-import pty
 import re
 import subprocess
 from contextlib import suppress
@@ -9,6 +8,7 @@ import pytest
 
 import bench
 from bench.settings import make_settings
+from processes import posix_only
 from support import BENCH, FAULTY, cli, prices
 
 
@@ -37,7 +37,7 @@ def test_every_option_reaches_the_run():
     done = cli("run", "--dataset", "p.csv", *models, *flags, "--jobs", 1, "--no-cache")
     assert done.returncode == 0, done.stderr
     (folder,) = Path("results/runs").iterdir()
-    assert f"{folder}/leaderboard.md" in done.stdout
+    assert str(folder / "leaderboard.md") in done.stdout
     saved, direct = (
         bench.load(folder),
         bench.run("dice, seasonal_naive", "p.csv", plugins=FAULTY, **options),
@@ -142,8 +142,9 @@ def test_when_a_plugin_file_is_broken_then_nothing_runs_without_it():
     assert not Path("results").exists()
 
 
+@posix_only
 def test_in_a_terminal_each_model_has_a_live_bar():
-    reader, terminal = pty.openpty()
+    reader, terminal = os.openpty()
     arguments = [
         "run",
         "--dataset",

@@ -23,7 +23,9 @@ def run():
 
 
 def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*.*")}
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in Path(folder).rglob("*.*")
+    }
 
 
 def numbers(run):
@@ -72,7 +74,9 @@ def test_when_a_script_asks_for_a_format_then_standard_output_holds_only_that(ru
     assert [row["model"] for row in board["scores"]] == list(run.scores["model"])
     assert board["scores"][-1]["rel_rmse"] is None
     markdown = CliRunner().invoke(app, "report out --format markdown").stdout
-    assert set(markdown.splitlines()) < set(Path("out/leaderboard.md").read_text().splitlines())
+    assert set(markdown.splitlines()) < set(
+        Path("out/leaderboard.md").read_text("utf-8").splitlines()
+    )
 
 
 def test_report_keeps_the_column_of_a_metric_that_is_not_installed():

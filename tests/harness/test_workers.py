@@ -15,7 +15,7 @@ import bench
 from bench.backtest.interrupts import uninterrupted
 from bench.backtest.pool import Worker
 from faulty_plugin import Last, Logged, Meddles
-from processes import is_running, noted_fits, noted_pids, wait_until
+from processes import is_running, noted_fits, noted_pids, posix_only, wait_until
 from support import BENCH, FAULTY, block, by_model, history, panel, prices, write
 
 DATA = prices(50)  # row 45 is 2020-03-03
@@ -24,7 +24,10 @@ FAULTS = {
     "sys_exit": ("failed", "SystemExit: 3"),
     "exit": ("failed", "its process died (exit status 9)"),
     "exit0": ("failed", "its process died (exit status 0)"),
-    "segfault": ("failed", "its process died (signal 11"),
+    "segfault": (
+        "failed",
+        f"its process died ({'signal' if os.name == 'posix' else 'exit status'} 11",
+    ),
     "sleep": ("timeout", "still running after 3 s"),
     "nan": ("failed", "returned NaN in point"),
     "inf": ("failed", "returned inf in point"),
@@ -84,17 +87,21 @@ def test_the_time_limit_is_per_block_and_leaves_out_loading():
     assert run.ok, run.scores["detail"].tolist()
 
 
+@posix_only
 @pytest.mark.parametrize(
-    ("signal_number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+    ("name", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129), ("SIGKILL", -9)]
 )
-def test_when_the_command_is_stopped_then_no_process_or_folder_is_left(signal_number, status):
+def test_when_the_command_is_stopped_then_no_process_or_folder_is_left(name, status):
+    signal_number = getattr(signal, name)
     arguments = ["run", "--dataset", "ar1", "--models", "fault('sleep')", "--plugin", FAULTY]
     process = subprocess.Popen(
         [*BENCH, *arguments, "--jobs", "2", "--out", "out"],
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: [
+            signal.signal(n, signal.SIG_DFL) for n in (signal.SIGINT, signal.SIGHUP)
+        ],
     )
     try:
         wait_until(lambda: len(noted_pids()) == 4)
