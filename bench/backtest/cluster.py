@@ -12,7 +12,14 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,6 +47,7 @@ class _Slot:
 
     def __init__(self, client: Any, run: _Run, versions: Mapping[str, str]) -> None:
         self._client, self._run, self._versions = client, run, versions
+        self._remote: Any = None
 
     def start(self, bundle: Bundle) -> None:
         self._bundle = bundle
@@ -75,7 +83,8 @@ class _Slot:
         return result
 
     def stop(self) -> None:
-        self._remote.cancel()
+        if self._remote and not self._remote.done():
+            self._remote.cancel()
 
     def _require_scheduler(self, has_answered: bool = True) -> None:
         if self._client.status != "running" or not has_answered:
@@ -86,26 +95,49 @@ class _Slot:
 
 @contextmanager
 def cluster_workers(
-    address: str, count: int, timeout_s: float, verbose: bool
+    scheduler: Any, count: int, timeout_s: float, verbose: bool
 ) -> Iterator[list[_Slot]]:
+    """`scheduler` is an address, a Dask client or a cluster. The last two are left open."""
+    run, versions = _Run(uuid.uuid4().hex, timeout_s, verbose), library_versions()
+    connection = _connected(scheduler)  # first, as importing Dask resets its loggers
+    with _quiet(verbose), connection as client:
+        if not client.nthreads():
+            address = client.scheduler.address
+            warnings.warn(f"The cluster at {address} has no worker yet. Waiting.", stacklevel=1)
+        slots = [_Slot(client, run, versions) for _ in range(count)]
+        try:
+            yield slots
+        finally:
+            if client.status == "running":
+                with suppress(OSError):
+                    for slot in slots:
+                        slot.stop()
+                    client.run(_end_there, run, on_error="ignore")
+
+
+def _connected(scheduler: Any) -> AbstractContextManager[Any]:
     try:
         from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs Dask: pip install distributed") from None
+    if isinstance(scheduler, Client):
+        if scheduler.status != "running" or scheduler.asynchronous:
+            raise InputError("The Dask client is closed or asynchronous. Give an open, plain one.")
+        return nullcontext(scheduler)
     try:
-        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}. {one_line(error)}") from None
-    run, versions = _Run(uuid.uuid4().hex, timeout_s, verbose), library_versions()
-    with _quiet(verbose), client:
-        if not client.nthreads():
-            warnings.warn(f"The cluster at {address} has no worker yet. Waiting.", stacklevel=1)
-        try:
-            yield [_Slot(client, run, versions) for _ in range(count)]
-        finally:
-            if client.status == "running":
-                with suppress(OSError):
-                    client.run(_end_there, run, on_error="ignore")
+        # A cluster brings its own certificates; for an address Dask reads its configuration.
+        return closing(Client(scheduler, timeout=_CONNECT_S, set_as_default=False))
+    except Exception as error:  # Dask's errors here share no base class
+        cause = one_line(error.__cause__ or error).rstrip(".")
+        if not isinstance(scheduler, str):
+            raise InputError(f"Cannot reach the Dask cluster. {cause}.") from None
+        if isinstance(error, TypeError):  # Dask's answer to tls:// without certificates
+            cause = "Dask has no TLS certificate to show it"
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {scheduler}. {cause}. If it uses TLS, its address "
+            "starts with tls://, and Dask's configuration needs ca-file, client.cert and "
+            "client.key under distributed.comm.tls. In Python, `scheduler` also takes its cluster."
+        ) from None
 
 
 @contextmanager

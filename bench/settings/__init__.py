@@ -49,6 +49,13 @@ def _risk_free(value: Any) -> str:
     return f"{number:g}%"
 
 
+def _scheduler(value: Any) -> Any:
+    is_dasks = hasattr(value, "scheduler_info")  # as both a client and a cluster have
+    if not (value is None or isinstance(value, str) or is_dasks):
+        raise ValueError("give an address, a Dask Client or a Dask cluster")
+    return value
+
+
 class Settings(DataSettings):
     """Everything that a study file can hold."""
 
@@ -138,7 +145,7 @@ class Settings(DataSettings):
         ge=1,
         le=MAX_JOBS,
     )
-    scheduler: str | None = setting(
+    scheduler: Annotated[Any, BeforeValidator(_scheduler)] = setting(
         None, "Run the blocks on the Dask scheduler at this address.", "Work", "ADDRESS"
     )
     device: str = setting(

@@ -1,18 +1,19 @@
 """Against a real Dask scheduler and two worker processes, all on 127.0.0.1."""
 
 import os
-import signal
+import shutil
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 
+import psutil
 import pytest
 
 import bench
 from processes import is_running, noted_fits, noted_pids, wait_until
-from support import BENCH, FAULTY, by_model, panel, prices, write
+from support import BENCH, FAULTY, by_model, cli, panel, prices, write
 
 distributed = pytest.importorskip("distributed")
 
@@ -27,7 +28,7 @@ def bench_models():
 """
 
 
-def start_cluster(workers):
+def start_cluster(workers, **options):
     return distributed.LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
@@ -37,6 +38,7 @@ def start_cluster(workers):
         worker_dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         silence_logs=60,
+        **options,
     )
 
 
@@ -129,7 +131,7 @@ def test_when_a_worker_is_lost_then_its_blocks_run_on_the_other(address):
         running = threads.submit(bench.run, "logged(0.4)", DATA, scheduler=address, **options)
         wait_until(lambda: len({parent for *_, parent in noted_fits()}) == 2)
         _, ours, dasks = noted_fits()[-1]
-        os.kill(dasks, signal.SIGKILL)
+        psutil.Process(dasks).kill()
         there = running.result(timeout=120)
     assert there.forecasts.equals(bench.run("logged(0.4)", DATA, **options).forecasts)
     assert not is_running(ours)
@@ -149,6 +151,83 @@ def test_when_a_cluster_has_no_worker_and_then_closes_then_both_are_said():
     assert "has no worker yet" in said
     assert "Error: Lost the Dask scheduler" in said
     assert "Traceback" not in said
+
+
+def make_certificate(folder):
+    """One that signs itself, and serves every role."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs the openssl program")
+    cert, key = str(folder / "cert.pem"), str(folder / "key.pem")
+    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=dask"]
+    subprocess.run([*command, "-keyout", key, "-out", cert], check=True, capture_output=True)
+    return cert, key
+
+
+def tls_settings(cert, key):
+    return {"ca-file": cert, "client.cert": cert, "client.key": key}
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    return make_certificate(tmp_path_factory.mktemp("tls"))
+
+
+@pytest.fixture(scope="module")
+def secure(home, certificate):
+    cert, key = certificate
+    files = {"tls_ca_file": cert}
+    for role in ("client", "scheduler", "worker"):
+        files |= {f"tls_{role}_cert": cert, f"tls_{role}_key": key}
+    security = distributed.Security(require_encryption=True, **files)
+    with chdir(home), start_cluster(1, security=security, protocol="tls") as started:
+        yield started
+
+
+def test_when_a_cluster_with_tls_or_its_client_is_given_then_it_is_used_and_left_open(secure, home):
+    options = {"plugins": FAULTY, "no_cache": True}
+    with distributed.Client(secure, set_as_default=False) as client:
+        runs = [bench.run("logged", DATA, scheduler=each, **options) for each in (secure, client)]
+        assert client.submit(abs, -1).result() == 1
+    assert not noted_fits()  # they were noted in the workers' folder
+    here = bench.run("logged", DATA, **options)
+    assert all(there.forecasts.equals(here.forecasts) for there in runs)
+    assert runs[0].save("out").settings.scheduler is None
+    with pytest.raises(bench.InputError, match="client is closed"):
+        bench.run("logged", DATA, scheduler=client, **options)
+
+
+def test_when_dasks_settings_name_the_certificate_then_a_tls_address_works(secure, certificate):
+    variables = {
+        "DASK_DISTRIBUTED__COMM__TLS__" + name.upper().replace("-", "_").replace(".", "__"): file
+        for name, file in tls_settings(*certificate).items()
+    }
+    arguments = ["ar1", "--models", "drift", "--scheduler", secure.scheduler_address]
+    done = cli("run", *arguments, **variables)
+    assert secure.scheduler_address.startswith("tls://127.0.0.1:")
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("none", "no TLS certificate"), ("other", "certificate verify failed"), ("gone", "No such")],
+)
+def test_when_the_certificate_is_wrong_then_the_cause_and_the_settings_are_named(
+    secure, tmp_path, fault, cause
+):
+    import dask
+
+    files = make_certificate(tmp_path) if fault == "other" else ("gone.pem", "gone.pem")
+    settings = {} if fault == "none" else tls_settings(*files)
+    with (
+        dask.config.set({f"distributed.comm.tls.{name}": file for name, file in settings.items()}),
+        pytest.raises(bench.InputError, match=rf"{cause}.*distributed\.comm\.tls"),
+    ):
+        bench.run("naive", DATA, scheduler=secure.scheduler_address)
+
+
+def test_when_the_scheduler_is_nothing_of_dasks_then_it_is_refused():
+    with pytest.raises(bench.InputError, match="an address, a Dask Client or a Dask cluster"):
+        bench.run("naive", DATA, scheduler=8786)
 
 
 def test_when_nothing_listens_at_the_address_then_that_is_named(monkeypatch):
