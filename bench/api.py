@@ -20,6 +20,7 @@ from bench.data.dataset import Dataset
 from bench.data.loading import load_dataset, name_or_frame
 from bench.data.risk_free import RiskFree, load_risk_free
 from bench.errors import DataWarning
+from bench.folders import holding
 from bench.models.lineup import MEAN, baseline_call, gather, line_up
 from bench.registry import Registry, open_registry
 from bench.runs import folder as run_folder
@@ -76,6 +77,7 @@ def run(
 
     Raises:
         InputError: For bad input, before anything is fitted. A model's fault is its status instead.
+            If the finished run cannot be saved, it is the error's `result`.
     """
     if out is not None:
         run_folder.require_writable(Path(out))
@@ -83,7 +85,8 @@ def run(
     if dry_run:
         return preview(job.work)
     finished = job.backtest(progress, verbose)
-    return finished if out is None else run_folder.save(finished, Path(out))
+    with holding(finished):
+        return finished if out is None else run_folder.save(finished, Path(out))
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,8 +2,6 @@
 
 import json
 import re
-import shutil
-import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.errors import InputError
+from bench.scratch import being_written, clear_abandoned, scratch_folder, set_aside
 
 
 @dataclass(frozen=True)
@@ -33,32 +32,31 @@ class FolderKind:
     def require_writable(self, folder: Path) -> None:
         """For before the work, so that none is done in vain."""
         with reported(folder):
-            target = folder.expanduser().resolve()
+            target = _tidied(folder)
             if obstacle := self._obstacle(target):
                 raise InputError(f"{folder} {obstacle}. {self.remedy}")
             existing = next(path for path in target.parents if path.exists())
-            tempfile.TemporaryDirectory(dir=existing).cleanup()
+            with scratch_folder(existing):
+                pass
 
     def write(self, folder: Path, fill: Callable[[Path, Path], object]) -> None:
         """`fill` gets an empty folder to write into, and the path that it will have."""
         with reported(folder):
-            target = folder.expanduser().resolve()
-            obstacle = self._obstacle(target)
-            if obstacle:  # it may have come during the work, which must not be lost over it
-                target = new_folder(target.parent, target.name)
+            target = _tidied(folder)
             target.parent.mkdir(parents=True, exist_ok=True)
-            scratch = Path(tempfile.mkdtemp(prefix=".bench-", dir=target.parent))
-            new, old = scratch / "new", scratch / "old"
-            try:
+            was_there = target.exists()
+            with scratch_folder(target.parent) as scratch:
+                new = scratch / target.name
                 new.mkdir()
                 fill(new, target)
-                if target.exists() and not self._obstacle(target):
-                    target.rename(old)
+                obstacle = self._obstacle(target)
+                if target.exists() and not was_there:
+                    obstacle = "was taken meanwhile"
+                if obstacle:  # it came during the work, which must not be lost over it
+                    target = new_folder(target.parent, target.name)
+                elif target.exists():
+                    set_aside(target, scratch)
                 new.rename(target)
-            finally:
-                if old.exists() and not target.exists():
-                    old.rename(target)
-                shutil.rmtree(scratch, ignore_errors=True)
         if obstacle:
             raise InputError(f"{folder} {obstacle}. The {self.noun} was saved in {target} instead.")
 
@@ -73,10 +71,19 @@ class FolderKind:
         return stranger and f"holds {stranger}, which is no part of a {self.noun}"
 
 
+def _tidied(folder: Path) -> Path:
+    """Its full path, once nothing that a killed save left lies in it or beside it."""
+    target = folder.expanduser().resolve()
+    for place in (target.parent, target):
+        clear_abandoned(place)
+    return target
+
+
 def new_folder(parent: Path, dataset: str) -> Path:
     """An unused path under `parent`, named after the time and the dataset."""
     name = f"{datetime.now():%Y%m%d-%H%M%S}-{slug(dataset, 'data')}"
-    return parent / unused_name(name, lambda each: (parent / each).exists())
+    taken = being_written(parent)
+    return parent / unused_name(name, lambda each: each in taken or (parent / each).exists())
 
 
 def slug(text: str, otherwise: str) -> str:
@@ -100,10 +107,21 @@ def read_marker(file: Path, format_name: str) -> dict[str, Any]:
 
 def replace_text(file: Path, text: str) -> None:
     """A reader finds the old text or the new, and never a part."""
-    with reported(file), tempfile.TemporaryDirectory(prefix=".bench-", dir=file.parent) as scratch:
-        new = Path(scratch, file.name)
+    with reported(file), scratch_folder(file.parent) as scratch:
+        new = scratch / file.name
         new.write_text(text, encoding="utf-8")
         new.replace(file)
+
+
+@contextmanager
+def holding(result: object) -> Iterator[None]:
+    """Hands a Python caller the finished work with the error, if saving it fails."""
+    try:
+        yield
+    except Exception as error:
+        vars(error)["result"] = result
+        error.add_note("The finished work is this error's `result`. Save it elsewhere.")
+        raise
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Runs a study that holds several datasets, each to a board of its own."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from bench.api import Job, PathLike, prepare
 from bench.backtest.preview import preview
-from bench.folders import unused_name
+from bench.folders import holding, unused_name
 from bench.runs.folder import board_name, require_writable, save
 from bench.runs.run import Run
 from bench.runs.study import boards_of
@@ -27,14 +28,23 @@ def run_study(
         out: Each run is saved as it ends, in a folder under this one that is named as its board.
         options: Those of `bench.run`. They override the study for every dataset.
     """
-    jobs = _jobs(study, **options)
-    for name in jobs if out is not None else ():
-        require_writable(Path(out or "", name))
-    runs = []
-    for name, job in jobs.items():
-        run = job.backtest(progress, verbose)
-        runs.append(run if out is None else save(run, Path(out, name)))
+    runs: list[Run] = []
+    for run, folder in each_run(study, out, progress, verbose, **options):
+        with holding([*runs, run]):
+            runs.append(run if folder is None else save(run, folder))
     return runs
+
+
+def each_run(
+    study: PathLike, out: PathLike | None, progress: bool, verbose: bool, **options: Any
+) -> Iterator[tuple[Run, Path | None]]:
+    """Each run as it ends, not yet saved, with the folder that it is to have."""
+    jobs = _jobs(study, **options)
+    folders = [None if out is None else Path(out, name) for name in jobs]
+    for wanted in filter(None, folders):
+        require_writable(wanted)
+    for job, folder in zip(jobs.values(), folders, strict=True):
+        yield job.backtest(progress, verbose), folder
 
 
 def preview_study(study: PathLike, **options: Any) -> pd.DataFrame:

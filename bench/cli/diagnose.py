@@ -9,7 +9,7 @@ import typer
 
 import bench
 from bench.cli.options import RefreshOption, flag, with_settings
-from bench.cli.output import RUNS
+from bench.cli.output import default_folder, print_then_save
 
 
 @with_settings("Data", "plugins", "season", "seed", "device", "timeout")
@@ -35,16 +35,18 @@ def diagnose_command(
     **settings: Any,
 ) -> None:
     """Test a series for trend, memory and seasons, and see how a model fits it."""
-    from bench.diagnosis.folder import PAGE
-    from bench.folders import new_folder
+    from bench.diagnosis.folder import DIAGNOSIS
 
+    if out:
+        DIAGNOSIS.require_writable(out)
     dataset = settings.pop("dataset", None)
-    found = bench.diagnose(dataset, model, out=out, refresh=refresh, verbose=verbose, **settings)
+    found = bench.diagnose(dataset, model, refresh=refresh, verbose=verbose, **settings)
     if as_json:
-        print(json.dumps(found.to_dict(), indent=2))
+        numbers = json.dumps(found.to_dict(), indent=2)
+        print_then_save(lambda: print(numbers), lambda: out and found.save(out))
     else:
-        found.page.print()
-        file = out / PAGE if out else found.save(new_folder(RUNS, f"diagnosis-{found.series}"))
+        folder = out or default_folder(f"diagnosis-{found.series}")
+        file = print_then_save(found.page.print, lambda: found.save(folder))
         print(f"\nPage with figures: {file}")
     if verbose:
         print(found.trace, end="", file=sys.stderr)

@@ -13,8 +13,7 @@ from bench.cli.options import (
     VerboseOption,
     with_settings,
 )
-from bench.cli.output import RUNS, require_default_folder
-from bench.folders import new_folder
+from bench.cli.output import default_folder, print_then_save
 
 
 @with_settings(
@@ -39,14 +38,12 @@ def forecast_command(
     **settings: Any,
 ) -> None:
     """Forecast past the end of the data, with bands and each model's backtest verdict."""
-    from bench.forecasting.outlook import PAGE, SHEET
+    from bench.forecasting.outlook import FOLDER, PAGE, SHEET
 
-    require_default_folder(out)
-    settings |= {"study": study, "out": out, "no_cache": no_cache, "refresh": refresh}
+    FOLDER.require_writable(out or default_folder(""))
+    settings |= {"study": study, "no_cache": no_cache, "refresh": refresh}
     outlook = bench.forecast(progress=True, verbose=verbose, **settings)
-    if out is None:
-        out = new_folder(RUNS, f"forecast-{outlook.backtest.record.data.name}")
-        outlook.save(out)
-    outlook.page().print()
-    print(f"\nTable: {out / SHEET}\nPage with the chart: {out / PAGE}")
+    folder = out or default_folder(f"forecast-{outlook.backtest.record.data.name}")
+    print_then_save(outlook.page().print, lambda: outlook.save(folder))
+    print(f"\nTable: {folder / SHEET}\nPage with the chart: {folder / PAGE}")
     raise typer.Exit(0 if outlook.ok else 1)

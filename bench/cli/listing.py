@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from bench.cli.output import print_markdown
 from bench.errors import InputError
 from bench.models.descriptions import model_page, outline, reference_page, summary
 from bench.models.lineup import is_in_all
@@ -59,7 +60,7 @@ def list_command(
     console = Console(stderr=as_markdown, highlight=False)
     if as_markdown:
         page = model_page(registry.models[name]) if name else reference_page([*registry.models])
-        print(page.markdown(), end="")
+        print_markdown(page.markdown())
     elif name:
         model_page(registry.models[name]).print()
     else:

@@ -1,16 +1,21 @@
-"""How the commands that end in a board save it, print it and exit."""
+"""How the commands that end in a board print it, save it and exit."""
 
-from collections.abc import Sequence
+import io
+import sys
+from collections.abc import Callable, Iterable
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, NoReturn, TypeVar
 
 import typer
 
 import bench
 from bench.folders import new_folder
+from bench.scratch import clear_abandoned
 
 RUNS = Path("results", "runs")
+Saved = TypeVar("Saved")
 
 
 class Format(StrEnum):
@@ -36,33 +41,72 @@ OutOption = Annotated[
 ]
 
 
-def require_default_folder(out: Path | None) -> None:
+def default_folder(name: str) -> Path:
+    """A new one in `RUNS`. A study saves a level down, where no later save would tidy up."""
+    for place in (RUNS, *RUNS.glob("*/")):
+        clear_abandoned(place)
+    return new_folder(RUNS, name)
+
+
+def require_folder(out: Path | None) -> None:
     from bench.runs.folder import require_writable
 
-    if out is None:
-        require_writable(new_folder(RUNS, ""))
+    require_writable(out or default_folder(""))
 
 
-def saved(run: "bench.Run") -> "bench.Run":
-    return run if run.folder else run.save(new_folder(RUNS, run.record.data.name))
+def print_then_save(show: Callable[[], object], save: Callable[[], Saved]) -> Saved:
+    """Neither is lost if the other fails, as on a full disk or a closed pipe."""
+    try:
+        show()
+        sys.stdout.flush()
+    finally:
+        saved = save()
+    return saved
 
 
-def finish(run: "bench.Run", form: Format) -> NoReturn:
-    finish_all([run], form)
+def print_markdown(text: str) -> None:
+    """In UTF-8 like a saved page, although Windows would give a file its local code page."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    print(text, end="")
 
 
-def finish_all(runs: Sequence["bench.Run"], form: Format) -> NoReturn:
+def finish(runs: Iterable[tuple["bench.Run", Path | None]], form: Format) -> NoReturn:
+    """Prints each run and saves it in the folder beside it, or else in a new one."""
+    ok = True
+    for place, (run, folder) in enumerate(runs):
+        print(end="\n" * bool(place))
+        save = partial(_saved, run, folder)
+        if form is Format.json:  # it names the folder, so it must wait to learn if there is one
+            try:
+                run = save()
+            finally:
+                show(run, form)
+        else:
+            run = print_then_save(partial(show, run, form), save)
+        name_board(run, form)
+        ok &= run.ok
+    raise typer.Exit(0 if ok else 1)
+
+
+def _saved(run: "bench.Run", folder: Path | None) -> "bench.Run":
+    from bench.runs.folder import save
+
+    return save(run, folder or default_folder(run.record.data.name))
+
+
+def show(run: "bench.Run", form: Format) -> None:
     from bench.board.page import board_json
 
-    for place, run in enumerate(runs):
-        print(end="\n" * bool(place))
-        if form is Format.json:
-            print(board_json(run))
-        elif form is Format.markdown:
-            print(run.page().markdown(figures=False), end="")
-        else:
-            run.page(details=form is Format.full).print()
-        if run.folder:
-            is_for_people = form in (Format.summary, Format.full)
-            typer.echo(f"\nBoard: {run.folder / 'leaderboard.md'}", err=not is_for_people)
-    raise typer.Exit(0 if all(run.ok for run in runs) else 1)
+    if form is Format.json:
+        print(board_json(run))
+    elif form is Format.markdown:
+        print_markdown(run.page().markdown(figures=False))
+    else:
+        run.page(details=form is Format.full).print()
+
+
+def name_board(run: "bench.Run", form: Format) -> None:
+    if run.folder:
+        is_for_people = form in (Format.summary, Format.full)
+        typer.echo(f"\nBoard: {run.folder / 'leaderboard.md'}", err=not is_for_people)

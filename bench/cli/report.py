@@ -1,5 +1,6 @@
 """`bench report`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ import typer
 
 import bench
 from bench.cli.options import with_settings
-from bench.cli.output import Format, FormatOption, finish
+from bench.cli.output import Format, FormatOption, finish, name_board, require_folder, show
 
 
 @with_settings("Board", "plugins")
@@ -26,11 +27,12 @@ def report_command(
     """
     from bench.runs.folder import rewrite_board
 
-    run = bench.load(folder)
-    if settings:
-        run = bench.report(run, out=out, **settings)
-    elif out:
-        run = run.save(out)
-    elif form is Format.summary:
+    run = bench.report(folder, **settings) if settings else bench.load(folder)
+    if out:
+        require_folder(out)
+        finish([(replace(run, folder=None), out)], form)
+    show(run, form)
+    if not settings and form is Format.summary:
         rewrite_board(run, folder)
-    finish(run, form)
+    name_board(run, form)
+    raise typer.Exit(0 if run.ok else 1)

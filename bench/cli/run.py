@@ -15,7 +15,6 @@ from bench.cli.options import (
     with_settings,
 )
 from bench.cli.output import Format, FormatOption, OutOption
-from bench.folders import new_folder
 
 
 @with_settings("Models", "Data", "Backtest", "Board", "Work")
@@ -38,19 +37,18 @@ def run_command(
     atexit.register(gc.freeze)
     from bench.backtest.preview import preview_page
     from bench.runs.study import read_study
-    from bench.studies import preview_study
+    from bench.studies import each_run, preview_study
 
     settings |= {"no_cache": no_cache, "refresh": refresh}
     if study and "datasets" in read_study(study):
         if dry_run:
             preview_page(preview_study(study, **settings)).print()
             return
-        folder = out or new_folder(output.RUNS, study.stem)
-        runs = bench.run_study(study, out=folder, progress=True, verbose=verbose, **settings)
-        output.finish_all(runs, form)
-    settings |= {"study": study, "out": out}
+        folder = out or output.default_folder(study.stem)
+        output.finish(each_run(study, folder, progress=True, verbose=verbose, **settings), form)
+    settings |= {"study": study}
     if dry_run:
-        preview_page(bench.run(dry_run=True, **settings)).print()
+        preview_page(bench.run(dry_run=True, out=out, **settings)).print()
         return
-    output.require_default_folder(out)
-    output.finish(output.saved(bench.run(progress=True, verbose=verbose, **settings)), form)
+    output.require_folder(out)
+    output.finish([(bench.run(progress=True, verbose=verbose, **settings), out)], form)

@@ -7,7 +7,7 @@ import typer
 
 import bench
 from bench.cli.options import with_settings
-from bench.cli.output import Format, FormatOption, OutOption, finish, require_default_folder, saved
+from bench.cli.output import Format, FormatOption, OutOption, finish, require_folder
 
 
 @with_settings("Data", "Board", "plugins", "season")
@@ -19,5 +19,5 @@ def score_command(
     **settings: Any,
 ) -> None:
     """Judge forecasts made elsewhere: in bench's layout, or from Nixtla's cross_validation."""
-    require_default_folder(out)
-    finish(saved(bench.score(file, out=out, **settings)), form)
+    require_folder(out)
+    finish([(bench.score(file, **settings), out)], form)
