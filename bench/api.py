@@ -20,7 +20,7 @@ from bench.data.dataset import Dataset
 from bench.data.loading import load_dataset, name_or_frame
 from bench.data.risk_free import RiskFree, load_risk_free
 from bench.errors import DataWarning
-from bench.folders import holding
+from bench.folders import kept_on_error
 from bench.models.lineup import MEAN, baseline_call, gather, line_up
 from bench.registry import Registry, open_registry
 from bench.runs import folder as run_folder
@@ -85,7 +85,7 @@ def run(
     if dry_run:
         return preview(job.work)
     finished = job.backtest(progress, verbose)
-    with holding(finished):
+    with kept_on_error(finished):
         return finished if out is None else run_folder.save(finished, Path(out))
 
 

@@ -114,7 +114,7 @@ def replace_text(file: Path, text: str) -> None:
 
 
 @contextmanager
-def holding(result: object) -> Iterator[None]:
+def kept_on_error(result: object) -> Iterator[None]:
     """Hands a Python caller the finished work with the error, if saving it fails."""
     try:
         yield

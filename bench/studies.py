@@ -8,7 +8,7 @@ import pandas as pd
 
 from bench.api import Job, PathLike, prepare
 from bench.backtest.preview import preview
-from bench.folders import holding, unused_name
+from bench.folders import kept_on_error, unused_name
 from bench.runs.folder import board_name, require_writable, save
 from bench.runs.run import Run
 from bench.runs.study import boards_of
@@ -30,7 +30,7 @@ def run_study(
     """
     runs: list[Run] = []
     for run, folder in each_run(study, out, progress, verbose, **options):
-        with holding([*runs, run]):
+        with kept_on_error([*runs, run]):
             runs.append(run if folder is None else save(run, folder))
     return runs
 

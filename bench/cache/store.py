@@ -138,5 +138,4 @@ def _decoded(content: bytes) -> BlockResult:
     for name, shape in facts.pop("outcome").items():
         part, numbers = np.split(numbers, [np.prod(shape)])
         parts[name] = part.reshape(shape)
-    facts["columns_read"] = tuple(facts["columns_read"])
     return BlockResult(Forecast(**parts), **facts)

@@ -342,6 +342,13 @@ def test_when_a_callers_spec_says_cached_then_it_is_kept_by_its_factorys_state()
     assert to_fit(spec(sides))["own"] == 4
 
 
+def test_when_blocks_come_from_the_cache_then_the_columns_that_they_read_are_still_known():
+    write("mine.py", PLUGIN.format("self.value = history.covariates['volume'][-1]"))
+    run("mine", plugins="mine.py")
+    result = prepare("mine", DATA, {}, "mine.py", SETTINGS, False, False).work.results[1]
+    assert [block.columns_read for block in result.done.values()] == [["volume"]] * 4
+
+
 def test_every_built_in_model_is_kept():
     built_in = [spec for spec in registry().models if not spec.name.startswith("chronos")]
     assert [spec.name for spec in built_in if callable(spec.factory) and not spec.cached] == []

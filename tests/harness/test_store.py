@@ -24,7 +24,7 @@ def blocks(numbers, origins=50):
     def block(number):
         values = np.random.default_rng(number).normal(size=(origins, 2, 12))
         forecast = bench.Forecast(point=values[..., 0], quantiles=values[..., 1:])
-        return BlockResult(forecast, 0.5, chosen={"order": f"é\n{number}"}, columns_read=("vix",))
+        return BlockResult(forecast, 0.5, chosen={"order": f"é\n{number}"}, columns_read=["vix"])
 
     return {str(number).encode(): block(number) for number in numbers}
 
