@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals or terminals")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX signal, tty or shell")
 
 
 def wait_until(condition, seconds=60):

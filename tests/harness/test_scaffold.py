@@ -12,6 +12,7 @@ import pytest
 
 import bench
 from bench.scaffold import new_plugin
+from processes import posix_only
 from support import ROOT, write
 
 
@@ -69,6 +70,7 @@ def test_when_a_name_cannot_work_then_nothing_is_written(name, kind, message):
     assert set(Path.cwd().rglob("*")) == {notes, notes.parent}
 
 
+@posix_only
 def test_when_the_contributing_guide_is_followed_then_a_result_is_ready_to_send_in():
     shutil.copytree(ROOT / "results", "results", ignore=shutil.ignore_patterns("runs"))
     shutil.copy(ROOT / ".gitignore", ".")
@@ -92,6 +94,7 @@ def test_when_the_contributing_guide_is_followed_then_a_result_is_ready_to_send_
     assert "reversal" in shell("bench run --models all --dataset sp500 --dry-run")
 
 
+@posix_only
 def test_when_the_wheel_is_built_then_it_holds_every_plugin_and_works_outside_the_checkout():
     shell('pip wheel --quiet "$ROOT"', ROOT=str(ROOT))
     (wheel,) = Path().glob("market_bench-*.whl")
