@@ -19,6 +19,7 @@ from bench.diagnosis.fitting import fit_in_worker
 from bench.diagnosis.page import make_page
 from bench.diagnosis.subject import Subject, moves_in_proportion, standardised
 from bench.errors import InputError
+from bench.folders import kept_on_error
 from bench.models.lineup import gather, line_up
 from bench.pages.page import Page
 from bench.registry import open_registry
@@ -108,7 +109,8 @@ def diagnose(
     page = make_page(found, subject, residuals)
     diagnosis = Diagnosis(**vars(found), page=page, residuals=dated, trace=trace)
     if out is not None:
-        diagnosis.save(out)
+        with kept_on_error(diagnosis):
+            diagnosis.save(out)
     return diagnosis
 
 

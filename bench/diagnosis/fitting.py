@@ -4,7 +4,7 @@ import pickle
 import tempfile
 from collections.abc import Callable, Mapping
 from concurrent.futures import wait
-from contextlib import chdir
+from contextlib import ExitStack, chdir, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -83,9 +83,11 @@ class _Examiner:
 
     def fit(self, history: History, task: Task) -> None:
         # Among links to the user's files, a model reads what it would in a run and leaves nothing.
-        with tempfile.TemporaryDirectory(dir=self._report.parent) as folder, chdir(folder):
-            for path in self._working_folder.iterdir():
-                Path(path.name).symlink_to(path)
+        with tempfile.TemporaryDirectory(dir=self._report.parent) as folder, ExitStack() as undo:
+            with suppress(OSError):  # Windows allows links to few users; it then works in place
+                for path in self._working_folder.iterdir():
+                    Path(folder, path.name).symlink_to(path)
+                undo.enter_context(chdir(folder))
             self._report.write_bytes(pickle.dumps(examine(self._member, history, task)))
 
     def predict(self, history: History, task: Task) -> Forecast:

@@ -10,6 +10,7 @@ from bench.backtest.table import in_target_units
 from bench.backtest.work import Work
 from bench.board.sentences import shown_verdicts
 from bench.cache.store import Store
+from bench.folders import kept_on_error
 from bench.forecasting.outlook import FOLDER, Outlook
 from bench.forecasting.plan import plan_ahead
 from bench.forecasting.table import outlook_table
@@ -70,7 +71,8 @@ def forecast(
         notes=plan.notes,
         errors=backtest.errors | traces,
     )
-    return outlook if out is None else outlook.save(Path(out))
+    with kept_on_error(outlook):
+        return outlook if out is None else outlook.save(Path(out))
 
 
 def _statuses(backtest: Run, work: Work) -> pd.DataFrame:

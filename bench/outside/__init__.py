@@ -15,6 +15,7 @@ from bench.data.frequency import Frequency, infer_frequency
 from bench.data.loading import dataset_from
 from bench.data.risk_free import load_risk_free
 from bench.errors import InputError
+from bench.folders import kept_on_error
 from bench.models.lineup import MEAN, NAIVE
 from bench.outside.alignment import align
 from bench.outside.layouts import read_forecasts
@@ -109,7 +110,8 @@ def score(
         settings=settings,
         record=record,
     )
-    return run if out is None else run.save(Path(out))
+    with kept_on_error(run):
+        return run if out is None else run.save(Path(out))
 
 
 def _origins_per_year(

@@ -1,7 +1,6 @@
 """Writes and reads a run's folder. It appears whole or not at all, and replaces only a run."""
 
 import json
-import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from bench.runs.run import CHOICE_COLUMNS, Run
 from bench.runs.sheets import read_sheet, write_sheet
 from bench.runs.study import read_study, study_text
 from bench.runs.upgrade import upgraded
+from bench.scratch import scratch_folder
 from bench.settings import make_settings
 from bench.wording import listed
 
@@ -60,10 +60,10 @@ def save(run: Run, folder: Path) -> Run:
 
 def rewrite_board(run: Run, folder: Path) -> None:
     """Renews the page and its figures in a saved run, and touches nothing else."""
-    with reported(folder), tempfile.TemporaryDirectory(prefix=".bench-", dir=folder) as scratch:
-        for name in _write_board(run, Path(scratch)):
+    with reported(folder), scratch_folder(folder) as scratch:
+        for name in _write_board(run, scratch):
             (folder / name).parent.mkdir(exist_ok=True)
-            Path(scratch, name).replace(folder / name)
+            (scratch / name).replace(folder / name)
 
 
 def _write(run: Run, folder: Path, final: Path) -> None:

@@ -197,8 +197,13 @@ def test_when_saving_fails_in_python_then_the_error_holds_the_finished_work(full
         bench.run("drift", "p.csv", out="out")
     with pytest.raises(bench.InputError, match="No space left") as study:
         bench.run_study("study.toml", out="boards")
+    with pytest.raises(bench.InputError, match="No space left") as scored:
+        bench.score("made.csv", "p.csv", out="out")
+    with pytest.raises(bench.InputError, match="No space left") as ahead:
+        bench.forecast("drift", "p.csv", out="out")
+    assert "drift" in set(scored.value.result.scores["model"])
     full_disk.undo()
-    for run in (one.value.result, *study.value.result):
+    for run in (one.value.result, *study.value.result, ahead.value.result.backtest):
         assert bench.load(run.save("elsewhere").folder).forecasts.equals(
             bench.load("saved").forecasts
         )
