@@ -32,7 +32,7 @@ def bench_read_columns(
 
     if isinstance(table, Path):
         sought = set(dates or texts)
-        cells = one_sheet(sheets_of(table, sought), sought)
+        cells = one_sheet(sheets_of(table, sought, layout), sought)
     else:
         cells = cells_of_frame(table, "DataFrame")
     return read_columns(cells, layout, dates, texts)

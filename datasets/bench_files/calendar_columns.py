@@ -36,8 +36,7 @@ def find_dates(cells: Cells, chosen: str | None) -> int:
         raise bench.InputError(f"{found} all hold dates. Name one with --date-column.")
     if dated or named:
         return (dated or named)[0]
-    is_unnamed = not cells.headers[0] and is_text(cells.columns[0])
-    if is_unnamed and matches(cells.columns[0][:1], YEAR_AND_MONTH).any():
+    if not cells.headers[0] and matches(cells.columns[0][:1].cast(TEXT), YEAR_AND_MONTH).any():
         return 0
     raise NoTableError(f"no column of dates was found. Name one with --date-column: {every}.")
 
@@ -45,11 +44,11 @@ def find_dates(cells: Cells, chosen: str | None) -> int:
 def _holds_dates(column: Column) -> bool:
     if not is_text(column):
         return bool(pa.types.is_timestamp(column.type))
-    sample = column[:200].drop_null()[:30].to_pylist()
+    sample = column[:200].drop_null()[-30:].to_pylist()  # descriptions may stand above the dates
     return sum(map(looks_like_date, sample)) > 0.6 * len(sample)
 
 
-def read_calendar(cells: Cells, date: int, layout: bench.Layout) -> tuple[pd.Series, Cells]:
+def read_calendar(cells: Cells, date: int, layout: bench.Layout) -> tuple[pd.DataFrame, Cells]:
     """The dates, and the cells without the headers of the other columns that went into them."""
     if not layout.date_column:
         _refuse_second_calendar(cells, date)
@@ -59,15 +58,15 @@ def read_calendar(cells: Cells, date: int, layout: bench.Layout) -> tuple[pd.Ser
     if {"year", "month"} <= places.keys() and date in parts and not _holds_dates(column):
         texts = [cells.columns[at].cast(TEXT) for at in parts]
         column, used = pc.binary_join_element_wise(*texts, pa.scalar("-", TEXT)), parts
-    dates, form = read_dates(column, layout.date_format, cells.where)
-    at = places.get("time", date)
+    stamps, form = read_dates(column, layout.date_format, cells.where)
+    dates, at = stamps["ds"], places.get("time", date)
     if at != date and dates.equals(dates.dt.normalize()) and (clock := _clock(cells.columns[at])):
         times, _ = read_dates(clock, None, cells.where)
-        dates, used = dates + (times - times.dt.normalize()), [*used, at]
+        stamps, used = times.assign(ds=dates + (times["ds"] - pd.Timestamp(0))), [*used, at]
     names = " and ".join(repr(cells.headers[at]) for at in used if cells.headers[at])
     reading = {"dates": f"column {names or date + 1}, {form}"}
     headers = ["" if at in used and at != date else name for at, name in enumerate(cells.headers)]
-    return dates, replace(cells, headers=headers, reading=cells.reading | reading)
+    return stamps, replace(cells, headers=headers, reading=cells.reading | reading)
 
 
 def _clock(column: Column) -> Column | None:
@@ -81,7 +80,7 @@ def _clock(column: Column) -> Column | None:
         column = pc.replace_substring_regex(padded, r"(..)(..)(..)", r"\1:\2:\3")
     if not matches(column, r"\d{1,2}:\d\d.*").any():
         return None
-    return pc.utf8_replace_slice(column, 0, 0, "2000-01-01 ")
+    return pc.utf8_replace_slice(column, 0, 0, "1970-01-01 ")
 
 
 def _refuse_second_calendar(cells: Cells, date: int) -> None:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 import bench
+from bench_files.clocks import OFFSET, one_clock
 
 Column: TypeAlias = pa.ChunkedArray
 Mask: TypeAlias = NDArray[np.bool_]
@@ -35,8 +36,7 @@ class Cells:
     notes: tuple[str, ...] = ()
     separator: str | None = None
     is_wide: bool = False  # each column is a series, and one of them is the target
-    # By place, the lines of text between rows of data, each with the series that it names, if any.
-    breaks: dict[int, str] = field(default_factory=dict)
+    titles: dict[int, str] = field(default_factory=dict)  # the lines of text between rows of data
 
     def where(self, row: int | np.integer[Any]) -> str:
         return f"{self.unit} {self.places[row]:,}"
@@ -54,20 +54,27 @@ Sheets: TypeAlias = dict[str, Callable[[], Cells]]  # a file that is no workbook
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`ds`, `unique_id` and `group` if there are any, and numeric columns."""
+    """`ds`, numeric columns, and `unique_id`, `group` and `OFFSET` if there are any."""
 
     frame: pd.DataFrame
     reading: dict[str, str]
     notes: list[str] = field(default_factory=list)
-    markets: tuple[str, ...] = ()  # the columns that are headed by a ticker
+    markets: tuple[str, ...] = ()  # the columns that are other series than the target
+    revised: bool = False
 
     def finished(self) -> pd.DataFrame:
         """As the harness takes it. Vendors write no split as 0, as 1 or as nothing."""
+        if not (times := one_clock(self.frame)).equals(self.frame["ds"]):
+            self.frame["ds"] = times
+            self.reading["dates"] += ", converted to UTC"
+        if OFFSET in self.frame:
+            del self.frame[OFFSET]
         if "split" in self.frame:
             self.frame["split"] = self.frame["split"].replace(0, 1).fillna(1)
         if "dividend" in self.frame and self.frame.columns.isin(bench.DEFAULT_TARGETS).any():
             self.frame["dividend"] = self.frame["dividend"].fillna(0)
         self.frame.attrs = {"reading": self.reading, "notes": self.notes, "markets": self.markets}
+        self.frame.attrs["revised"] = self.revised
         return self.frame
 
 

@@ -1,8 +1,9 @@
-"""Reads a column of dates. The order of day and month is decided for the whole column."""
+"""Reads a column of dates. One format must fit the whole column, and pandas reads it."""
 
 import re
 from collections.abc import Callable
-from datetime import date, timedelta
+from contextlib import suppress
+from datetime import date, datetime
 from functools import lru_cache
 
 import numpy as np
@@ -11,188 +12,183 @@ import pyarrow as pa
 
 import bench
 from bench_files.cells import Column, categories
+from bench_files.clocks import OFFSET
 from bench_files.months import MONTH_NUMBERS
 
+NUMBER = r"-?\d+(\.\d+)?(e[-+]\d+)?"
+YEAR_AND_MONTH = r"(1[7-9]|20)\d\d(0[1-9]|1[0-2])"
+_YEAR = r"(1[7-9]|2[01])\d\d"
+_COMPACT = r"((?:1[89]|20)\d\d)([01]\d)([0-3]\d)"
+_PLAIN_ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
+_EXCEL_EPOCH = "1899-12-30"
 _STAMP = re.compile(
     r"^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*)?(?P<day>.+?)"
-    r"(?:(?:,?\s+|t)(?P<hour>\d{1,2}(?=:)|\d\d(?=\d{4}(?!\d))):?(?P<minute>\d\d)"
-    r"(?::?(?P<second>\d\d(?:\.\d+)?))?\s*(?P<half>[ap]m)?\s*(?:z|utc|[a-z]{1,3}t|[a-z]+/[a-z_]+)?"
+    r"(?:(?:,?\s+|t)(?P<time>(?:\d{1,2}:\d\d(?::\d\d)?|\d{6})(?:\.\d+)?(?:\s*[ap]m)?)"
+    r"\s*(?P<zone>z|utc|[a-z]{1,3}t|[a-z]+/[a-z_]+)?"
     r"\s*(?:(?P<hours>[+-]\d\d):?(?P<minutes>\d\d)?)?(?:\s\([\w ]+\))?)?$"
 )
-_FIELD = re.compile(r"(\d+|[^\W\d_]+)(?:(?<=\d)(?:st|nd|rd|th|er)\b)?")
-_FILLER = re.compile(r"[年月日년월일]|\bde\b|(?<=\d)m(?=\d)|(?<=\d{4})\s?\u0433\.?$")
-_QUARTER = re.compile(r"(\d{4})[ -]?q([1-4])|q([1-4])[ /-]?(\d{4})")
-_WEEK = re.compile(r"([12]\d{3})-?w(0[1-9]|[1-4]\d|5[0-3])")
-_COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)")
-_PLAIN_ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
-YEAR_AND_MONTH = r"(19|20)\d\d(0[1-9]|1[0-2])"
-_EXCEL_EPOCH = "1899-12-30"
+_NO_DATE = re.compile(r"[^\w\s,./-]|^[\W\d]*\d,\d|^\W*\d+\.\d+\W*$")
+_FILLER = re.compile(r"[年月日년월일]|\bde\b|(?<=\d)(m(?=\d)|(st|nd|rd|th|er)\b|\s?\u0433\.?$)")
+_UNLIKE = "like the others (if a spreadsheet changed those, it may have swapped day and month)"
+_MONTHS = MONTH_NUMBERS | {"q1": 1, "q2": 4, "q3": 7, "q4": 10}
 
-# Where the year, the month and the day stand.
-_ORDERS = {"month first": (2, 0, 1), "day first": (2, 1, 0), "year first": (0, 1, 2)}
+# The formats that may fit each pattern of fields. See `_fields`.
+_FORMATS = {
+    "Y n n": {"year first": "%Y %m %d"},
+    "n n Y": {"month first": "%m %d %Y", "day first": "%d %m %Y"},
+    "n n n": {"month first": "%m %d %y", "day first": "%d %m %y", "year first": "%y %m %d"},
+    "Y mn n": {"month by name": "%Y m%m %d"},
+    "n mn Y": {"month by name": "%d m%m %Y"},
+    "n mn n": {"month by name": "%d m%m %y"},
+    "mn n Y": {"month by name": "m%m %d %Y"},
+    "mn n n": {"month by name": "m%m %d %y"},
+    "Y n": {"year and month": "%Y %m"},
+    "n Y": {"month and year": "%m %Y"},
+    "Y mn": {"year first": "%Y m%m"},
+    "mn Y": {"year last": "m%m %Y"},
+    "Y wn n": {"ISO weeks": "%G w%V %u"},
+}
 
 
 @lru_cache(maxsize=1 << 14)
 def looks_like_date(text: str) -> bool:
     stamp = _STAMP.match(text.lower()) if 5 < len(text) < 80 else None
-    fields = _fields(stamp["day"]) if stamp else None
-    return fields is not None and any(_date(fields, order) for order in _ORDERS.values())
+    fields, pattern = _fields(stamp["day"] if stamp else "")
+    for date_format in _FORMATS.get(pattern, {}).values():
+        with suppress(ValueError):
+            return bool(datetime.strptime(fields, date_format))
+    return False
 
 
 def read_dates(
     column: Column, date_format: str | None, where: Callable[[int], str]
-) -> tuple[pd.Series, str]:
-    """Dates without a time zone, as the clock on the wall showed them, and their form in words."""
+) -> tuple[pd.DataFrame, str]:
+    """`ds` as the local clock showed it, any `OFFSET` of that clock, and the form in words."""
     if pa.types.is_timestamp(column.type):
         dates, form = column.to_pandas(coerce_temporal_nanoseconds=True), "stored as dates"
-        if dates.dt.tz:
-            dates = _wall_clock(dates.dt.tz_localize(None), dates.dt.tz_convert(None))
+        stamps = _stamps(dates.dt.tz_localize(None), dates if dates.dt.tz else None)
     else:
-        is_float = pa.types.is_floating(column.type)  # as text, large ones would get an exponent
-        texts = categories(column.cast(pa.decimal256(50, 8), safe=False) if is_float else column)
+        texts = categories(column)
         spellings = pd.Series(texts.categories, dtype=object)
-        if is_float:
-            spellings = spellings.str.removesuffix(".00000000")
+        is_float = spellings.str.fullmatch(r"-?\d+(\.\d+)?e[-+]\d+|\d+\.\d{9,}")
+        digits = spellings[is_float].astype(float).map("{:.8f}".format)  # without an exponent
+        spellings[is_float] = [text.rstrip("0").rstrip(".") for text in digits]
         parsed, form = _parse(spellings, date_format)
-        known = np.append(parsed.to_numpy("datetime64[ns]"), np.datetime64("NaT", "ns"))
-        dates = pd.Series(known[texts.codes])
+        stamps = parsed.reindex(texts.codes).reset_index(drop=True)
         form += f", as in {spellings[0]!r}" if len(spellings) else ""
         is_short = not any(re.search(r"\d{4}", text) for text in spellings)
-        if is_short and (leaps := dates.diff().abs() > pd.Timedelta(days=50 * 365)).any():
+        if is_short and (leaps := stamps["ds"].diff().abs() > pd.Timedelta(days=50 * 365)).any():
             raise bench.InputError(
                 f"at {where(leaps.argmax())} its two-digit years leave the century open. "
                 "Write the years in full."
             )
-    if dates.isna().any():
-        row = int(dates.isna().argmax())
+    if (is_unread := stamps["ds"].isna()).any():
+        row = int(is_unread.argmax())
         if not column[row].is_valid:
             raise bench.InputError(f"{where(row)} has values but no date.")
-        expected = "like the others" if dates.notna().any() else "in a known form"
-        expected = f"of the form {date_format}" if date_format else expected
+        expected = "in a known form" if is_unread.all() else _UNLIKE
         raise bench.InputError(
-            f"{where(row)} has {str(column[row].as_py())[:60]!r}, which is no date {expected}. "
-            "Mend it, or give the form in strptime's codes with --date-format."
+            f"{where(row)} has {spellings[texts.codes[row]][:60]!r}, which is no date "
+            f"{f'of the form {date_format}' if date_format else expected}. Mend it, or give the "
+            "form in strptime's codes with --date-format, such as %d/%m/%Y or %Y.%m."
         )
-    return dates, form
+    return stamps, form
 
 
-def _wall_clock(local: pd.Series, utc: pd.Series) -> pd.Series:
-    """Local times, unless clocks going back would put bars out of order."""
-    in_order = local.to_numpy()[np.argsort(utc.to_numpy(), kind="stable")]
-    gaps = np.diff(in_order[~np.isnat(in_order)])
-    set_back = (gaps < np.timedelta64(0)) & (gaps >= -np.timedelta64(1, "h"))
-    repeated = local.nunique() < utc.nunique()
-    is_daily = (local == local.dt.normalize()).all()
-    return utc if (set_back.any() or repeated) and not is_daily else local
+def _stamps(local: pd.Series, zoned: pd.Series | None = None) -> pd.DataFrame:
+    stamps = pd.DataFrame({"ds": local})
+    if zoned is not None:
+        stamps[OFFSET] = (local - zoned.dt.tz_convert(None)) / pd.Timedelta(minutes=1)
+    return stamps
 
 
-def _parse(texts: pd.Series, date_format: str | None) -> tuple[pd.Series, str]:
+def _parse(texts: pd.Series, date_format: str | None) -> tuple[pd.DataFrame, str]:
     is_iso = texts.str.fullmatch(_PLAIN_ISO).all()
     if date_format:
-        dates = _parse_as(texts, date_format)
-        if dates.notna().any() or not is_iso:  # else the form is meant for a folder's other files
-            return dates, date_format
+        stamps = _parse_as(texts, date_format)
+        if stamps["ds"].notna().any() or not is_iso:  # else it is meant for a folder's other files
+            return stamps, date_format
     if is_iso:
-        return pd.to_datetime(texts, format="ISO8601", errors="coerce"), "ISO"
-    # 200101 to 201212 could also be days of the year 2020.
-    is_month = texts.str.fullmatch(YEAR_AND_MONTH)
-    if is_month.mean() >= 0.5 and _parse_as(texts[is_month], "%y%m%d").isna().any():
-        return _parse_as(texts, "%Y%m").where(is_month), "year and month"
-    is_count = texts.str.fullmatch(r"[1-9]\d*(\.\d+|e-\d+)?")
-    if is_count.all() and not _COMPACT.fullmatch(texts[0]):
+        return _parse_as(texts, "ISO8601"), "ISO"
+    if (is_month := texts.str.fullmatch(YEAR_AND_MONTH)).mean() >= 0.5:
+        return _parse_as(texts.where(is_month), "%Y%m"), "year and month"
+    if texts.str.fullmatch(_YEAR).all():
+        return _parse_as(texts, "%Y"), "years"
+    if texts.str.fullmatch(f"{_YEAR}[1-4]").all():
+        return _from_text(texts.str[:4] + "q" + texts.str[4])[0], "year and quarter"
+    is_compact = texts.str.fullmatch(rf"{_COMPACT}|(19|20)\d\d[01]\d[0-3]\d(\d\d){{1,3}}")
+    if texts.str.fullmatch(NUMBER).all() and is_compact.mean() < 0.5:
         return _from_counts(texts.astype(float))
-    parts = texts.str.lower().str.extract(_STAMP)
-    codes, spellings = pd.factorize(parts["day"].fillna(""))
-    days, order = _read_days(list(spellings))
-    return _with_times(pd.Series(days[codes]), parts), order
+    return _from_text(texts)
 
 
-def _parse_as(texts: pd.Series, date_format: str) -> pd.Series:
+def _parse_as(texts: pd.Series, date_format: str) -> pd.DataFrame:
+    if date_format == "%Y.%m" and not texts.str.contains(r"\.(?:10|[2-9])$").any():
+        texts = texts.str.ljust(len("2010.10"), "0")  # as a number, October has lost its zero
     try:
-        utc = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True).dt.tz_convert(
-            None
-        )
+        zoned = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise bench.InputError(f"--date-format {date_format!r} is not valid: {error}.") from None
-    if "%y" in date_format:
-        utc = utc.mask(utc.dt.year > date.today().year, utc - pd.DateOffset(years=100))
-    if "%z" not in date_format:
-        return utc
-    local = pd.to_datetime(
-        texts, format=date_format.replace("%z", ""), exact=False, errors="coerce"
-    )
-    return _wall_clock(local, utc)
+    stamps = _stamps(zoned.dt.tz_convert(None))
+    if "%z" in date_format:
+        unzoned = date_format.replace("%z", "")
+        local = pd.to_datetime(texts, format=unzoned, exact=False, errors="coerce")
+        stamps = _stamps(local.where(zoned.notna()), zoned)
+    if "%y" in date_format:  # market data is from the past
+        stamps.loc[stamps["ds"].dt.year > date.today().year, "ds"] -= pd.DateOffset(years=100)
+    return stamps
 
 
-def _from_counts(counts: pd.Series) -> tuple[pd.Series, str]:
-    """Years, a spreadsheet's day numbers or Unix times, told apart by their size."""
-    if counts.between(1700, 2200).all() and (counts % 1 == 0).all():
-        return pd.to_datetime(counts.astype(int).astype(str), format="%Y"), "years"
+def _from_counts(counts: pd.Series) -> tuple[pd.DataFrame, str]:
+    """A spreadsheet's day numbers or Unix times, told apart by their size."""
     if counts.between(10_000, (pd.Timestamp.now() - pd.Timestamp(_EXCEL_EPOCH)).days + 2).all():
         days = pd.to_datetime(counts, unit="D", origin=_EXCEL_EPOCH).dt.round("s")
-        return days, "a spreadsheet's day numbers"
-    for unit, per_second in (("s", 1), ("ms", 1e3), ("us", 1e6), ("ns", 1e9)):
-        if (counts / per_second).between(3e8, 4e9).all():
-            return pd.to_datetime(counts, unit=unit).dt.round("us"), f"Unix time in {unit}"
-    return pd.Series(pd.NaT, counts.index), "unknown"
+        return _stamps(days), "a spreadsheet's day numbers"
+    # Binance went from milliseconds to microseconds. Near 1970, a number's size shows no unit.
+    per_second = 1000.0 ** np.searchsorted([4e9, 4e12, 4e15], counts.abs())
+    seconds = counts / per_second
+    if (seconds < 1e8).any():
+        seconds = counts / per_second.max()
+    is_time = (seconds.abs().max() > 1e8) & (seconds.abs() < 4e9)
+    times = pd.to_datetime((seconds.where(is_time) * 1e6).round(), unit="us")
+    return _stamps(times, times.dt.tz_localize("UTC")), "Unix time"
+
+
+def _from_text(texts: pd.Series) -> tuple[pd.DataFrame, str]:
+    parts = texts.str.lower().str.extract(_STAMP)
+    codes, spellings = pd.factorize(parts["day"].fillna(""))
+    days, order = _read_days(spellings)
+    stamps = _stamps(pd.Series(days[codes]))
+    codes, spellings = pd.factorize(parts["time"].fillna("0:00"))
+    times = pd.to_datetime("1970-01-01 " + spellings, format="mixed", errors="coerce")
+    stamps["ds"] += (times - pd.Timestamp(0))[codes]
+    hours, minutes = parts["hours"].astype(float), parts["minutes"].astype(float).fillna(0)
+    stamps[OFFSET] = hours * 60 + np.copysign(minutes, hours)
+    stamps.loc[hours.isna() & parts["zone"].isin(["z", "utc"]), OFFSET] = 0
+    if (is_named := stamps[OFFSET].isna() & parts["zone"].notna()).any():
+        stamps[OFFSET] = parts["zone"].where(is_named, stamps[OFFSET])
+    return stamps, order
 
 
 @lru_cache(maxsize=1 << 15)  # the files of a folder have their dates in common
-def _fields(day: str) -> tuple[str, str, str] | None:
-    """The three fields of a date, in the order written. A longer period gets its first day."""
-    if quarter := _QUARTER.fullmatch(day):
-        return quarter[1] or quarter[4], str(3 * int(quarter[2] or quarter[3]) - 2), "1"
-    if week := _WEEK.fullmatch(day):
-        monday = date.fromisocalendar(int(week[1]), 1, 1) + timedelta(weeks=int(week[2]) - 1)
-        return str(monday.year), str(monday.month), str(monday.day)
-    if compact := _COMPACT.fullmatch(day):
-        return compact[1], compact[2], compact[3]
-    day = _FILLER.sub(" ", day)
-    fields = _FIELD.findall(day)
-    if re.search(r"[^\w\s,./-]", day) or any(
-        f.isalpha() and f not in MONTH_NUMBERS for f in fields
-    ):
-        return None
-    if re.search(r",(?!\s)", day) and not any(map(str.isalpha, fields)):
-        return None  # a number with thousands marks
-    if (
-        len(fields) == 2
-        and "." not in day
-        and sum(len(f) == 4 and f.isdigit() for f in fields) == 1
-    ):
-        year, month = sorted(fields, key=lambda field: not (len(field) == 4 and field.isdigit()))
-        return year, month, "1"
-    return (fields[0], fields[1], fields[2]) if len(fields) == 3 else None
+def _fields(day: str) -> tuple[str, str]:
+    """A date without its language, and its pattern: `3 févr. 2020` gives `3 m2 2020`, `n mn Y`."""
+    day = (
+        "" if _NO_DATE.search(day) else _FILLER.sub(" ", re.sub(f"^{_COMPACT}$", r"\1 \2 \3", day))
+    )
+    words = re.findall(r"q\d|w\d+|\d+|[^\W\d_]+", day)
+    fields = " ".join(f"m{_MONTHS[word]}" if word in _MONTHS else word for word in words)
+    fields = re.sub(r"(w\d+)$", r"\1 1", fields)  # a week is dated by its Monday
+    return fields, re.sub(r"\d\d?", "n", re.sub(_YEAR, "Y", fields))
 
 
-@lru_cache(maxsize=1 << 16)
-def _date(fields: tuple[str, str, str] | None, order: tuple[int, int, int]) -> date | None:
-    """The date under one order. A four-digit year in front or a month's name overrules it."""
-    if fields is None:
-        return None
-    if len(fields[0]) == 4 and fields[0].isdigit():
-        order = (0, 1, 2)
-    elif fields[0].isalpha():
-        order = (2, 0, 1)
-    elif fields[1].isalpha():
-        order = (2, 1, 0)
-    year, month, day = (fields[place] for place in order)
-    try:
-        number = int(year)
-        if len(year) == 2:  # market data is from the past
-            number += 2000 if 2000 + number <= date.today().year else 1900
-        found = date(number, MONTH_NUMBERS.get(month) or int(month), int(day))
-    except (ValueError, OverflowError):
-        return None
-    return found if 1700 <= found.year <= 2200 else None
-
-
-def _read_days(days: list[str]) -> tuple[np.ndarray, str]:
-    fields = [_fields(day) for day in days]
-    _refuse_half_converted(days, fields)
+def _read_days(days: pd.Index) -> tuple[np.ndarray, str]:
+    fields, patterns = map(pd.Series, zip(*map(_fields, days), strict=True))
+    known = patterns[patterns.isin(_FORMATS)].value_counts(sort=False)
+    pattern = known.idxmax() if len(known) else "Y n n"
     readings = {
-        name: np.array([_date(each, order) for each in fields], "datetime64[D]")
-        for name, order in _ORDERS.items()
+        order: _parse_as(fields.where(patterns == pattern), date_format)["ds"].to_numpy()
+        for order, date_format in _FORMATS[pattern].items()
     }
     # If no order fits every row, the best one's misfits are reported.
     fewest = min(np.isnat(reading).sum() for reading in readings.values())
@@ -207,41 +203,12 @@ def _read_days(days: list[str]) -> tuple[np.ndarray, str]:
         if not fewest and (differ := np.flatnonzero(first != other)).size:
             row = differ[0]
             raise bench.InputError(
-                f"the date {days[row]!r} could be {first[row]} or {other[row]}, and no other row "
-                "settles it. Give the form with --date-format, such as %d/%m/%Y or %m/%d/%Y."
+                f"the date {days[row]!r} could be {first[row]!s:.10} or {other[row]!s:.10}, and no "
+                "other row settles it. Give the form with --date-format, such as %d/%m/%Y."
             )
-    order = next(iter(readings)) if not others else "month by name"
-    return first.astype("datetime64[ns]"), "year first" if days[0][:4].isdigit() else order
-
-
-def _refuse_half_converted(days: list[str], fields: list[tuple[str, str, str] | None]) -> None:
-    """A spreadsheet set to the other order swaps the dates that it can and leaves the rest."""
-    numeric = [
-        (day, each)
-        for day, each in zip(days, fields, strict=True)
-        if each and "".join(each).isdecimal()
-    ]
-    converted = [day for day, each in numeric if len(each[0]) == 4 and int(each[2]) <= 12]
-    left = [day for day, each in numeric if len(each[0]) < 4 and max(map(int, each[:2])) > 12]
-    if converted and left and len(converted) + len(left) == len(numeric):
-        raise bench.InputError(
-            f"its dates mix {converted[0]!r} and {left[0]!r}, as when a spreadsheet has swapped "
-            "day and month wherever it could. Use the file as it was before."
-        )
+    return first, next(iter(readings))
 
 
 def _reversals(days: np.ndarray) -> int:
     later = days[1:] > days[:-1]
     return int(min(later.sum(), (~later).sum()))
-
-
-def _with_times(days: pd.Series, parts: pd.DataFrame) -> pd.Series:
-    clock = parts[["hour", "minute", "second", "hours", "minutes"]].astype(float).fillna(0)
-    hour = clock["hour"].mask(
-        parts["half"].notna(), clock["hour"] % 12 + 12 * (parts["half"] == "pm")
-    )
-    is_valid = (hour < 24) & (clock["minute"] < 60) & (clock["second"] < 61)
-    seconds = (hour * 3600 + clock["minute"] * 60 + clock["second"]).where(is_valid)
-    local = days + pd.to_timedelta(seconds, unit="s").dt.round("us")
-    offset = clock["hours"] * 60 + np.copysign(clock["minutes"], clock["hours"])
-    return _wall_clock(local, local - pd.to_timedelta(offset, unit="min"))

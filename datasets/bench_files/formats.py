@@ -21,7 +21,7 @@ from bench_files.header import date_headers
 from bench_files.limits import Allowance
 from bench_files.parts import Part, join_parts
 from bench_files.roles import interpret
-from bench_files.text_file import cells_of_text
+from bench_files.text_file import cells_of_text, decoded
 from bench_files.workbook import sheets_of_workbook
 
 _GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -40,9 +40,9 @@ def read_path(path: Path, layout: bench.Layout) -> Table:
     return _read_file(path, _claim(path, allowance), layout, allowance)
 
 
-def sheets_of(path: Path, sought: set[str]) -> Sheets:
+def sheets_of(path: Path, sought: set[str], layout: bench.Layout) -> Sheets:
     allowance = Allowance()
-    return _open(path, _claim(path, allowance), sought, allowance)
+    return _open(path, _claim(path, allowance), sought, layout, allowance)
 
 
 def _read_folder(folder: Path, layout: bench.Layout, allowance: Allowance) -> Table:
@@ -72,12 +72,8 @@ def _is_table(path: Path) -> bool:
 
 def _stem(path: Path) -> str:
     """`BRK.B.csv.gz` gives `BRK.B`."""
-    packed = path.suffix.lower() in (".gz", ".gzip")
-    return (
-        Path(path.stem).stem
-        if packed and Path(path.stem).suffix.lower() in _TABLE_SUFFIXES
-        else path.stem
-    )
+    inner = Path(path.stem)
+    return inner.stem if inner.suffix.lower() in _TABLE_SUFFIXES else inner.name
 
 
 def _start(path: Path) -> bytes:
@@ -111,7 +107,7 @@ def _claim(path: Path, allowance: Allowance) -> int:
 
 
 def _read_file(path: Path, claimed: int, layout: bench.Layout, allowance: Allowance) -> Table:
-    sheets = _open(path, claimed, date_headers(layout), allowance)
+    sheets = _open(path, claimed, date_headers(layout), layout, allowance)
 
     def read(name: str) -> Table:
         return interpret(sheets[name](), layout)
@@ -121,17 +117,20 @@ def _read_file(path: Path, claimed: int, layout: bench.Layout, allowance: Allowa
     return join_parts([Part(name, name, partial(read, name)) for name in sheets], "sheet", layout)
 
 
-def _open(path: Path, claimed: int, sought: set[str], allowance: Allowance) -> Sheets:
+def _open(
+    path: Path, claimed: int, sought: set[str], layout: bench.Layout, allowance: Allowance
+) -> Sheets:
     try:
         start = _start(path)
         if start in (_ZIP, _OLD_EXCEL):
-            return sheets_of_workbook(path, sought, allowance)
+            return sheets_of_workbook(path, sought, layout.sheet, allowance)
         if start == _PARQUET:
             cells = cells_of_frame(_parquet_frame(path, allowance), "Parquet")
-        elif start.startswith(_GZIP):
-            cells = cells_of_text(_unpack(path, claimed, allowance), "CSV, gzip", sought, allowance)
         else:
-            cells = cells_of_text(path.read_bytes(), "CSV", sought, allowance)
+            is_packed = start.startswith(_GZIP)
+            read = partial(_unpack, path, claimed, allowance) if is_packed else path.read_bytes
+            form = "CSV, gzip" if is_packed else "CSV"
+            cells = cells_of_text(decoded(read(), layout.encoding), form, sought, allowance)
     except _DAMAGE as error:
         raise _damaged("the file", error) from None
     return {"": lambda: cells}

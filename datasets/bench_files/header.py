@@ -9,7 +9,7 @@ import numpy as np
 
 import bench
 from bench_files.cells import NoTableError
-from bench_files.dates import looks_like_date
+from bench_files.dates import NUMBER, looks_like_date
 from bench_files.vocabulary import (
     DATE_HEADERS,
     FIELDS,
@@ -21,6 +21,7 @@ from bench_files.vocabulary import (
 
 SAMPLE_ROWS = 200
 _DATED_TITLES = 3
+_UNREAD = "Unnamed: 0"
 
 Row = list[str]
 
@@ -34,7 +35,7 @@ class Header:
 
     def place(self, unit: str) -> str:
         if not self.last:
-            return f"none, so taken as {', '.join(self.names)}"
+            return f"none, so taken as {', '.join(self.names).replace(_UNREAD, '-')}"
         span = f"s {self.first} to {self.last}" if self.last > self.first else f" {self.first}"
         return unit + span
 
@@ -62,6 +63,8 @@ def find_header(rows: list[Row], sought: set[str]) -> Header:
     filled = [number for number, row in enumerate(rows) if width(row)]
     if not filled:
         raise NoTableError("it is empty.")
+    if names := _bar_names([row for row in rows if width(row) > 1]):
+        return Header(0, 0, names)
     data = [number for number in filled if is_data(rows[number])]
     if len(data) == 1 and sum(map(looks_like_date, rows[data[0]])) > 3:
         raise bench.InputError("its dates run across the top. Transpose it, to a row per date.")
@@ -75,16 +78,16 @@ def find_header(rows: list[Row], sought: set[str]) -> Header:
         if stacked := _stacked(rows, block, rows[filled[filled.index(last) + 1]]):
             return stacked
     named = [number for number in words if is_header(rows[number], sought)]
-    # pandas leaves the header of its index empty.
-    others = [number for number in words if width(rows[number]) > 1 or not rows[number][0]]
+    # The dates may have no header. Under such a row, narrower ones describe the series.
+    reach = {number: max(at for at, cell in enumerate(rows[number]) if cell) for number in words}
+    least = max((reach[at] for at in words if width(rows[at]) > 1 and not rows[at][0]), default=1)
+    others = [number for number in words if reach[number] >= least]
     if candidates := named or others:
         # Months and Unix times do not look like dates, but no title starts with such a number.
-        above_numbers = [above for above, below in pairwise(filled) if rows[below][0].isdigit()]
+        above_numbers = [a for a, below in pairwise(filled) if re.fullmatch(NUMBER, rows[below][0])]
         above = above_data or above_numbers
         top = next((number for number in candidates if number in above), candidates[0])
         return Header(top + 1, top + 1, rows[top])
-    if data and (names := _bar_names([rows[number] for number in data])):
-        return Header(0, 0, names)
     raise (bench.InputError if data else NoTableError)(
         "no header was found. The first row must name the columns, as in 'date,close'."
     )
@@ -92,14 +95,16 @@ def find_header(rows: list[Row], sought: set[str]) -> Header:
 
 def _bar_names(rows: list[Row]) -> Row | None:
     """Trading platforms save bars without a header. Their highs and lows prove the order."""
+    if not rows or not (looks_like_date(rows[0][0]) or rows[0][0].isdigit()):
+        return None
     keys = ["date", "time"] if ":" in rows[0][1] else ["date"]
-    fields = ["open", "high", "low", "close", "volume"][: len(rows[0]) - len(keys)]
     try:
-        bars = np.array([row[len(keys) :] for row in rows], float)
+        bars = np.array([row[len(keys) :] for row in rows if len(row) == len(rows[0])], float)
     except ValueError:
         return None
-    if bars.shape[1] not in (4, 5):
+    if bars.shape[1] not in (4, 5, 11):  # Binance adds six columns
         return None
+    fields = ["open", "high", "low", "close", "volume", *[_UNREAD] * 6][: bars.shape[1]]
     opens, highs, lows, closes = bars.T[:4]
     is_bounded = (lows <= np.minimum(opens, closes)) & (np.maximum(opens, closes) <= highs)
     return keys + fields if is_bounded.all() and (lows < highs).any() else None
@@ -145,7 +150,7 @@ def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     if is_described:
         del cells[1]
     upper, lower = cells[-2 - has_index_row :][:2]
-    if is_data(upper) or not width(upper[keys:]):
+    if is_data(upper) or is_data(lower) or not width(upper[keys:]):
         return None
     levels = [list(accumulate(upper[keys:], _merged)), lower[keys:]]
     which = ticker_level(levels, [upper[0], lower[0]])

@@ -19,6 +19,7 @@ _DECORATION = rf"{_GAP}|[\p{{Sc}}%円元원]|^(US|R|C|A|HK)\$|^[A-Z]{{3}}\pZ|\pZ
 _SPLIT_DIGITS = rf".*\d{_GAP}+(\d\d?|\d{{4,}})(\D.*)?"  # "12 5" is not 125
 _EXPONENTS = {"[Kk]": "e3", "万": "e4", "M": "e6", "[亿億]": "e8", "B": "e9"}
 _OTHER_MARK = {".": ",", ",": "."}
+_LETTER_CODE = r"\.?[A-Z]"  # CRSP and SAS say with a letter why a value is missing
 _SAMPLE = 1_000
 
 
@@ -61,8 +62,8 @@ def read_numbers(
             bare = _bare(column)
             fits = _fits(bare, mark)
             if (misfits := filled(bare) & ~fits).any():
-                if place in strict:
-                    raise _no_number(cells, place, int(misfits.argmax()), mark)
+                if place in strict and (faults := misfits & ~matches(bare, _LETTER_CODE)).any():
+                    raise _no_number(cells, place, int(faults.argmax()), mark)
                 misread[cells.headers[place]] = misfits.sum()
             numbers = _converted(pc.if_else(fits, bare, None), mark)
         values[place] = numbers.to_numpy()

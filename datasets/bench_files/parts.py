@@ -1,7 +1,7 @@
 """Joins the files of a folder, or the sheets of a workbook, into one panel."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,9 @@ from pandas.api.types import union_categoricals
 
 import bench
 from bench_files.cells import NoTableError, Table, counted, listing
+from bench_files.clocks import OFFSET
 
-_KEYS = ("ds", "unique_id", "group")
+_KEYS = ("ds", "unique_id", "group", OFFSET)
 _CLOSES = ("adj_close", "close", "price", "last")
 
 
@@ -39,20 +40,25 @@ def join_parts(parts: list[Part], noun: str, layout: bench.Layout) -> Table:
         for note in table.notes
     ]
     markets = tuple(dict.fromkeys(name for table in tables.values() for name in table.markets))
+    revised = any(table.revised for table in tables.values())
     frames = {part: table.frame for part, table in tables.items()}
     if len(frames) > 1:
         frames, changes = _with_one_target(frames, noun, layout.target)
         notes += changes
     if len(frames) == 1 and noun == "sheet":
-        ((part, frame),) = frames.items()
-        return Table(frame, tables[part].reading, notes, markets)
+        return replace(tables[next(iter(frames))], notes=notes)
+    if noun == "sheet":  # a workbook may hold the same figures by month, by quarter and by year
+        gaps = pd.Series([frame["ds"].diff().abs().median() for frame in frames.values()])
+        if gaps.max() > 2.5 * gaps.min() > pd.Timedelta(0):
+            sheets = listing(part.label for part in frames)
+            raise bench.InputError(f"{sheets} differ in frequency. Name one with --sheet.")
     reading = {f"{noun}s": f"{len(frames):,}: {listing(part.label for part in frames)}"}
     for label in dict.fromkeys(label for part in frames for label in tables[part].reading):
         texts = list(dict.fromkeys(filter(None, (tables[p].reading.get(label) for p in frames))))
         reading[label] = " | ".join(texts[:3] + ["..."] * (len(texts) > 3))
     if any("unique_id" not in frame for frame in frames.values()):
         reading |= {"shape": f"a {noun} per series", "series": f"named after their {noun}s"}
-    return Table(_stacked(frames), reading, notes, markets)
+    return Table(_stacked(frames), reading, notes, markets, revised)
 
 
 def _values(frame: pd.DataFrame) -> list[str]:
@@ -80,7 +86,7 @@ def _with_one_target(
         raise bench.InputError(
             f"the {noun} {unknown[0].label!r} has no close or y column, only "
             f"{listing(values[unknown[0]])}. Take it out, or name the column with --target to "
-            f"read the {noun}s that have it."
+            f"read the {noun}s that have it. --sheet reads one sheet of a workbook."
         )
     found = set(targets.values())
     common = next(name for name in _CLOSES if name in found) if found <= set(_CLOSES) else "y"

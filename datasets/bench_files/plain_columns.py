@@ -9,6 +9,7 @@ import pyarrow as pa
 
 import bench
 from bench_files.cells import TEXT, Cells, NoTableError, Sheets, filled, is_text, listing, matches
+from bench_files.clocks import one_clock
 from bench_files.dates import read_dates
 from bench_files.numbers import holds_numbers, read_numbers
 from bench_files.rows import data_rows
@@ -30,7 +31,7 @@ def one_sheet(sheets: Sheets, sought: Collection[str]) -> Cells:
     ]
     if len(names := headed or list(tables)) != 1:
         found = f"the sheets {listing(names)} all hold tables" if names else "no sheet has a table"
-        raise bench.InputError(f"{found}. Save the one to read in a file of its own.")
+        raise bench.InputError(f"{found}. Name the one to read with --sheet.")
     return tables[names[0]]
 
 
@@ -81,5 +82,5 @@ def _dates(cells: Cells, places: list[int], date_format: str | None) -> list[np.
         values = column.cast(pa.float64()).to_numpy().astype(np.int64)
     else:
         found, _ = read_dates(column, date_format, lambda row: cells.where(row % len(cells.places)))
-        values = found.to_numpy()
+        values = one_clock(found).to_numpy()
     return np.split(values, len(places))

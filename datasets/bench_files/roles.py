@@ -4,7 +4,6 @@ import re
 import unicodedata
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,19 +13,12 @@ from bench_files.calendar_columns import find_dates, read_calendar
 from bench_files.cells import Cells, NoTableError, Table, categories, filled, is_text, listing
 from bench_files.numbers import Numbers, holds_numbers, read_numbers
 from bench_files.rows import data_rows
-from bench_files.stacking import ONE_SERIES, refuse_stacked
-from bench_files.vocabulary import FIELDS, LIKELY_SERIES_HEADERS, SURE_SERIES_HEADERS
-from bench_files.wide import (
-    FROM_HEADERS,
-    UNNAMED,
-    is_market,
-    long_table,
-    refuse_doubtful_y,
-    with_tickers,
-)
+from bench_files.stacking import ONE_SERIES, first_table
+from bench_files.vocabulary import FIELDS, LIKELY_SERIES_HEADERS, SURE_SERIES_HEADERS, is_measure
+from bench_files.wide import FROM_HEADERS, UNNAMED, long_table, refuse_doubtful_y, with_tickers
 
 _LETTERS = {name[0]: name for name in ("timestamp", "open", "high", "low", "close", "volume")}
-_RATIO = re.compile(r"(\d+(?:\.\d+)?) ?(?:[:/]|-?for-?) ?(\d*[1-9]\d*(?:\.\d+)?)")
+_RATIO = r"^(\d+(?:\.\d+)?) ?(?:[:/]|-?for-?) ?(\d*[1-9]\d*(?:\.\d+)?)$"
 
 
 def interpret(cells: Cells, layout: bench.Layout) -> Table:
@@ -36,8 +28,13 @@ def interpret(cells: Cells, layout: bench.Layout) -> Table:
         cells = data_rows(cells, date)
     if not len(cells.places):
         raise NoTableError("it has a header but no rows of data.")
-    dates, cells = read_calendar(cells, date, layout)
-    cells = _with_ratios_as_numbers(with_tickers(cells, date, dates, layout))
+    if cells.titles and layout.series_column != ONE_SERIES:
+        named = {bench.column_name(header): at for at, header in enumerate(cells.headers)}
+        if _series_column(cells, named, layout.series_column) is None:
+            cells = first_table(cells, date)
+    revised = _is_from_fred(cells.headers, date)
+    stamps, cells = read_calendar(cells, date, layout)
+    cells = _with_ratios_as_numbers(with_tickers(cells, date, stamps["ds"], layout))
     if cells.tickers:
         places = [
             at
@@ -47,25 +44,31 @@ def interpret(cells: Cells, layout: bench.Layout) -> Table:
         ]
         numbers = read_numbers(cells, places, set(places), layout.decimal)
         headers = ["" if at == date else name for at, name in enumerate(cells.headers)]
-        table = long_table(replace(cells, headers=headers), dates, numbers, layout)
+        table = long_table(replace(cells, headers=headers), stamps, numbers, layout)
     else:
-        table, numbers = _long_table(cells, date, dates, layout)
+        table, numbers = _long_table(cells, date, stamps, layout)
     mark = {"decimal mark": {".": "point", ",": "comma"}[numbers.mark]} if numbers.mark else {}
     notes = [*cells.notes, *numbers.notes, *table.notes]
-    return Table(table.frame, cells.reading | mark | table.reading, notes, table.markets)
+    return Table(table.frame, cells.reading | mark | table.reading, notes, table.markets, revised)
+
+
+def _is_from_fred(headers: list[str], date: int) -> bool:
+    codes = [name for at, name in enumerate(headers) if name and at != date and name != "VALUE"]
+    is_coded = all(re.fullmatch(r"[A-Z\d_]+", code) and not is_measure(code) for code in codes)
+    return headers[date] == "observation_date" or (headers[date] == "DATE" and is_coded)
 
 
 def _long_table(
-    cells: Cells, date: int, dates: pd.Series, layout: bench.Layout
+    cells: Cells, date: int, stamps: pd.DataFrame, layout: bench.Layout
 ) -> tuple[Table, Numbers]:
-    places = _places(cells, date)
-    keys, reading = {"ds": dates.to_numpy()}, {"shape": "one series"}
+    places = _places(cells, date, layout.target)
+    keys, reading = dict(stamps.items()), {"shape": "one series"}
     notes: list[str] = []
     if (series := _series_column(cells, places, layout.series_column)) is not None:
         column, header = cells.columns[series], cells.headers[series]
         if column.null_count:
             raise bench.InputError(f"{cells.where(filled(column).argmin())} has no {header}.")
-        keys["unique_id"], notes = _one_spelling(categories(column), dates)
+        keys["unique_id"], notes = _one_spelling(categories(column), stamps["ds"])
         reading = {"shape": "long", "series": f"column {header!r}"}
     if "group" in places:
         keys["group"] = categories(cells.columns[places["group"]])
@@ -84,17 +87,8 @@ def _long_table(
         reading["columns not used"] = listing(unused)
     if not layout.target and "unique_id" not in keys:
         refuse_doubtful_y([cells.headers[at] for at in names], cells.headers[date])
-    if cells.breaks and columns and "unique_id" not in keys and layout.series_column != ONE_SERIES:
-        telling = next(
-            name for name in (target, *bench.DEFAULT_TARGETS, *columns) if name in columns
-        )
-        refuse_stacked(cells, dates, columns[telling])
-    markets = tuple(
-        names[at]
-        for at in names
-        if cells.is_wide or is_market(cells.headers[at], cells.headers[date])
-    )
-    return Table(pd.DataFrame(columns | keys, copy=False), reading, notes, markets), numbers
+    frame = pd.DataFrame(columns | keys, copy=False)
+    return Table(frame, reading, notes, tuple(columns) if cells.is_wide else ()), numbers
 
 
 def _is_value(cells: Cells, name: str, at: int) -> bool:
@@ -102,7 +96,7 @@ def _is_value(cells: Cells, name: str, at: int) -> bool:
     return not is_label and holds_numbers(cells.columns[at])
 
 
-def _places(cells: Cells, date: int) -> dict[str, int]:
+def _places(cells: Cells, date: int, target: str | None) -> dict[str, int]:
     """Each column's place by its name. A column without a name is a saved index."""
     named = [
         (bench.column_name(header), header, at)
@@ -115,10 +109,10 @@ def _places(cells: Cells, date: int) -> dict[str, int]:
         first = places.setdefault(name or f"column_{at + 1}", at)
         if first == at or cells.columns[first].equals(cells.columns[at]):
             continue
-        if name in bench.DEFAULT_TARGETS or header.lower() == cells.headers[first].lower():
+        if name in ([bench.column_name(target)] if target else bench.DEFAULT_TARGETS):
             raise bench.InputError(
                 f"the columns {cells.headers[first]!r} and {header!r} have the same name. "
-                "Keep one of them, or rename it."
+                "Rename one of them, or name another column with --target."
             )
         places[f"{name}_{at + 1}"] = at
     return dict(sorted(places.items(), key=lambda item: item[1]))
@@ -175,11 +169,9 @@ def _with_ratios_as_numbers(cells: Cells) -> Cells:
     for at, header in enumerate(cells.headers):
         if bench.column_name(header) == "split" and is_text(columns[at]):
             texts = categories(columns[at])
-            ratios = [_RATIO.fullmatch(text) for text in texts.categories]
-            if any(ratios):
-                numbers = [
-                    float(ratio[1]) / float(ratio[2]) if ratio else pd.to_numeric(text, "coerce")
-                    for ratio, text in zip(ratios, texts.categories, strict=True)
-                ]
-                columns[at] = pa.chunked_array([np.array([*numbers, np.nan])[texts.codes]])
+            spellings = pd.Series(texts.categories, dtype=object)
+            shares = spellings.str.extract(_RATIO).astype(float)
+            if (ratios := shares[0] / shares[1]).notna().any():
+                numbers = ratios.fillna(pd.to_numeric(spellings, "coerce"))
+                columns[at] = pa.chunked_array([numbers.reindex(texts.codes).to_numpy()])
     return replace(cells, columns=columns)

@@ -6,70 +6,64 @@ from dataclasses import replace
 import numpy as np
 
 import bench
-from bench_files.cells import Cells, Mask, counted, filled, is_text, listing, matches
-from bench_files.dates import looks_like_date
+from bench_files.cells import Cells, Column, Mask, counted, filled, is_text, listing, matches
+from bench_files.dates import NUMBER, looks_like_date
+from bench_files.months import MONTH_NUMBERS
 from bench_files.numbers import has_number
-from bench_files.vocabulary import DATE_HEADERS, FIELDS, TICKER_LABELS, is_measure, is_symbol
+from bench_files.vocabulary import DATE_HEADERS, FIELDS, TICKER_LABELS
 
 _EVENT = r"(?i).*(divid|dywid|дивид|temett|split|capital gain).*"
-_TITLE_LABEL = re.compile(r"(?i)^(#|ticker|symbol|stock|security)[\s:=]+")
-_SUMMARY = re.compile(
-    r"(?i)\W*((grand )?total|sum(me|a|mary)?|average|avg|mean|median|highest|lowest|min|max|count"
-    r"|gesamt|totale|итого|合计|合計)\b"
-)
+_MARGIN = 30  # the most rows of other figures above or under a table
 
 
 def data_rows(cells: Cells, date: int) -> Cells:
-    cells = _without_summary(cells, date)
     fields = [at for at, header in enumerate(cells.headers) if bench.column_name(header) in FIELDS]
     closes = [at for at in fields if bench.column_name(cells.headers[at]) in bench.DEFAULT_TARGETS]
     others = [at for at in range(len(cells.columns)) if at != date]
     if not others:
         raise bench.InputError("it has dates and no other column.")
     # A row with a close is data, so only the few others need a closer look.
-    suspect = ~has_number(cells.columns[(closes or others)[-1]])
+    is_margin = _margins(cells.columns[date])
+    suspect = ~has_number(cells.columns[(closes or others)[-1]]) | is_margin
     if not suspect.any():
         return cells
     few = cells.rows(suspect)
     is_event = np.zeros(len(few.places), bool)
     for column in (few.columns[at] for at in fields if is_text(few.columns[at])):
         is_event |= matches(column, _EVENT)
-    is_dated = _is_dated(few, date)
-    is_note = ~is_dated
-    if is_note.any():
-        undated = few.rows(is_note)
-        is_note[is_note] = ~np.any([has_number(undated.columns[at]) for at in others], axis=0)
+    is_dated = _is_dated(few.columns[date])
+    has_figures = np.zeros_like(is_dated)
+    undated = few.rows(~is_dated)
+    has_figures[~is_dated] = np.any([has_number(undated.columns[at]) for at in others], axis=0)
+    is_note = is_margin[suspect] | ~(is_dated | has_figures)
     is_event &= is_dated
     suspect[suspect] = is_event | is_note
     kept = _with_skipped(cells.rows(~suspect), few.rows(is_note), date)
-    if not is_event.any():
-        return kept
-    note = f"Left out {counted(is_event.sum(), 'row')} of dividends or splits among the prices."
-    return replace(kept, notes=(*kept.notes, note))
+    left_out = {
+        "totals or other figures around the table": (is_note & has_figures).sum(),
+        "dividends or splits among the prices": is_event.sum(),
+    }
+    notes = [
+        f"Left out {counted(rows, 'row')} of {what}." for what, rows in left_out.items() if rows
+    ]
+    return replace(kept, notes=(*kept.notes, *notes))
 
 
-def _is_dated(cells: Cells, date: int) -> Mask:
-    column = cells.columns[date]
+def _is_dated(column: Column) -> Mask:
     if not is_text(column):
         return filled(column)
-    texts = column.to_pylist()
-    return np.array([bool(text) and (text.isdigit() or looks_like_date(text)) for text in texts])
+    dates = [looks_like_date(text or "") for text in column.to_pylist()]
+    return matches(column, NUMBER) | np.array(dates, bool)
 
 
-def _without_summary(cells: Cells, date: int) -> Cells:
-    """Totals and averages under the last dated row hold numbers, but no observations."""
-    column, keep = cells.columns[date], np.ones(len(cells.places), bool)
-    if not is_text(column):
-        return cells
-    for row in range(len(keep) - 1, max(len(keep) - 30, -1), -1):
-        text = column[row].as_py() or ""
-        if text.isdigit() or looks_like_date(text):
-            break
-        keep[row] = not _SUMMARY.match(text)
-    if keep.all():
-        return cells
-    note = f"Left out {counted((~keep).sum(), 'row')} of totals or averages under the table."
-    return replace(cells.rows(keep), notes=(*cells.notes, note))
+def _margins(column: Column) -> Mask:
+    """Rows above the first date or under the last with a word in its place, as `Total` has."""
+    found = np.zeros(len(column), bool)
+    for end in (np.arange(len(column))[:_MARGIN], np.arange(len(column))[::-1][:_MARGIN]):
+        for row in end[: _is_dated(column.take(end)).argmax()]:
+            word = re.match(r"\W*([^\W\d]{2,})", str(column[row].as_py() or "").lower())
+            found[row] = word is not None and word[1] not in MONTH_NUMBERS
+    return found
 
 
 def _with_skipped(cells: Cells, skipped: Cells, date: int) -> Cells:
@@ -91,18 +85,11 @@ def _with_skipped(cells: Cells, skipped: Cells, date: int) -> Cells:
                 f"{skipped.where(place)} is a second header, unlike the first. "
                 "Keep one row of headers, and one order of columns."
             )
-    breaks = {
-        int(place): _series_title(row)
+    titles = {
+        int(place): " ".join(str(cell) for cell in row if cell is not None)
         for place, row in zip(skipped.places, rows, strict=True)
         if cells.places[0] < place < cells.places[-1]
+        if bench.column_name(row[date] or "") not in (*labels, names[date])
     }
     told = {f"{cells.unit}s of text skipped": listing(map(str, skipped.places))}
-    return replace(cells, reading=cells.reading | told, breaks=breaks)
-
-
-def _series_title(row: tuple[object, ...]) -> str:
-    """A line such as `MSFT` or `Ticker: MSFT`, or nothing for any other."""
-    text = " ".join(str(cell) for cell in row if cell is not None)
-    name = _TITLE_LABEL.sub("", text)
-    is_header = name == text and any(map(is_measure, text.split()))
-    return text if is_symbol(name) and not name.isdigit() and not is_header else ""
+    return replace(cells, reading=cells.reading | told, titles=titles)

@@ -14,30 +14,22 @@ from numpy.typing import NDArray
 
 import bench
 from bench_files.cells import PADDING, TEXT, Cells, NoTableError, filled, matches, trimmed
-from bench_files.header import (
-    SAMPLE_ROWS,
-    Row,
-    find_header,
-    is_data,
-    is_header,
-    width,
-)
+from bench_files.header import SAMPLE_ROWS, Row, find_header, is_data, is_header, width
 from bench_files.limits import Allowance
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _SAMPLE_CHARACTERS = 4_000_000
+_GARBLED = re.compile(r"[^\0-\x7f\xa0\u2013\u2014]{3}")  # Western words have no such runs
 _TEXT_FORMULA = re.compile(r'=(?<![^,;\t|\n]=)(?=")')  # ="0700" keeps a spreadsheet off its zero
 
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it would print past our notes
 
 
-def cells_of_text(data: bytes, form: str, sought: set[str], allowance: Allowance) -> Cells:
-    text, is_unicode = _decoded(data)
-    del data  # each copy of a large file goes as soon as the next is made
+def cells_of_text(text: str, form: str, sought: set[str], allowance: Allowance) -> Cells:
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    text = _TEXT_FORMULA.sub("", text) if "=" in text else text
     separator, rows = _first_rows(text, sought)
     header = find_header(rows, sought)
-    if not is_unicode:
-        _refuse_garbled(header.names)
     rows = rows[header.last :]
     widths = [width(row) for row in rows if is_data(row)]
     if separator == " " and widths and width(header.names) != max(widths):
@@ -56,7 +48,7 @@ def cells_of_text(data: bytes, form: str, sought: set[str], allowance: Allowance
         start = text.index("\n", start) + 1
     is_padded = any(text.find(mark, start) >= 0 for mark in PADDING.replace(separator, ""))
     body = pa.py_buffer(text.encode(errors="replace"))[len(text[:start].encode(errors="replace")) :]
-    del text
+    del text  # each copy of a large file goes as soon as the next is made
     table, uneven = _parse(body, separator, usual)
     del body
     _refuse_open_quote(table, uneven, lines, header.last + 1)
@@ -79,25 +71,23 @@ def cells_of_text(data: bytes, form: str, sought: set[str], allowance: Allowance
     return cells if is_whole else _without_cut_line(cells, lengths)
 
 
-def _decoded(data: bytes) -> tuple[str, bool]:
-    """The text, and whether it was stored as Unicode, so that its letters are sure."""
-    # A byte-order mark, else UTF-8, else what Excel writes. Guessing by statistics garbles names.
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    text = decoded.unicode_markup
-    if text is None or "\0" in text:
-        raise bench.InputError("the file is not text, Excel or Parquet. Save the table as CSV.")
-    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    is_unicode = str(decoded.original_encoding).startswith("utf")
-    is_sure = is_unicode and not decoded.contains_replacement_characters
-    return _TEXT_FORMULA.sub("", text) if "=" in text else text, is_sure
-
-
-def _refuse_garbled(names: Row) -> None:
-    letters = [character for character in "".join(names) if not character.isspace()]
-    if sum(not character.isascii() for character in letters) > len(letters) / 2:
+def decoded(data: bytes, encoding: str | None) -> str:
+    """By default a byte-order mark, else UTF-8, else what Excel writes in the West."""
+    if encoding:
+        try:
+            return data.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise bench.InputError(f"--encoding {encoding} does not fit: {error}.") from None
+    found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text, encoding = found.unicode_markup or "", str(found.original_encoding)
+    is_unicode = encoding.startswith("utf") and not found.contains_replacement_characters
+    is_western = encoding == "cp1252" and not _GARBLED.search(text)
+    if text and ("\0" in text or not (is_unicode or is_western)):
         raise bench.InputError(
-            "its header is in an encoding other than UTF-8 or Windows-1252. Save it as CSV UTF-8."
+            "it is not text in UTF-8 or Windows-1252, nor Excel or Parquet. Save it as CSV UTF-8, "
+            "or name its encoding with --encoding, such as gbk, shift_jis or cp1251."
         )
+    return text
 
 
 def _split(line: str, separator: str) -> Row:

@@ -8,8 +8,10 @@ FIELDS = (*bench.MARKET_COLUMNS, *bench.DEFAULT_TARGETS)
 DATE_HEADERS = (
     *("ds", "date", "datetime", "date_time", "timestamp", "trade_date", "observation_date"),
     *("open_time", "time", "day", "week", "month", "quarter", "period", "year", "data"),
+    *("yyyymmdd", "yyyymm", "yyyyq", "yyyy"),
 )
-SURE_SERIES_HEADERS = ("unique_id", "ticker", "symbol", "ts_code", "isin", "permno")
+# CRSP's tickers change and are reused, and its PERMNO is not.
+SURE_SERIES_HEADERS = ("unique_id", "permno", "ticker", "symbol", "ts_code", "isin")
 LIKELY_SERIES_HEADERS = (
     *("code", "name", "series", "series_id", "id", "item_id", "stock", "asset", "tic"),
     *("instrument", "security", "company"),

@@ -84,15 +84,6 @@ def _have_closes(pairs: list[tuple[str, str]]) -> bool:
     return all(name in closed for name, _ in pairs)
 
 
-def is_market(header: str, date_header: str) -> bool:
-    """Whether a column beside the target is another instrument's: `VIX`, `^GSPC` or `SPX_Close`."""
-    if bench.column_name(header) in (*FIELDS, *bench.EVENT_COLUMNS):
-        return False
-    is_word = date_header.isupper() and _WORD.fullmatch(header)
-    is_ticker = is_symbol(header) and not is_measure(header) and not is_word
-    return is_ticker or _ticker_and_field(header) is not None
-
-
 def refuse_doubtful_y(headers: list[str], date_header: str) -> None:
     """Y is the usual name of a target, and a ticker too."""
     names = set(map(bench.column_name, headers))
@@ -133,9 +124,10 @@ def _one_ticker(cells: Cells, values: dict[int, str], target: str) -> Cells:
     return replace(cells, headers=headers, is_wide=True)
 
 
-def long_table(cells: Cells, dates: pd.Series, numbers: Numbers, layout: bench.Layout) -> Table:
+def long_table(cells: Cells, stamps: pd.DataFrame, numbers: Numbers, layout: bench.Layout) -> Table:
     """A row for each series and date that has a value."""
     assert cells.tickers
+    dates = stamps["ds"]
     fields = {at: bench.column_name(cells.headers[at]) for at in numbers.values}
     if set(fields.values()) == {UNNAMED}:
         fields = dict.fromkeys(fields, _unnamed_field(cells, dates, numbers, layout))
@@ -158,7 +150,7 @@ def long_table(cells: Cells, dates: pd.Series, numbers: Numbers, layout: bench.L
         raise bench.InputError("all its columns of series are empty.")
     rows, codes = np.flatnonzero(keep) % len(dates), np.flatnonzero(keep) // len(dates)
     names = pd.Categorical.from_codes(codes, list(series)).remove_unused_categories()
-    keys = {"ds": dates.to_numpy()[rows], "unique_id": names}
+    keys = {key: values.to_numpy()[rows] for key, values in stamps.items()} | {"unique_id": names}
     frame = pd.DataFrame({name: values[keep] for name, values in columns.items()} | keys)
     notes = []
     if UNNAMED in cells.headers and not layout.series_column:

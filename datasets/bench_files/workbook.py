@@ -11,16 +11,19 @@ import numpy as np
 import pandas as pd
 
 import bench
-from bench_files.cells import PADDING, Cells, Sheets
+from bench_files.cells import PADDING, Cells, NoTableError, Sheets, listing
 from bench_files.frames import column_of
-from bench_files.header import SAMPLE_ROWS, find_header
+from bench_files.header import SAMPLE_ROWS, find_header, is_header
 from bench_files.limits import Allowance
 from bench_files.text_file import cells_of_text
 
+_Book = dict[str, pd.DataFrame]
 _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"')
 
 
-def sheets_of_workbook(path: Path, sought: set[str], allowance: Allowance) -> Sheets:
+def sheets_of_workbook(
+    path: Path, sought: set[str], chosen: str | None, allowance: Allowance
+) -> Sheets:
     if zipfile.is_zipfile(path):
         _check_archive(path, allowance)
     content = io.BytesIO(path.read_bytes())  # given a path, calamine would trust its suffix
@@ -29,7 +32,10 @@ def sheets_of_workbook(path: Path, sought: set[str], allowance: Allowance) -> Sh
         sheets = pd.read_excel(
             content, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
         )
-    return {name: partial(_cells, sheet, name, sought, allowance) for name, sheet in sheets.items()}
+    names = [name for name in sheets if not chosen or name.lower() == chosen.lower()]
+    if not names:
+        raise bench.InputError(f"--sheet {chosen!r} is none of its sheets: {listing(sheets, 30)}.")
+    return {name: partial(_cells, name, sheets, sought, allowance) for name in names}
 
 
 def _check_archive(path: Path, allowance: Allowance) -> None:
@@ -46,12 +52,14 @@ def _check_archive(path: Path, allowance: Allowance) -> None:
                     allowance.spend_cells(int(extent[2]), columns)
 
 
-def _cells(sheet: pd.DataFrame, name: str, sought: set[str], allowance: Allowance) -> Cells:
-    form = f"spreadsheet, sheet {name!r}"
+def _cells(name: str, sheets: _Book, sought: set[str], allowance: Allowance) -> Cells:
+    sheet, form = sheets[name], f"spreadsheet, sheet {name!r}"
     if sheet.shape[1] == 1:  # a CSV file that was opened with the wrong separator
-        text = "\n".join(map(str, sheet[0]))
-        return cells_of_text(text.encode(), form, sought, allowance)
+        return cells_of_text("\n".join(map(str, sheet[0])), form, sought, allowance)
     rows = [[str(cell).strip(PADDING) for cell in row] for row in sheet[:SAMPLE_ROWS].to_numpy()]
+    labels = {next(filter(None, row), name) for row in rows} - {name}
+    if labels & sheets.keys() and not any(is_header(row, sought) for row in rows):
+        raise NoTableError("it is a table of contents.")
     header = find_header(rows, sought)
     body = sheet[header.last :]
     columns = [column_of(values.where(values != "")) for _, values in body.items()]

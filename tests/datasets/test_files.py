@@ -93,7 +93,9 @@ def test_one_table_in_many_spellings_gives_the_same_numbers(
         ("Saved,2021-05-06\ndate,y\n2020-01-02,1\nNotes: a, b, and c", {"2020-01-02": 1}),
         ("year,y\n1999,1\n2000,2", {"1999-01-01": 1, "2000-01-01": 2}),
         ("year,month,y\n1999,12,1\n2000,1,2", {"1999-12-01": 1, "2000-01-01": 2}),
-        ("quarter,y\n2020Q1,1\nQ2 2020,2", {"2020-01-01": 1, "2020-04-01": 2}),
+        ("quarter,y\n2020Q1,1\n2020-Q2,2", {"2020-01-01": 1, "2020-04-01": 2}),
+        ("quarter,y\nQ4 2020,1", {"2020-10-01": 1}),
+        ('date,y\n"March 2nd, 2020 4:05 PM",1', {"2020-03-02 16:05:00": 1}),
         ("date,y\n202001,1\n202002,2", {"2020-01-01": 1, "2020-02-01": 2}),
         ("month,data\n2020M01,7", {"2020-01-01": 7}),
         ("日付,終値\n2020年1月2日,1.5万", {"2020-01-02": 15000}),
@@ -251,7 +253,7 @@ def test_the_reading_is_told_and_so_is_all_that_is_left_out():
     """)
     assert list(frame["close"]) == [2.5, 3.5, 4.5]
     assert frame.attrs["notes"] == [
-        "Left out 1 row of totals or averages under the table.",
+        "Left out 1 row of totals or other figures around the table.",
         "Left out 1 row of dividends or splits among the prices.",
         "Took 1 unreadable cell of Change as missing.",
     ]
@@ -259,7 +261,7 @@ def test_the_reading_is_told_and_so_is_all_that_is_left_out():
         "format": "CSV",
         "separator": "semicolon",
         "header": "line 2",
-        "lines of text skipped": "8",
+        "lines of text skipped": "7, 8",
         "dates": "column 'Date', day first, as in '13.01.2020'",
         "decimal mark": "comma",
         "shape": "one series",

@@ -9,8 +9,9 @@ import bench_files
 from support import days, walk, write
 
 
-def forecasts(table):
-    return bench_files.bench_read_columns(table, bench.Layout(), ("ds", "cutoff"), ("unique_id",))
+def forecasts(table, **options):
+    layout = bench.Layout(**options)
+    return bench_files.bench_read_columns(table, layout, ("ds", "cutoff"), ("unique_id",))
 
 
 def groups(text):
@@ -47,9 +48,10 @@ def test_a_forecast_that_is_no_number_is_refused():
 def test_forecasts_on_two_sheets_are_not_read_by_half():
     with pd.ExcelWriter("f.xlsx") as book:
         for name in "AB":
-            pd.DataFrame({"ds": days(2), "y": 1}).to_excel(book, sheet_name=name)
-    with pytest.raises(bench.InputError, match="sheets A, B all hold tables"):
+            pd.DataFrame({"ds": days(2), "y": ord(name)}).to_excel(book, sheet_name=name)
+    with pytest.raises(bench.InputError, match=r"sheets A, B all hold tables.*--sheet"):
         forecasts(Path("f.xlsx"))
+    assert list(forecasts(Path("f.xlsx"), sheet="B")["y"]) == [66, 66]
 
 
 @pytest.mark.parametrize(

@@ -11,19 +11,9 @@ import pytest
 import bench
 from bench_files import limits
 from support import dataset, prices, write
+from workbooks import workbook
 
 DAY = datetime(2020, 1, 2)
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save("book.xlsx")
-    return "book.xlsx"
 
 
 def values(source, **options):

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bench
+import bench_files
 from support import dataset, days, walk, write
 
 TICKERS = ["AAPL", "LOW", "OPEN", "Y", "BRK-B", "^GSPC", "EURUSD=X", "600519.SS", "NA", "DAY"]
@@ -159,6 +160,15 @@ def test_a_target_picks_one_ticker_and_the_others_are_not_its_low_and_open():
     (series,) = table("Date,LOW,AAPL,OPEN", target="AAPL").series
     assert series.y[0] == 2
     assert series.covariates.keys() == {"low_series", "open_series"}
+
+
+def test_only_the_other_columns_of_a_wide_file_count_as_other_markets():
+    def markets(header, **options):
+        file = write("t.csv", f"{header}\n2020-01-02,1,2")
+        return bench_files.bench_read(file, bench.Layout(**options)).attrs["markets"]
+
+    assert "msft" in markets("Date,AAPL,MSFT", target="AAPL")
+    assert not markets("Date,Close,VIX")
 
 
 def test_returns_under_tickers_are_not_prices():

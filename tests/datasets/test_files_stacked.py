@@ -16,23 +16,24 @@ def stacked(*parts):
 @pytest.mark.parametrize(
     ("parts", "sign"),
     [
-        ((WHOLE, prices(60, 1)), "line 62 .* dates that overlap"),
-        ((WHOLE[::2], prices(60, 1)[1::2]), "dates that overlap"),
-        ((WHOLE[:20], WHOLE[40:]), "line 22 .* dates that do not carry on"),
-        ((WHOLE[:30], WHOLE[30:].eval("close = 1.2 * close")), "line 32 .* a leap from"),
-        ((WHOLE[30:].eval("close = 1.2 * close"), WHOLE[:30]), "line 32 .* a leap from"),
-        (("AAPL\n", WHOLE[:30], "\nMSFT\n", WHOLE[30:]), "line 34 .* the title 'MSFT'"),
-        ((WHOLE[:30], "Ticker: LOW\n", WHOLE[30:]), "the title 'Ticker: LOW'"),
+        ((WHOLE, prices(60, 1)), "has rows that differ"),
+        (("AAPL\n", WHOLE[:30], "\nMSFT\n", WHOLE[30:]), "line 34 .* another series, 'MSFT'"),
+        ((WHOLE[:30], "Ticker: LOW\n", WHOLE[30:]), "another series, 'Ticker: LOW'"),
     ],
 )
 def test_when_series_are_stacked_without_names_then_the_file_is_refused(parts, sign):
-    with pytest.raises(bench.InputError, match=f"{sign}.*--series-column none"):
+    with pytest.raises(bench.InputError, match=f"{sign}.*--series-column"):
         dataset(stacked(*parts))
 
 
 def test_when_the_user_says_that_it_is_one_series_then_it_is_read():
-    file = stacked(WHOLE[:20], WHOLE[40:])
+    file = stacked(WHOLE[:20], "MSFT\n", WHOLE[40:])
     assert len(dataset(file, series_column="none").series[0].y) == 40
+
+
+def test_when_a_second_stock_carries_on_the_dates_then_its_leap_is_a_jump_like_any_other():
+    data = dataset(stacked(WHOLE[:30], WHOLE[30:].eval("close = 3 * close")))
+    assert list(data.flaws["ds"]) == [WHOLE["ds"][30]]
 
 
 @settings(max_examples=20)

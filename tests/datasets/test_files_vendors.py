@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import bench
+import bench_files
 from support import dataset, days, write
 
 EXPORTS = {
@@ -85,12 +86,25 @@ def test_when_dates_are_iso_weeks_then_each_is_its_monday():
     assert list(series.dates.astype(str)) == ["2020-12-28", "2021-01-04"]
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "cp932"])
-def test_when_the_header_is_in_an_asian_code_page_then_the_message_says_so(encoding, capfd):
-    Path("prices.csv").write_bytes("日付,高値,終値\n2024/01/12,2,1\n".encode(encoding))
-    with pytest.raises(bench.InputError, match="Save it as CSV UTF-8"):
-        dataset("prices.csv")
+@pytest.mark.parametrize("header", ["日付,終値,name", "Date,Close,Name"])
+@pytest.mark.parametrize("encoding", ["gbk", "shift_jis", "utf-16-le"])
+def test_when_the_encoding_is_not_known_then_the_refusal_names_the_option(encoding, header, capfd):
+    text = f"{header}\n2024/01/12,2,日本電信\n2024/01/15,3,日本電信\n2024/01/15,4,東京\n"
+    file = Path("prices.csv")
+    file.write_bytes(text.encode(encoding))
+    with pytest.raises(bench.InputError, match="--encoding"):
+        dataset(file)
     assert not capfd.readouterr().err
+    every = dataset(file, encoding=encoding).series
+    assert {series.name: list(series.y) for series in every} == {"日本電信": [2, 3], "東京": [4]}
+    table = bench_files.bench_read_columns(file, bench.Layout(encoding=encoding), (), ("name",))
+    assert table.iloc[2, 2] == "東京"
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "no-such-encoding"])
+def test_when_the_named_encoding_does_not_fit_then_no_other_is_tried(encoding):
+    with pytest.raises(bench.InputError, match=f"--encoding {encoding} does not fit"):
+        dataset(write("prices.csv", "Date,Clôture\n2024-01-12,2"), encoding=encoding)
 
 
 def test_when_accents_are_stored_apart_then_the_name_is_the_same():
