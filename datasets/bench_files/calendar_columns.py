@@ -76,9 +76,8 @@ def _clock(column: Column) -> Column | None:
     if matches(column, r"([01]?\d|2[0-3])[0-5]\d").all():
         column = pc.replace_substring_regex(column, r"(\d\d)$", r":\1")
     elif matches(column, r"([01]?\d|2[0-3])([0-5]\d){2}|0").all():
-        padded = pc.utf8_lpad(column, 6, "0")
-        column = pc.replace_substring_regex(padded, r"(..)(..)(..)", r"\1:\2:\3")
-    if not matches(column, r"\d{1,2}:\d\d.*").any():
+        column = pc.utf8_lpad(column, 6, "0")
+    elif not matches(column, r"\d{1,2}:\d\d.*").any():
         return None
     return pc.utf8_replace_slice(column, 0, 0, "1970-01-01 ")
 

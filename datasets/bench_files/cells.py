@@ -73,8 +73,7 @@ class Table:
             self.frame["split"] = self.frame["split"].replace(0, 1).fillna(1)
         if "dividend" in self.frame and self.frame.columns.isin(bench.DEFAULT_TARGETS).any():
             self.frame["dividend"] = self.frame["dividend"].fillna(0)
-        self.frame.attrs = {"reading": self.reading, "notes": self.notes, "markets": self.markets}
-        self.frame.attrs["revised"] = self.revised
+        self.frame.attrs = {key: value for key, value in vars(self).items() if key != "frame"}
         return self.frame
 
 

@@ -14,7 +14,7 @@ def one_clock(frame: pd.DataFrame) -> pd.Series:
     has_time = frame["ds"].to_numpy().view(np.int64) % _DAY_NS != 0
     if not has_time.any():
         return frame["ds"]
-    bars = frame[["ds"]].assign(series=frame.get("unique_id", ""), zone=frame.get(OFFSET))
+    bars = frame[["ds"]].assign(series=frame.get("unique_id", ""), zone=frame.get(OFFSET, np.nan))
     # Daily bars that are stamped at midnight are dates, whatever their zone.
     shares = pd.Series(has_time).groupby(bars["series"], observed=True).transform("mean")
     bars = bars[shares > 1 / 3]

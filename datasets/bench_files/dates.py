@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 import bench
-from bench_files.cells import Column, categories
+from bench_files.cells import TEXT, Column, categories, filled, matches
 from bench_files.clocks import OFFSET
 from bench_files.months import MONTH_NUMBERS
 
@@ -64,35 +64,31 @@ def read_dates(
     column: Column, date_format: str | None, where: Callable[[int], str]
 ) -> tuple[pd.DataFrame, str]:
     """`ds` as the local clock showed it, any `OFFSET` of that clock, and the form in words."""
+    if column.null_count:
+        raise bench.InputError(f"{where(int(filled(column).argmin()))} has values but no date.")
     if pa.types.is_timestamp(column.type):
-        dates, form = column.to_pandas(coerce_temporal_nanoseconds=True), "stored as dates"
-        stamps = _stamps(dates.dt.tz_localize(None), dates if dates.dt.tz else None)
-    else:
-        texts = categories(column)
-        spellings = pd.Series(texts.categories, dtype=object)
-        is_float = spellings.str.fullmatch(r"-?\d+(\.\d+)?e[-+]\d+|\d+\.\d{9,}")
-        digits = spellings[is_float].astype(float).map("{:.8f}".format)  # without an exponent
-        spellings[is_float] = [text.rstrip("0").rstrip(".") for text in digits]
-        parsed, form = _parse(spellings, date_format)
-        stamps = parsed.reindex(texts.codes).reset_index(drop=True)
-        form += f", as in {spellings[0]!r}" if len(spellings) else ""
-        is_short = not any(re.search(r"\d{4}", text) for text in spellings)
-        if is_short and (leaps := stamps["ds"].diff().abs() > pd.Timedelta(days=50 * 365)).any():
-            raise bench.InputError(
-                f"at {where(leaps.argmax())} its two-digit years leave the century open. "
-                "Write the years in full."
-            )
-    if (is_unread := stamps["ds"].isna()).any():
-        row = int(is_unread.argmax())
-        if not column[row].is_valid:
-            raise bench.InputError(f"{where(row)} has values but no date.")
-        expected = "in a known form" if is_unread.all() else _UNLIKE
+        dates = column.to_pandas(coerce_temporal_nanoseconds=True)
+        return _stamps(dates.dt.tz_localize(None), dates.dt.tz and dates), "stored as dates"
+    cells = categories(column)
+    texts = pd.Series(cells.categories, dtype=object)
+    is_float = matches(pa.array(texts, TEXT), r"-?\d+((\.\d+)?e[-+]\d+|\.\d{9,}|\.0+)")
+    texts[is_float] = [f"{float(text):.8f}".rstrip("0").rstrip(".") for text in texts[is_float]]
+    parsed, form = _parse(texts, date_format)
+    stamps = parsed.take(cells.codes).reset_index(drop=True)
+    if (is_unread := parsed["ds"].isna().to_numpy()[cells.codes]).any():
+        row, expected = int(is_unread.argmax()), "in a known form" if is_unread.all() else _UNLIKE
         raise bench.InputError(
-            f"{where(row)} has {spellings[texts.codes[row]][:60]!r}, which is no date "
+            f"{where(row)} has {texts[cells.codes[row]][:60]!r}, which is no date "
             f"{f'of the form {date_format}' if date_format else expected}. Mend it, or give the "
             "form in strptime's codes with --date-format, such as %d/%m/%Y or %Y.%m."
         )
-    return stamps, form
+    is_short = not any(re.search(r"\d{4}", text) for text in texts)
+    if is_short and (leaps := stamps["ds"].diff().abs() > pd.Timedelta(days=50 * 365)).any():
+        raise bench.InputError(
+            f"at {where(leaps.argmax())} its two-digit years leave the century open. "
+            "Write the years in full."
+        )
+    return stamps, f"{form}, as in {texts[0]!r}" if len(texts) else form
 
 
 def _stamps(local: pd.Series, zoned: pd.Series | None = None) -> pd.DataFrame:

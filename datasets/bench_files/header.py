@@ -95,14 +95,14 @@ def find_header(rows: list[Row], sought: set[str]) -> Header:
 
 def _bar_names(rows: list[Row]) -> Row | None:
     """Trading platforms save bars without a header. Their highs and lows prove the order."""
-    if not rows or not (looks_like_date(rows[0][0]) or rows[0][0].isdigit()):
+    if not rows or not (looks_like_date(rows[0][0]) or re.fullmatch(NUMBER, rows[0][0])):
         return None
     keys = ["date", "time"] if ":" in rows[0][1] else ["date"]
     try:
-        bars = np.array([row[len(keys) :] for row in rows if len(row) == len(rows[0])], float)
+        bars = np.array([row[len(keys) : width(row)] for row in rows if width(row) > 4], float)
     except ValueError:
         return None
-    if bars.shape[1] not in (4, 5, 11):  # Binance adds six columns
+    if bars.shape[-1] not in (4, 5, 11):  # Binance adds six columns
         return None
     fields = ["open", "high", "low", "close", "volume", *[_UNREAD] * 6][: bars.shape[1]]
     opens, highs, lows, closes = bars.T[:4]

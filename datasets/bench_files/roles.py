@@ -87,8 +87,8 @@ def _long_table(
         reading["columns not used"] = listing(unused)
     if not layout.target and "unique_id" not in keys:
         refuse_doubtful_y([cells.headers[at] for at in names], cells.headers[date])
-    frame = pd.DataFrame(columns | keys, copy=False)
-    return Table(frame, reading, notes, tuple(columns) if cells.is_wide else ()), numbers
+    markets = tuple(columns) if cells.is_wide else ()
+    return Table(pd.DataFrame(columns | keys, copy=False), reading, notes, markets), numbers
 
 
 def _is_value(cells: Cells, name: str, at: int) -> bool:

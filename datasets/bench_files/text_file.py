@@ -110,7 +110,7 @@ def _first_rows(text: str, sought: set[str]) -> tuple[str, list[Row]]:
             rows = [_split(line, mark) for line in lines]
             has_header = any(is_header(row, sought) for row in rows)
             merit = has_header, sum(map(is_data, rows)), sum(width(row) > 1 for row in rows)
-            if merit > best_merit and (mark != " " or merit[1]):
+            if merit > best_merit and (mark != " " or merit[1] > max(best_merit[2], 0) / 2):
                 best, best_merit = (mark, rows), merit
     return best
 

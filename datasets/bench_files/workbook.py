@@ -13,11 +13,11 @@ import pandas as pd
 import bench
 from bench_files.cells import PADDING, Cells, NoTableError, Sheets, listing
 from bench_files.frames import column_of
-from bench_files.header import SAMPLE_ROWS, find_header, is_header
+from bench_files.header import SAMPLE_ROWS, Row, find_header, is_header
 from bench_files.limits import Allowance
 from bench_files.text_file import cells_of_text
 
-_Book = dict[str, pd.DataFrame]
+_COVER_ROWS = 50
 _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"')
 
 
@@ -35,7 +35,14 @@ def sheets_of_workbook(
     names = [name for name in sheets if not chosen or name.lower() == chosen.lower()]
     if not names:
         raise bench.InputError(f"--sheet {chosen!r} is none of its sheets: {listing(sheets, 30)}.")
-    return {name: partial(_cells, name, sheets, sought, allowance) for name in names}
+    headed = [name for name in names if any(is_header(row, sought) for row in _top(sheets[name]))]
+
+    def read(name: str) -> Cells:
+        if headed and name not in headed and len(sheets[name]) < _COVER_ROWS:
+            raise NoTableError("it is a cover or a table of contents.")
+        return _cells(sheets[name], name, sought, allowance)
+
+    return {name: partial(read, name) for name in names}
 
 
 def _check_archive(path: Path, allowance: Allowance) -> None:
@@ -52,15 +59,15 @@ def _check_archive(path: Path, allowance: Allowance) -> None:
                     allowance.spend_cells(int(extent[2]), columns)
 
 
-def _cells(name: str, sheets: _Book, sought: set[str], allowance: Allowance) -> Cells:
-    sheet, form = sheets[name], f"spreadsheet, sheet {name!r}"
+def _top(sheet: pd.DataFrame) -> list[Row]:
+    return [[str(cell).strip(PADDING) for cell in row] for row in sheet[:SAMPLE_ROWS].to_numpy()]
+
+
+def _cells(sheet: pd.DataFrame, name: str, sought: set[str], allowance: Allowance) -> Cells:
+    form = f"spreadsheet, sheet {name!r}"
     if sheet.shape[1] == 1:  # a CSV file that was opened with the wrong separator
         return cells_of_text("\n".join(map(str, sheet[0])), form, sought, allowance)
-    rows = [[str(cell).strip(PADDING) for cell in row] for row in sheet[:SAMPLE_ROWS].to_numpy()]
-    labels = {next(filter(None, row), name) for row in rows} - {name}
-    if labels & sheets.keys() and not any(is_header(row, sought) for row in rows):
-        raise NoTableError("it is a table of contents.")
-    header = find_header(rows, sought)
+    header = find_header(_top(sheet), sought)
     body = sheet[header.last :]
     columns = [column_of(values.where(values != "")) for _, values in body.items()]
     places = header.last + 1 + np.arange(len(body))
