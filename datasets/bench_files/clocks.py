@@ -11,7 +11,8 @@ _DAY_NS = 86_400 * 10**9
 
 def one_clock(frame: pd.DataFrame) -> pd.Series:
     """The frame's `ds` on the local clock if all bars share one that never goes back, else UTC."""
-    has_time = frame["ds"].to_numpy().view(np.int64) % _DAY_NS != 0
+    nanoseconds = frame["ds"].to_numpy().view(np.int64)
+    has_time = nanoseconds // _DAY_NS * _DAY_NS != nanoseconds  # quicker than a remainder
     if not has_time.any():
         return frame["ds"]
     bars = frame[["ds"]].assign(series=frame.get("unique_id", ""), zone=frame.get(OFFSET, np.nan))

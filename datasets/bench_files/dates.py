@@ -74,8 +74,8 @@ def read_dates(
     is_float = matches(pa.array(texts, TEXT), r"-?\d+((\.\d+)?e[-+]\d+|\.\d{9,}|\.0+)")
     texts[is_float] = [f"{float(text):.8f}".rstrip("0").rstrip(".") for text in texts[is_float]]
     parsed, form = _parse(texts, date_format)
-    stamps = parsed.take(cells.codes).reset_index(drop=True)
-    if (is_unread := parsed["ds"].isna().to_numpy()[cells.codes]).any():
+    stamps = pd.DataFrame({key: parsed[key].to_numpy()[cells.codes] for key in parsed}, copy=False)
+    if (is_unread := stamps["ds"].isna()).any():
         row, expected = int(is_unread.argmax()), "in a known form" if is_unread.all() else _UNLIKE
         raise bench.InputError(
             f"{where(row)} has {texts[cells.codes[row]][:60]!r}, which is no date "

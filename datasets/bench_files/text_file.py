@@ -39,16 +39,16 @@ def cells_of_text(text: str, form: str, sought: set[str], allowance: Allowance) 
         )
     usual = mode([len(row) for row in rows if width(row)] or [len(header.names)])
     is_whole = text.endswith("\n")
-    lines = text.count("\n") + (not is_whole) - header.last
-    if not lines:
-        raise NoTableError("it has a header but no rows of data.")
-    allowance.spend_cells(lines, max(usual, len(header.names)))
     start = 0
     for _ in range(header.last):
-        start = text.index("\n", start) + 1
+        start = text.find("\n", start) + 1 or len(text)
     is_padded = any(text.find(mark, start) >= 0 for mark in PADDING.replace(separator, ""))
     body = pa.py_buffer(text.encode(errors="replace"))[len(text[:start].encode(errors="replace")) :]
     del text  # each copy of a large file goes as soon as the next is made
+    lines = int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n"))) + (not is_whole)
+    if not body.size:
+        raise NoTableError("it has a header but no rows of data.")
+    allowance.spend_cells(lines, max(usual, len(header.names)))
     table, uneven = _parse(body, separator, usual)
     del body
     _refuse_open_quote(table, uneven, lines, header.last + 1)
