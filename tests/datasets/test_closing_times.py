@@ -42,8 +42,7 @@ def test_when_a_joined_market_is_ahead_then_it_leaks_only_on_request(frequency):
     [
         (("^N225", "^GSPC"), {"target": "^N225"}, "gspc"),
         (("tokyo", "new york"), {"target": "tokyo", "series_column": "headers"}, "new_york"),
-        (("Close", "SPX"), {}, "spx"),
-        (("Close", "SPX_Close"), {}, "spx_close"),
+        (("Close", "SPX"), {"covariates": "* lag=1d"}, "spx"),
         (("Close", "abroad"), {"covariates": "abroad lag=1d"}, "abroad"),
     ],
 )
@@ -54,12 +53,14 @@ def test_when_another_market_shares_the_file_then_it_is_seen_a_row_later(headers
 
 @pytest.mark.parametrize("covariate", ["SPX lag=0", "* lag=0"])
 def test_when_markets_are_said_to_close_together_then_a_study_keeps_that(covariate):
-    both("Close", "SPX").to_csv("both.csv", index=False)
-    data = dataset("both.csv", covariates=covariate)
+    both("NKY", "SPX").to_csv("both.csv", index=False)
+    data = dataset("both.csv", target="NKY", covariates=covariate)
     np.testing.assert_array_equal(data.series[0].covariates["spx"], NEW_YORK)
     Path("study.toml").write_text(study_text(make_settings(data.pinned), Path.cwd()))
     stored = read_study(Path("study.toml"))
-    assert dataset(stored.pop("dataset"), **stored).fingerprint() == data.fingerprint()
+    assert (
+        dataset(stored.pop("dataset"), target="NKY", **stored).fingerprint() == data.fingerprint()
+    )
 
 
 def test_when_columns_are_the_targets_own_then_they_are_not_delayed():
@@ -70,7 +71,7 @@ def test_when_columns_are_the_targets_own_then_they_are_not_delayed():
 
 
 def test_when_a_panels_column_is_delayed_then_no_series_sees_anothers():
-    data = dataset(panel(a=prices(2, VIX=[1, 2]), b=prices(2, VIX=[3, 4])))
+    data = dataset(panel(a=prices(2, VIX=[1, 2]), b=prices(2, VIX=[3, 4])), covariates="VIX lag=1d")
     seen = [series.covariates["vix"] for series in data.series]
     np.testing.assert_array_equal(seen, [[np.nan, 1], [np.nan, 3]])
 
