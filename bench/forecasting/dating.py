@@ -8,9 +8,11 @@ import pandas as pd
 
 from bench.data.exchanges import calendar_of, recognise
 from bench.data.frequency import Frequency, infer_frequency
+from bench.forecasting.clocks import clock_of
 from bench.wording import listed
 
 _MEMORY = pd.Timedelta(days=3 * 365)  # markets add and drop holidays
+_YEAR = pd.Timedelta(days=365)
 _RECENT_PERIODS = 24
 _RECENT_DAYS = 30
 _DAY = pd.Timedelta(days=1)
@@ -23,34 +25,55 @@ class Dating:
 
 
 def next_dates(dates: pd.DatetimeIndex, horizon: int, exchange: str | None = None) -> Dating:
+    """They are worked out in the market's own time, which keeps its hours when clocks change."""
+    last = dates[-1]
+    calendar = (
+        calendar_of(exchange, last.normalize() - _YEAR, last.normalize()) if exchange else None
+    )
+    clock = clock_of(dates[dates > last - _YEAR], calendar)
+    local = clock.to_market(dates).unique().sort_values()
+    dating = _in_market_time(local, horizon, exchange)
+    return Dating(clock.to_written(dating.dates), dating.rule)
+
+
+def _in_market_time(dates: pd.DatetimeIndex, horizon: int, exchange: str | None) -> Dating:
     frequency, last = infer_frequency(dates), dates[-1]
-    steps, time_of_day = np.arange(1, horizon + 1), last - last.normalize()
     if frequency.name == "intraday":
         return _bars(dates, horizon, exchange, frequency)
+    recent = dates[-_RECENT_PERIODS:]
+    days = recent.normalize()
+    time_of_day = (recent - days).value_counts().idxmax()
     if frequency.gap_days == 1:
-        days, rule, _ = _days(dates.normalize().unique(), horizon, exchange)
-        return Dating(days + time_of_day, rule)
-    recent = dates[-_RECENT_PERIODS:].normalize()
+        future, rule, _ = _days(dates.normalize().unique(), horizon, exchange)
+        return Dating(future + time_of_day, rule)
     if frequency.months:
-        future = _months(recent, frequency.months * steps) + time_of_day
+        future = _months(days, frequency.months, horizon)
     elif frequency.name == "weekly":
-        # A holiday may have moved the last row off the usual weekday.
-        shift = (_commonest(recent.dayofweek) - last.dayofweek + 3) % 7 - 3
-        future = last + pd.to_timedelta(shift + 7 * steps, "D")
+        future = _weeks(days, horizon)
     else:
-        future = last + pd.to_timedelta(steps * frequency.gap_days, "D").round("s")
+        gaps = np.arange(1, horizon + 1) * frequency.gap_days
+        future = last + pd.to_timedelta(gaps, "D").round("s")
         return Dating(future, f"the usual gap of {frequency.gap_days:g} days, so only roughly")
-    return Dating(future, f"the data's frequency, which is {frequency.name}")
+    return Dating(future + time_of_day, f"the data's frequency, which is {frequency.name}")
 
 
 def _commonest(numbers: pd.Index) -> int:
     return int(np.bincount(numbers).argmax())
 
 
-def _months(recent: pd.DatetimeIndex, offsets: np.ndarray) -> pd.DatetimeIndex:
-    """On the day of the month by which most of the recent rows are dated."""
+def _weeks(recent: pd.DatetimeIndex, count: int) -> pd.DatetimeIndex:
+    """On the weekday of most of the recent rows."""
+    weekday = _commonest(recent.dayofweek)
+    usual = pd.date_range(recent[-1], periods=count + 1, freq=pd.offsets.Week(weekday=weekday))
+    # A row that is dated on Sunday opens its week.
+    return _after(recent[-1], usual, "W-SAT" if weekday == 6 else "W-SUN")[:count]
+
+
+def _months(recent: pd.DatetimeIndex, apart: int, count: int) -> pd.DatetimeIndex:
+    """In the months, and on the day of the month, by which most of the recent rows are dated."""
     known = recent.to_period("M")
-    months = known.append(pd.PeriodIndex(known[-1] + offsets))
+    to_usual = (_commonest(known.month % apart) - known[-1].month) % apart
+    months = known.append(pd.PeriodIndex(known[-1] + to_usual + apart * np.arange(count + 1)))
     firsts, lasts = months.start_time, months.end_time.normalize()
     same_day = firsts + pd.to_timedelta(np.minimum(_commonest(recent.day), lasts.day) - 1, "D")
     # Saturday is day 5 and Sunday day 6.
@@ -58,7 +81,19 @@ def _months(recent: pd.DatetimeIndex, offsets: np.ndarray) -> pd.DatetimeIndex:
     first_weekdays = firsts + pd.to_timedelta((7 - firsts.dayofweek) * (firsts.dayofweek > 4), "D")
     rules = lasts, same_day, last_weekdays, first_weekdays
     best = max(rules, key=lambda days: (days[: len(recent)] == recent).sum())
-    return best[len(recent) :]
+    return _after(recent[-1], best[len(recent) :], "M")[:count]
+
+
+def _after(last: pd.Timestamp, usual: pd.DatetimeIndex, period: str) -> pd.DatetimeIndex:
+    """The usual dates that are still to come.
+
+    The last row need not be on one. Vendors add a row for the latest day, and a holiday moves a
+    period's own row to the weekday before.
+    """
+    first = usual[0]
+    is_moved = first.to_period(period) == last.to_period(period)
+    is_moved &= len(pd.bdate_range(last + _DAY, first)) <= 1
+    return usual[1:] if first <= last or is_moved else usual
 
 
 def _days(
