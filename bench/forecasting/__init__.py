@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from bench.api import PathLike, prepare
+from bench.backtest.plan import Tested
 from bench.backtest.table import in_target_units
 from bench.backtest.work import Work
-from bench.board.sentences import shown_verdicts
 from bench.cache.store import Store
 from bench.folders import kept_on_error
 from bench.forecasting.outlook import FOLDER, Outlook
@@ -60,14 +60,13 @@ def forecast(
     }
     statuses["bands"] = statuses["model"].map(sources).astype(object)
     table = outlook_table(plan, given, backtest)
-    shown = slice(-max(40, 3 * plan.horizon), None)
-    series = (tested.series for tested in plan.tested)
+    about = statuses.set_index("model")[["bands", "verdict"]]
     traces = {r.label: r.problem.trace for r in work.results if r.problem and r.problem.trace}
     outlook = Outlook(
-        forecasts=table.merge(statuses[["model", "bands", "verdict"]], how="left"),
+        forecasts=table.assign(**{key: table["model"].map(about[key]) for key in about}),
         models=statuses,
         backtest=backtest,
-        recent={each.name: pd.Series(each.y[shown], each.dates[shown]) for each in series},
+        recent={each.series.name: _recent(each, plan.horizon) for each in plan.tested},
         notes=plan.notes,
         errors=backtest.errors | traces,
     )
@@ -75,10 +74,17 @@ def forecast(
         return outlook if out is None else outlook.save(Path(out))
 
 
+def _recent(tested: Tested, horizon: int) -> pd.Series:
+    """The last values, per share as it is on the last row."""
+    series = tested.series
+    y = series.y / series.shares_at(tested.ends - 1)
+    return pd.Series(y, series.dates).tail(max(40, 3 * horizon))
+
+
 def _statuses(backtest: Run, work: Work) -> pd.DataFrame:
     scores = backtest.scores
     table = scores[["model", "status", "detail"]].copy()
-    table["verdict"] = shown_verdicts(backtest).where(scores["status"] == "ok")
+    table["verdict"] = scores["verdict"].where(scores["status"] == "ok")
     for result in work.results:
         if problem := result.problem:
             row = table["model"] == result.label

@@ -24,7 +24,7 @@ class Outlook:
     """Forecasts past the end of the data, and the backtest that says what they are worth.
 
     Attributes:
-        forecasts: A row per model, series and step, with the model's backtest `verdict`.
+        forecasts: A run's forecast table with `y` empty, and each model's `bands` and `verdict`.
         models: A row per model, in the backtest's order: `status`, `detail`, `verdict`, `bands`.
         recent: Each series' last values, for the chart.
         errors: The traceback of each model that raised.

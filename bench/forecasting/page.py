@@ -10,7 +10,6 @@ import pandas as pd
 from bench.board import sentences
 from bench.contract import date_text
 from bench.forecasting.outlook import SHEET, Outlook
-from bench.forecasting.table import BANDS
 from bench.pages.page import Page
 from bench.wording import counted, printable
 
@@ -20,7 +19,8 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 100
 _MOST_CHARTS = 6
-_TITLES = {"unique_id": "series", "ds": "date", "y_hat": "forecast"}
+_BOUNDS = {"q0.025": "low_95", "q0.1": "low_80", "q0.9": "high_80", "q0.975": "high_95"}
+_TITLES = {"unique_id": "series", "ds": "date", "y_hat": "forecast", **_BOUNDS}
 
 
 def outlook_page(outlook: Outlook) -> Page:
@@ -63,12 +63,12 @@ def _forecasts(page: Page, table: pd.DataFrame) -> None:
     shown = shown.head(_MOST_ROWS).dropna(axis=1, how="all")
     keys = ["model", *["unique_id"] * (table["unique_id"].nunique() > 1), "ds"]
     shown = shown.assign(ds=shown["ds"].map(date_text))
-    numbers = [name for name in ("y_hat", *BANDS, "p_up") if name in shown]
+    numbers = [name for name in ("y_hat", *_BOUNDS, "p_up") if name in shown]
     columns = {_TITLES.get(name, name): _blanked(shown[name]) for name in (*keys, *numbers)}
     # Five digits of the smallest series, and the same decimals in every column.
     size = shown.get("y_hat", shown["y_cutoff"]).abs().groupby(shown["unique_id"]).median().min()
     decimals = min(10, max(2, 4 - math.floor(math.log10(size)))) if size > 0 else 4
-    formats = dict.fromkeys(("forecast", *BANDS), f",.{decimals}f") | {"p_up": ".1%"}
+    formats = dict.fromkeys(("forecast", *_BOUNDS.values()), f",.{decimals}f") | {"p_up": ".1%"}
     page.table(columns, formats, keys=len(keys))
     if len(shown) < len(table):
         page.text(
@@ -113,9 +113,8 @@ def _chart(axes: Axes, rows: pd.DataFrame, recent: pd.Series) -> None:
         axes.plot(rows["step"], rows["p_up"], "o-", markersize=3)
         axes.set(ylim=(0, 1), ylabel="chance of ending higher", xlim=(0, len(steps)))
         return
-    path = {column: [recent.iloc[-1], *rows[column]] for column in ("y_hat", *BANDS)}
-    for level, alpha in ((95, 0.12), (80, 0.2)):
-        band = path[f"low_{level}"], path[f"high_{level}"]
-        axes.fill_between(steps, *band, color="C0", alpha=alpha, linewidth=0)
+    path = {column: [recent.iloc[-1], *rows[column]] for column in ("y_hat", *_BOUNDS)}
+    for low, high, alpha in (("q0.025", "q0.975", 0.12), ("q0.1", "q0.9", 0.2)):
+        axes.fill_between(steps, path[low], path[high], color="C0", alpha=alpha, linewidth=0)
     axes.plot(range(1 - len(recent), 1), recent, color="black")
     axes.plot(steps, path["y_hat"], "o-", color="C0", markevery=[-1], markersize=3)
