@@ -8,15 +8,13 @@ import pandas as pd
 
 from bench.api import PathLike
 from bench.backtest.table import forecast_table
-from bench.backtest.tracks import Track, origin_table, origins_per_year
-from bench.contract import Forecast
+from bench.backtest.tracks import origin_table, origins_per_year
 from bench.data.flaws import jump_warnings
 from bench.data.frequency import Frequency, infer_frequency
 from bench.data.loading import dataset_from
 from bench.data.risk_free import load_risk_free
 from bench.errors import InputError
 from bench.folders import kept_on_error
-from bench.models.lineup import MEAN, NAIVE
 from bench.outside.alignment import align
 from bench.outside.layouts import read_forecasts
 from bench.registry import open_registry
@@ -29,7 +27,18 @@ from bench.scoring.scores import Scorer, choose_metrics, require_baseline
 from bench.settings import make_settings
 from bench.settings.data import DataSettings
 
-_OPTIONS = {"metrics", "rank_by", "baseline", "strategy", "cost_bps", "risk_free", "season"}
+_OPTIONS = {
+    "metrics",
+    "rank_by",
+    "baseline",
+    "strategy",
+    "cost_bps",
+    "risk_free",
+    "season",
+    "horizon",
+}
+# Of those that describe data, the ones that can describe the table of forecasts itself.
+_TABLE_OPTIONS = {"kind", "aggregate", "date_format", "decimal", "sheet", "encoding"}
 
 
 def score(
@@ -44,17 +53,23 @@ def score(
 
     Args:
         dataset: The series that were forecast, for the history and the values that the table lacks.
-        options: Those of `bench run` that describe the data or the board.
+        options: Those of `bench run` that describe the data or the board, and `horizon`, which is
+            by default the steps that the origins share.
     """
     settings = make_settings(options)
     if unused := sorted(options.keys() - _OPTIONS - DataSettings.model_fields.keys()):
         raise InputError(f"{unused[0]} has no meaning for forecasts that exist already.")
+    of_dataset = sorted(options.keys() - _OPTIONS - _TABLE_OPTIONS)
+    if dataset is None and (unused := [name for name in of_dataset if options[name]]):
+        option = unused[0].replace("_", "-")
+        raise InputError(f"--{option} describes a dataset. Give one with --dataset.")
     registry = open_registry(plugins)
     metrics = choose_metrics(settings, registry.metrics)
     if out is not None:
         require_writable(Path(out))
     data = None if dataset is None else dataset_from(dataset, options, registry)
-    aligned = align(read_forecasts(forecasts, settings, registry), data, settings.kind)
+    read = read_forecasts(forecasts, settings, registry, has_dataset=data is not None)
+    aligned = align(read, data, settings, settings.horizon if options.get("horizon") else None)
 
     tracks, horizon = aligned.tracks, aligned.horizon
     frequency = infer_frequency(max((track.series.dates for track in tracks), key=len))
@@ -62,8 +77,7 @@ def score(
     step = int(np.median(gaps)) if len(gaps) else 1
     skips_rows = data is None and step > horizon
     season = settings.season or frequency.season
-    given = _with_baselines(tracks, horizon, aligned.forecasts)
-    faults = {_as_given(m) if m in given else m: fault for m, fault in aligned.faults.items()}
+    given, faults = aligned.models.forecasts, aligned.models.faults
     pinned = {"horizon": horizon, "step": step, "season": season, **aligned.dataset.pinned}
     settings = settings.model_copy(update=pinned | {"models": (*given, *faults)})
     statuses = pd.DataFrame(
@@ -88,7 +102,7 @@ def score(
         checked=False,
         averaged=aligned.dataset.averaged,
         warnings=jump_warnings(aligned.dataset.flaws, table),
-        own_bands=[model for model, each in given.items() if each.quantiles is not None],
+        own_bands=aligned.models.own_bands,
     )
     scorer = Scorer(table, origins, metrics, settings, circumstances)
     scored = scorer.score(statuses, pd.DataFrame(columns=["model", "seed"]))
@@ -122,29 +136,3 @@ def _origins_per_year(
     if skips_rows or grouped.spacing > 1:
         return (len(grouped.dates) - 1) / (np.ptp(grouped.dates) / pd.Timedelta(days=365.25))
     return origins_per_year(origins, frequency, step)
-
-
-def _with_baselines(
-    tracks: list[Track], horizon: int, forecasts: dict[str, Forecast]
-) -> dict[str, Forecast]:
-    """The baselines are computed here, whatever the table holds under their names."""
-    starts = {NAIVE: [track.series.y[track.ends - 1] for track in tracks]}
-    if any(track.kind == "stationary" for track in tracks):
-        starts[MEAN] = [track.running_mean[track.ends - 1] for track in tracks]
-    given = dict(forecasts)
-    for name, values in starts.items():
-        point, theirs = np.repeat(np.concatenate(values)[:, None], horizon, axis=1), given.get(name)
-        if theirs and theirs.point is not None:
-            if np.allclose(theirs.point, point, 1e-6, 0):
-                given[name] = Forecast(point, theirs.quantiles, theirs.p_up)
-                continue
-            if name == MEAN and not tracks[0].has_history:  # the true mean is not known here
-                continue
-        if theirs:
-            given[_as_given(name)] = theirs
-        given[name] = Forecast(point)
-    return given
-
-
-def _as_given(baseline: str) -> str:
-    return f"{baseline} (as given)"

@@ -1,16 +1,28 @@
 """Finds the series that outside forecasts are about."""
 
+from dataclasses import replace
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 
-from bench.data.dataset import Dataset, Series
+from bench.contract import Averaged, Kind
+from bench.data import checks
+from bench.data.columns import column_name
+from bench.data.dataset import Dataset, Mask, Series
+from bench.data.flaws import find_flaws, flaw_notes
 from bench.errors import InputError, suggestion
+from bench.settings.data import DataSettings
+from bench.wording import listed
 
 
 def series_named(data: Dataset, names: list[str]) -> dict[str, Series]:
     """The dataset's series for each name. One series needs no name."""
     if len(names) == len(data.series) == 1:
         return {names[0]: data.series[0]}
+    if len(data.series) == 1:
+        found = listed([*map(repr, names)])
+        raise InputError(f"The forecasts are of {found}, but {data.name} is a single series.")
     known = {series.name: series for series in data.series}
     for name in names:
         if name not in known:
@@ -18,25 +30,83 @@ def series_named(data: Dataset, names: list[str]) -> dict[str, Series]:
     return known
 
 
-def series_in_table(name: str, rows: pd.DataFrame) -> Series:
-    """As much of a series as its forecasts show."""
+def kinds_in(rows: pd.DataFrame) -> dict[str, Kind]:
+    """What the table's column `kind` says of each series."""
+    if "kind" not in rows:
+        return {}
+    stated = rows[["unique_id", "kind"]].dropna().drop_duplicates()
+    kinds: dict[str, Kind] = {}
+    for name, text in stated.itertuples(index=False):
+        kind = next((each for each in get_args(Kind) if each == column_name(text)), None)
+        if kind is None or kinds.setdefault(name, kind) != kind:
+            raise InputError(
+                f"The column 'kind' has {text!r} for {name}. It must hold one of "
+                f"{', '.join(get_args(Kind))} for each series, or be left out."
+            )
+    return kinds
+
+
+def dataset_in_table(name: str, rows: pd.DataFrame, settings: DataSettings) -> Dataset:
+    """As much of each series as its forecasts show, checked as any dataset is."""
+    rows = dated(rows, None)
     if "y" not in rows:
         raise InputError(
             "The forecasts have no column y of actual values. Give them with --dataset."
         )
-    pairs = [("ds", "y"), ("cutoff", "y_cutoff")]
-    values = pd.concat(pd.Series(rows[v].to_numpy(float), rows[d]) for d, v in pairs if v in rows)
-    values = values[np.isfinite(values)].groupby(level=0).first()
+    shown = pd.concat(_values(str(key), own) for key, own in rows.groupby("unique_id"))
+    stated = kinds_in(rows)
+    kind = settings.kind or (next(iter(stated.values())) if len({*stated.values()}) == 1 else None)
+    table, notes = checks.usable_rows(name, checks.tidy(name, shown), "y", kind)
+    flaws, suspect = find_flaws(table, "y", [kind or stated.get(each) for each in table.names])
+
+    # Where origins are far apart, the rows between them are not shown. That is no jump or gap.
+    targets = pd.MultiIndex.from_frame(rows[["unique_id", "ds"]])
+    names = np.array(table.names, object)[table.codes]
+    suspect &= pd.MultiIndex.from_arrays([names, table.dates]).isin(targets)
+    flaws = flaws[pd.MultiIndex.from_frame(flaws[["unique_id", "ds"]]).isin(targets)]
+    averaged: Averaged = "yes" if settings.aggregate == "mean" else "no"
+    if table.frequency.gap_days >= 6 and settings.aggregate in (None, "sum"):
+        averaged = "maybe"  # as for a dataset whose column is called y
+    return Dataset(
+        name=name,
+        target="y",
+        kind=settings.kind,
+        series=replace(table, marks={"suspect": suspect}).series("y"),
+        notes=(*notes, *flaw_notes(flaws, table, "y")),
+        averaged=averaged,
+        tradable=averaged != "yes",
+        flaws=flaws,
+    )
+
+
+def _values(name: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """One series' `unique_id`, `ds` and `y`."""
+    values = _by_date(rows, "ds", "y")
+    if "y_cutoff" in rows:
+        # A cutoff on a weekend is no row. Its value is that of the row before.
+        before = values.reindex(rows["cutoff"], method="ffill").to_numpy()
+        is_no_row = is_inside_an_origin(rows) & (rows["y_cutoff"] == before)
+        values = values.combine_first(_by_date(rows[~is_no_row], "cutoff", "y_cutoff"))
     if values.empty:
         raise InputError(f"The forecasts of {name} have no actual value. Give them with --dataset.")
-    return Series(name, None, pd.DatetimeIndex(values.index), values.to_numpy(), {})
+    return pd.DataFrame({"unique_id": name, "ds": values.index, "y": values.to_numpy(float)})
+
+
+def _by_date(rows: pd.DataFrame, dates: str, values: str) -> pd.Series:
+    return rows[np.isfinite(rows[values])].groupby(dates)[values].first()
+
+
+def is_inside_an_origin(rows: pd.DataFrame) -> Mask:
+    """Whether an earlier origin's steps pass each cutoff, and so show all the rows around it."""
+    reach = rows.groupby("cutoff")["ds"].max().cummax().shift()
+    return (reach[rows["cutoff"]] > rows["cutoff"].to_numpy()).to_numpy()
 
 
 def dated(rows: pd.DataFrame, series: Series | None) -> pd.DataFrame:
     """Libraries that cannot skip holidays are given row numbers, which the values let us date."""
     if not pd.api.types.is_numeric_dtype(rows["ds"]):
         return rows
-    if series is None or "y" not in rows:
+    if series is None or "y" not in rows or rows["y"].isna().all():
         raise InputError(
             "ds holds numbers. If they count rows, give y, and the series with --dataset. "
             "If they are a spreadsheet's dates, save them as dates."
@@ -44,18 +114,20 @@ def dated(rows: pd.DataFrame, series: Series | None) -> pd.DataFrame:
     actual = rows.dropna(subset="y").groupby("ds")["y"].first()
     numbers = actual.index.to_numpy(int)
     lowest, highest = int(rows["cutoff"].min()), int(rows["ds"].max())
-    candidates = np.flatnonzero(np.isclose(series.y, actual.iloc[0], 1e-4)) - numbers[0]
+    y = series.y / series.shares_at(np.arange(len(series.y)))  # as the file has it
+    candidates = np.flatnonzero(np.isclose(y, actual.iloc[0], 1e-4)) - numbers[0]
     offsets = [
         offset
         for offset in candidates
         if lowest + offset >= 0
-        and highest + offset < len(series.y)
-        and np.allclose(series.y[numbers + offset], actual, 1e-4, 1e-4 * series.y.std())
+        and highest + offset < len(y)
+        and np.allclose(y[numbers + offset], actual, 1e-4, 1e-4 * y.std())
     ]
     if len(offsets) != 1:
         raise InputError(
             f"ds holds row numbers, and the values in y match {'several' if offsets else 'no'} "
-            f"stretches of {series.name}. Is --dataset the same data, and --target the same column?"
+            f"stretches of {series.name}. Is --dataset the same data, and --target the same "
+            "column? If they are a spreadsheet's dates, save them as dates."
         )
     return rows.assign(
         **{

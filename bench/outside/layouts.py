@@ -1,25 +1,39 @@
 """Reads a table of forecasts, in our layout or in Nixtla's, into one long form."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
-from bench.contract import QUANTILE_COLUMNS
+from bench.contract import QUANTILES
 from bench.data.columns import column_name
 from bench.errors import InputError, one_line
+from bench.outside.headers import PARTS, SHARED, Meaning, meaning_of
 from bench.registry import Registry
 from bench.settings import Settings
 from bench.specs.datasets import Layout
-from bench.wording import listed
+from bench.wording import counted, listed, printable
 
-PARTS = ("y_hat", "p_up", *QUANTILE_COLUMNS)
-_DATES, _TEXTS = ("ds", "cutoff"), ("model", "unique_id", "kind")
-_SHARED = ("unique_id", "cutoff", "ds", "step", "y", "y_cutoff", "kind")
-_OURS = {column_name(name): name for name in ("model", *_SHARED, *PARTS)} | {"yhat": "y_hat"}
-_BAND = re.compile(r"(.+)-(?:(lo|hi)-(\d+(?:\.\d+)?)|median)", re.IGNORECASE)
+_DATES, _NAMES = ("ds", "cutoff"), ("model", "unique_id")
+_ROW_LABELS = re.compile(r"index|unnamed(_\d+)?|")
+# The apostrophe that keeps a spreadsheet from running a name such as +1.
+_ESCAPE = re.compile(r"""(?:^|(?<=[;\t\r\n]))'(?=[\s"]*[=+\-@'])""")
+
+_UNKNOWN = "Columns that are not used: {}."
+_NO_NUMBERS = "Columns that are not used, as they hold something other than numbers: {}."
+_OFF_GRID = (
+    "Quantiles that are not used: {}. All models are scored on the levels "
+    f"{listed([f'{level:g}' for level in QUANTILES], len(QUANTILES))}."
+)
+_NO_LEVEL = (
+    "Bounds that are not used, as the table does not give their level: {}. "
+    "For an 80% interval, which is Prophet's default, name them q0.1 and q0.9."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,53 +45,48 @@ class Given:
     notes: list[str]
 
 
-def read_forecasts(source: Any, settings: Settings, registry: Registry) -> Given:
-    name, table = _read(source, settings, registry)
-    table = table.rename(columns=lambda header: _OURS.get(column_name(header), str(header)))
-    if table.columns.has_duplicates:
-        raise InputError(
-            f"{name} has two columns for {table.columns[table.columns.duplicated()][0]}."
-        )
+def read_forecasts(source: Any, settings: Settings, registry: Registry, has_dataset: bool) -> Given:
+    name, table = _read(source, settings, registry, has_dataset)
+    columns, notes = _used_columns(name, table)
+    shared = pd.DataFrame({m.column: values for m, values in columns.items() if m.model is None})
     for key in _DATES:
-        if key not in table:
+        if key not in shared:
             raise InputError(
                 f"{name} has no column {key!r}. Each forecast needs its cutoff, the last date that "
                 "it could use, and ds, the date it is for. "
                 f"The columns are {listed(list(table), 12)}."
             )
-    table = table.assign(unique_id=table.get("unique_id", name))
-    notes: list[str] = []
-    if "model" in table or table.columns.intersection(PARTS).size:
-        rows = table.assign(model=table.get("model", "model"))
-        rows = rows[rows.columns.intersection(["model", *_SHARED, *PARTS])]
-    else:
-        rows = _from_nixtla(table, notes)
-    if not rows.columns.intersection(PARTS).size:
-        raise InputError(f"{name} has no forecasts: no y_hat, and no numeric column for a model.")
-    for key in ("model", "unique_id", *_DATES):
+    if not any(meaning.column in PARTS for meaning in columns):
+        raise InputError(
+            f"{name} has no forecasts: no y_hat, and no numeric column for a model. "
+            f"The columns are {listed(list(table), 12)}."
+        )
+    rows = _long(shared.assign(unique_id=shared.get("unique_id", name)), columns)
+    for key in (*_NAMES, *_DATES):
         if rows[key].isna().any():
             raise InputError(f"{name} has a row without a {key}.")
+    if is_numeric_dtype(rows["ds"]) != is_numeric_dtype(rows["cutoff"]):
+        raise InputError(f"In {name}, ds and cutoff must both hold dates, or both row numbers.")
     for key in rows.columns.intersection(["step", "y", "y_cutoff", *PARTS]):
-        if not pd.api.types.is_numeric_dtype(rows[key]):
+        if not is_numeric_dtype(rows[key]):
             raise InputError(f"The column {key!r} of {name} holds something other than numbers.")
-    return Given(name, _one_spelling(rows.astype({"model": str, "unique_id": str})), notes)
+    for key in _NAMES:
+        rows[key] = rows[key].map({each: _name(each, key, source) for each in rows[key].unique()})
+    rows = _one_spelling(rows, notes)
+    if repeats := int((is_repeat := rows.duplicated()).sum()):
+        notes.append(f"Left out {counted(repeats, 'exact duplicate')} of a forecast.")
+    return Given(name, rows[~is_repeat], notes)
 
 
-def _one_spelling(rows: pd.DataFrame) -> pd.DataFrame:
-    """Names that differ only in case or form are one, unless both forecast the same value."""
-    for key in ("model", "unique_id"):
-        spellings = rows[key].value_counts().index.to_series()
-        plain = spellings.str.normalize("NFKC").str.casefold().str.strip(" .")
-        if plain.duplicated().any():
-            merged = rows.assign(
-                **{key: rows[key].map(spellings.groupby(plain).transform("first"))}
-            )
-            if not merged.drop_duplicates().duplicated(["model", "unique_id", *_DATES]).any():
-                rows = merged
-    return rows
+def _name(cell: object, key: str, source: Any) -> str:
+    """As a dataset has it, or for a model as a board shows it."""
+    text = str(cell) if isinstance(source, pd.DataFrame) else _ESCAPE.sub("", str(cell))
+    return printable(text) if key == "model" else unicodedata.normalize("NFC", text)
 
 
-def _read(source: Any, settings: Settings, registry: Registry) -> tuple[str, pd.DataFrame]:
+def _read(
+    source: Any, settings: Settings, registry: Registry, has_dataset: bool
+) -> tuple[str, pd.DataFrame]:
     if isinstance(source, pd.DataFrame):
         name, table = "forecasts", source.reset_index(drop=not any(source.index.names))
     else:
@@ -85,10 +94,15 @@ def _read(source: Any, settings: Settings, registry: Registry) -> tuple[str, pd.
         name = table.name.partition(".")[0] or "forecasts"
         if not table.is_file():
             raise InputError(f"There is no file {source}. For a run's folder, use `bench report`.")
-    layout = Layout(date_format=settings.date_format, decimal=settings.decimal)
+    layout = Layout(
+        date_format=settings.date_format,
+        decimal=settings.decimal,
+        encoding=settings.encoding,
+        sheet=None if has_dataset else settings.sheet,
+    )
     try:
         read = registry.hook.bench_read_columns(
-            table=table, layout=layout, dates=_DATES, texts=_TEXTS
+            table=table, layout=layout, dates=_DATES, texts=(*_NAMES, "kind")
         )
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
@@ -97,23 +111,54 @@ def _read(source: Any, settings: Settings, registry: Registry) -> tuple[str, pd.
     return name, read
 
 
-def _from_nixtla(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """A column per model, and its bands in columns such as `AutoARIMA-lo-80`."""
-    shared = table[table.columns.intersection(_SHARED)]
-    models: dict[str, dict[str, pd.Series]] = {}
-    unused = []
-    for header, values in table.drop(columns=shared.columns).items():
-        model, part = header, "y_hat"
-        if band := _BAND.fullmatch(header):
-            side = -1 if (band[2] or "").lower() == "lo" else 1
-            model, part = band[1], f"q{(100 + side * float(band[3] or 0)) / 200:g}"
-        if re.fullmatch(r"index|unnamed(_\d+)?|", column_name(header)):
-            continue
-        if part in PARTS and pd.api.types.is_numeric_dtype(values):
-            models.setdefault(model, {})[part] = values
-        else:
-            unused.append(header)
-    if unused:
-        notes.append(f"Left out {listed(unused)}: no numbers, or a band that is not on the grid.")
+def _used_columns(name: str, table: pd.DataFrame) -> tuple[dict[Meaning, pd.Series], list[str]]:
+    """The columns that can be used, and notes that name every other."""
+    meanings = [meaning_of(str(header), values) for header, values in table.items()]
+    is_long = any(m.model is None and m.column in ("model", *PARTS) for m in meanings)
+    used: dict[Meaning, pd.Series] = {}
+    unused = defaultdict(list)
+    for meaning, (header, values) in zip(meanings, table.items(), strict=True):
+        if why := _why_unused(column_name(header), meaning, values, is_long):
+            unused[why].append(printable(str(header)) or "one without a header")
+        elif (first := used.setdefault(meaning, values)) is not values:
+            raise InputError(
+                f"{name} has two columns for {meaning.column}: {first.name} and {header}. Keep one."
+            )
+    return used, [why.format(listed(headers, len(headers))) for why, headers in unused.items()]
+
+
+def _why_unused(name: str, meaning: Meaning, values: pd.Series, is_long: bool) -> str | None:
+    if re.fullmatch(r"y_?hat_(lower|upper)", name):
+        return _NO_LEVEL
+    if _ROW_LABELS.fullmatch(name) or (meaning.model and is_long):
+        return _UNKNOWN
+    if meaning.column not in (*SHARED, *PARTS):
+        return _OFF_GRID
+    return _NO_NUMBERS if meaning.model and not is_numeric_dtype(values) else None
+
+
+def _long(shared: pd.DataFrame, columns: dict[Meaning, pd.Series]) -> pd.DataFrame:
+    """With the columns of each model of Nixtla's layout one below the other."""
+    models: dict[str, dict[str, pd.Series]] = defaultdict(dict)
+    for meaning, values in columns.items():
+        if meaning.model:
+            models[meaning.model][meaning.column] = values
+    if not models:
+        return shared.assign(model=shared.get("model", "model"))
     tables = [shared.assign(model=model, **parts) for model, parts in models.items()]
-    return pd.concat(tables, ignore_index=True) if tables else shared
+    return pd.concat(tables, ignore_index=True)
+
+
+def _one_spelling(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Names that differ only in case or form are one, unless both forecast the same value."""
+    for key in _NAMES:
+        spellings = rows[key].value_counts().index.to_series()
+        plain = spellings.str.normalize("NFKC").str.casefold().str.strip(" .")
+        if plain.duplicated().any():
+            usual = spellings.groupby(plain).transform("first")
+            merged = rows.assign(**{key: rows[key].map(usual)})
+            if not merged.drop_duplicates().duplicated([*_NAMES, *_DATES]).any():
+                rows = merged
+                changed = [f"{old!r} as {new!r}" for old, new in usual.items() if old != new]
+                notes.append(f"In the column {key}, read {listed(changed)}.")
+    return rows

@@ -34,6 +34,31 @@ def test_a_runs_own_table_scores_as_the_run_did(run):
     assert_alike(bench.score(run.forecasts.sample(frac=1, random_state=0), DATA), run, ["mase"])
 
 
+@pytest.mark.parametrize("step", [1, 7])
+def test_when_a_series_ends_early_then_its_runs_table_scores_as_the_run_did(step):
+    data = panel(A=prices(300), B=prices(283, seed=1))
+    run = bench.run("drift", data, horizon=5, step=step, origins=60 // step, jobs=1)
+    assert run.origins["steps"].min() < 5
+    for scored in (bench.score(run.forecasts), bench.score(run.forecasts, data)):
+        pd.testing.assert_frame_equal(scored.forecasts, run.forecasts)
+        assert_alike(scored, run, SAME)
+    assert_alike(scored, run, ["mase", "sharpe", "pinball"])
+
+
+def test_when_a_run_spans_a_split_then_its_table_scores_alike_with_y_in_either_units():
+    data = prices(200, split=1.0)
+    data.loc[170:, "close"] /= 7
+    data.loc[170, "split"] = 7
+    run = bench.run("drift", data, horizon=3, origins=60, jobs=1)
+    as_filed = run.forecasts.assign(y=run.forecasts["ds"].map(data.set_index("ds")["close"]))
+    row = pd.Series(data.index, data["ds"])
+    numbered = as_filed.assign(ds=as_filed["ds"].map(row), cutoff=as_filed["cutoff"].map(row))
+    for table in (run.forecasts, as_filed, numbered):
+        assert_alike(bench.score(table, data), run, [*SAME, "mase", "sharpe", "pinball"])
+    with pytest.raises(bench.InputError, match=r"across a split\. Give the series with --dataset"):
+        bench.score(run.forecasts)
+
+
 def test_when_only_forecasts_are_given_then_the_dataset_supplies_the_rest(run):
     bare = run.forecasts.query("model != 'naive'")[["model", "unique_id", "cutoff", "ds", "y_hat"]]
     assert_alike(bench.score(bare, DATA), run, [*SAME, "mase", "sharpe", "coverage_95"])
