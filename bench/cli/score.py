@@ -10,7 +10,14 @@ from bench.cli.options import with_settings
 from bench.cli.output import Format, FormatOption, OutOption, finish, require_folder
 
 
-@with_settings("Data", "Board", "plugins", "season")
+@with_settings(
+    "Data",
+    "Board",
+    "plugins",
+    "season",
+    "horizon",
+    defaults={"horizon": "the steps that all origins share"},
+)
 def score_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of forecasts.")],
     *,

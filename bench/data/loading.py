@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from bench.cache.snapshots import split_tag
-from bench.contract import Averaged, Kind, date_text
+from bench.contract import Kind, date_text
 from bench.data import checks
 from bench.data.adjustment import with_splits
+from bench.data.averages import is_averaged
 from bench.data.columns import PRICE_COLUMNS
 from bench.data.covariates import CALENDAR, Join
 from bench.data.dataset import Dataset
@@ -77,7 +78,7 @@ def load_dataset(
             f"Not a price, and so not tradable: {listed(list(exceptions))}. For trading results, "
             "pick the other series with --series."
         )
-    averaged = _averaged(fetched, table, target, settings)
+    averaged = is_averaged(table, target, settings, fetched.revised)
 
     # Joined before resampling, so that a period holds what was known at its last observation.
     known = known_names(settings.known)
@@ -106,6 +107,7 @@ def load_dataset(
     if averaged == "yes":
         notes.append(_AVERAGED)
     is_close = target not in PRICE_COLUMNS or target.endswith("close")
+    is_aggregate = averaged == "yes" or settings.aggregate == "sum"
     is_row_late = not settings.resample and table.frequency.gap_days == 1
     choices = {label: text for label, text in fetched.reading.items() if label.lower() in _CHOICES}
     return Dataset(
@@ -120,10 +122,7 @@ def load_dataset(
         untimed=tuple(joined.untimed),
         hindsight=tuple(joined.hindsight),
         averaged=averaged,
-        tradable="price" in kinds
-        and is_close
-        and averaged != "yes"
-        and settings.aggregate != "sum",
+        tradable="price" in kinds and is_close and not is_aggregate,
         exchange=_exchange(settings, fetched),
         sources=snapshots,
         pinned={
@@ -172,18 +171,6 @@ def _checked(
     table, notes = checks.usable_rows(name, table, target, settings.kind)
     table = with_splits(table, uncut, target)
     return table, target, [*notes, _SPLITS] if "shares" in table.marks else notes
-
-
-def _averaged(fetched: Fetched, table: Table, target: str, settings: DataSettings) -> Averaged:
-    """Of the source's own rows. Without `--resample`, `--aggregate` says how those were formed."""
-    if settings.aggregate in ("mean", "sum"):
-        return "yes" if settings.aggregate == "mean" else "maybe"
-    if table.frequency.gap_days < 6 or (settings.aggregate and not settings.resample):
-        return "no"
-    if fetched.revised:
-        return "yes"
-    is_close = target in ("close", "adj_close", "last") or {"high", "low"} <= table.columns.keys()
-    return "no" if is_close else "maybe"
 
 
 def _kinds(

@@ -6,8 +6,9 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from bench.contract import Averaged, Kind
+from bench.contract import Kind
 from bench.data import checks
+from bench.data.averages import is_averaged
 from bench.data.columns import column_name
 from bench.data.dataset import Dataset, Mask, Series
 from bench.data.flaws import find_flaws, flaw_notes
@@ -64,9 +65,7 @@ def dataset_in_table(name: str, rows: pd.DataFrame, settings: DataSettings) -> D
     names = np.array(table.names, object)[table.codes]
     suspect &= pd.MultiIndex.from_arrays([names, table.dates]).isin(targets)
     flaws = flaws[pd.MultiIndex.from_frame(flaws[["unique_id", "ds"]]).isin(targets)]
-    averaged: Averaged = "yes" if settings.aggregate == "mean" else "no"
-    if table.frequency.gap_days >= 6 and settings.aggregate in (None, "sum"):
-        averaged = "maybe"  # as for a dataset whose column is called y
+    averaged = is_averaged(table, "y", settings, is_revised=False)
     return Dataset(
         name=name,
         target="y",

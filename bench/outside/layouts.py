@@ -15,14 +15,13 @@ from bench.data.columns import column_name
 from bench.errors import InputError, one_line
 from bench.outside.headers import PARTS, SHARED, Meaning, meaning_of
 from bench.registry import Registry
+from bench.runs.sheets import unescaped
 from bench.settings import Settings
 from bench.specs.datasets import Layout
 from bench.wording import counted, listed, printable
 
 _DATES, _NAMES = ("ds", "cutoff"), ("model", "unique_id")
 _ROW_LABELS = re.compile(r"index|unnamed(_\d+)?|")
-# The apostrophe that keeps a spreadsheet from running a name such as +1.
-_ESCAPE = re.compile(r"""(?:^|(?<=[;\t\r\n]))'(?=[\s"]*[=+\-@'])""")
 
 _UNKNOWN = "Columns that are not used: {}."
 _NO_NUMBERS = "Columns that are not used, as they hold something other than numbers: {}."
@@ -80,7 +79,7 @@ def read_forecasts(source: Any, settings: Settings, registry: Registry, has_data
 
 def _name(cell: object, key: str, source: Any) -> str:
     """As a dataset has it, or for a model as a board shows it."""
-    text = str(cell) if isinstance(source, pd.DataFrame) else _ESCAPE.sub("", str(cell))
+    text = str(cell) if isinstance(source, pd.DataFrame) else unescaped(str(cell))
     return printable(text) if key == "model" else unicodedata.normalize("NFC", text)
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 # In many countries a spreadsheet cuts at semicolons, and then overlooks our quotes.
 _CELL_START = r"(?:^|(?<=[;\t\r\n]))"
 # It runs a cell that starts with one of these. The apostrophe is the escape itself.
-_RISKY = _CELL_START + r"""(?=[\s"]*[=+\-@'])"""
-_ESCAPE = re.compile(_CELL_START + "'")
+_RUNS = r"""(?=[\s"]*[=+\-@'])"""
+_RISKY = _CELL_START + _RUNS
+_ESCAPE = re.compile(_CELL_START + "'" + _RUNS)
 _TEXTS = ("model", "status", "detail", "verdict", "flag", "by", "part", "fitted_on", "cutoff")
 
 
@@ -25,6 +26,10 @@ def write_sheet(table: pd.DataFrame, file: Path) -> None:
     table.assign(**safe).to_csv(file, index=False, quoting=quoting)
 
 
+def unescaped(text: str) -> str:
+    return _ESCAPE.sub("", text)
+
+
 def read_sheet(file: Path, texts: tuple[str, ...] = _TEXTS) -> pd.DataFrame:
     # A model may be called `null` or `NA`, so only an empty cell is missing.
     table = pd.read_csv(
@@ -35,5 +40,5 @@ def read_sheet(file: Path, texts: tuple[str, ...] = _TEXTS) -> pd.DataFrame:
         float_precision="round_trip",
     )
     for name in table.columns.intersection(texts):
-        table[name] = table[name].map(lambda text: _ESCAPE.sub("", text), "ignore").astype(object)
+        table[name] = table[name].map(unescaped, "ignore").astype(object)
     return table
