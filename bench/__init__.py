@@ -19,6 +19,7 @@ from bench.specs.metrics import MetricSpec, Outcome, Portfolio
 from bench.specs.models import ModelSpec, Preset
 from bench.toolkit.by_name import NamedNet, check_arguments, check_class
 from bench.toolkit.changes import Changes, windows
+from bench.toolkit.channels import default_covariates
 from bench.toolkit.examples import Examples
 from bench.toolkit.learners import Batched, Learner, Updatable, require_rows
 from bench.toolkit.nets import NetLearner
@@ -108,6 +109,7 @@ __all__ = [
     "check_class",
     "check_published",
     "column_name",
+    "default_covariates",
     "diagnose",
     "forecast",
     "hookimpl",

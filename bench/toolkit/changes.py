@@ -9,20 +9,25 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bench.contract import Floats, History, Rows
 
+# Changes whose deviation is below this share of their mean are constant but for rounding.
+_ROUNDING = 1e-9
+
 
 @dataclass(frozen=True)
 class Changes:
     """Log returns of a positive series, differences of any other, and a stationary one as it is.
 
-    All are standardised with the training data's mean and deviation. On raw prices small nets
-    score up to 96 times naive's RMSE.
+    All are standardised with the training data's mean and deviation, and none is ever clipped. On
+    raw prices small nets score up to 96 times naive's RMSE.
+
+    Oil has closed below zero. A later change from or to such a value has no log return, so it is
+    the difference as a share of `typical`, the mean value in training.
     """
 
     differenced: bool
-    floor: float | None  # where the logarithm gives way to a straight line; None for no logarithm
+    typical: float | None = None  # None where no logarithm is taken
     mean: float = 0.0
-    deviation: float = 1.0
-    limit: float = np.inf
+    deviation: float = 1.0  # 0 if the training data did not vary; then every value encodes as 0
 
     @classmethod
     def fit(cls, history: History) -> Changes:
@@ -30,41 +35,31 @@ class Changes:
 
     @classmethod
     def of(cls, y: Floats, differenced: bool) -> Changes:
-        lowest = float(y.min())
-        # Oil has closed below zero, so the logarithm must not be the end of a later forecast.
-        floor = lowest / 4 if differenced and lowest > 0 else None
-        unscaled = cls(differenced, floor)
+        unscaled = cls(differenced, float(y.mean()) if differenced and y.min() > 0 else None)
         changes = unscaled.encode(y)[1:]
-        scaled = replace(unscaled, mean=float(changes.mean()), deviation=float(changes.std()))
-        # Fed a change far beyond any it has seen, a learner would forecast nonsense.
-        return replace(scaled, limit=2 * float(np.abs(scaled.encode(y)[1:]).max()))
+        mean, deviation = float(changes.mean()), float(changes.std())
+        varies = deviation > _ROUNDING * abs(mean)
+        return replace(unscaled, mean=mean, deviation=deviation if varies else 0.0)
 
     def encode(self, y: Floats) -> Floats:
         """One value per row, each from that row and the one before. The first is a placeholder."""
-        levels = self._to_levels(y)
-        changes = np.diff(levels, prepend=levels[:1]) if self.differenced else levels
-        return ((changes - self.mean) / (self.deviation or 1.0)).clip(-self.limit, self.limit)
+        before = np.concatenate([y[:1], y[:-1]])
+        changes = y - before if self.differenced else y
+        if self.typical is not None:
+            positive = (y > 0) & (before > 0)
+            ratios = np.divide(y, before, out=np.ones(len(y)), where=positive)
+            changes = np.where(positive, np.log(ratios), changes / self.typical)
+        return (changes - self.mean) / (self.deviation or np.inf)
 
     def decode(self, encoded: Floats, y_cutoff: Floats) -> Floats:
         """Forecasts in the target's units from encoded ones: (origins, horizon) and (origins,)."""
         changes = np.asarray(encoded, dtype=np.float64) * self.deviation + self.mean
         if not self.differenced:
             return changes
-        start = self._to_levels(y_cutoff)[:, None]
-        # Taken as a move from the cutoff, so that no change gives exactly the last value.
-        move = self._from_levels(start + changes.cumsum(axis=1)) - self._from_levels(start)
-        return y_cutoff[:, None] + move
-
-    def _to_levels(self, y: Floats) -> Floats:
-        if self.floor is None:
-            return y
-        ratio = y / self.floor
-        return np.log(np.maximum(ratio, 1)) + np.minimum(ratio - 1, 0)
-
-    def _from_levels(self, levels: Floats) -> Floats:
-        if self.floor is None:
-            return levels
-        return self.floor * (np.exp(np.maximum(levels, 0)) + np.minimum(levels, 0))
+        start, moves = y_cutoff[:, None], changes.cumsum(axis=1)
+        if self.typical is None:
+            return start + moves
+        return start + np.where(start > 0, start * np.expm1(moves), self.typical * moves)
 
 
 def windows(values: Floats, ends: Rows, size: int) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.contract import Floats, History
-from bench.data.columns import MARKET_COLUMNS, column_name
+from bench.data.columns import EVENT_COLUMNS, MARKET_COLUMNS, column_name
 from bench.errors import Decline, suggestion
 from bench.toolkit.changes import Changes
 
@@ -61,6 +61,20 @@ class Channels:
                 rows = rows[max(int(rows.searchsorted(start)), 1) - 1 :]
                 table[rows[1:] - start, channel] = changes.encode(values[rows])[1:]
         return table
+
+
+def default_covariates(history: History) -> list[str]:
+    """What a model reads if it is told no columns. They are chosen by their names alone.
+
+    A split is no move. So past splits and dividends are left out, and so are the raw prices and
+    volumes that the data also has adjusted.
+    """
+    names = list(history.covariates)
+    raw = {name for name in MARKET_COLUMNS if f"adj_{name}" in names}
+    if raw:
+        raw.add("close")  # whose adjusted form is usually the target
+    left_out = (raw | set(EVENT_COLUMNS)) - set(history.ahead.covariates)
+    return [name for name in names if name not in left_out]
 
 
 def _find(history: History, given: str) -> str:

@@ -77,7 +77,7 @@ class Garch(bench.Batched):
         result, changes = self._result, self._changes
         if self._process is None:
             return bench.Details(facts={"Model": "none: the changes are constant"})
-        in_logs = changes.floor is not None
+        in_logs = changes.typical is not None
         subject = "differences" if changes.differenced else "the values"
         factor = 100 if in_logs else 1
         unit = factor * changes.deviation

@@ -35,7 +35,7 @@ class Channels:
     @classmethod
     def fit(cls, history: bench.History, columns: tuple[str, ...], scaling: Scaling) -> "Channels":
         if len(history.y) < bench.Learner.MIN_EXAMPLES:  # a new listing: too few rows for a mean
-            return cls(bench.Changes(history.kind != "stationary", floor=None), columns, scaling)
+            return cls(bench.Changes(history.kind != "stationary"), columns, scaling)
         return cls(bench.Changes.fit(history), columns, scaling)
 
     def table(self, history: bench.History, start: int = 0) -> bench.Floats:

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from bench_cnn.scaling import CLIP, deviation, min_max, standardised
+from bench_cnn.scaling import deviation, min_max, standardised
 
 if TYPE_CHECKING:
     from bench_cnn import Cnn
+
+# In units of the window's volatility. After a halt that is nearly 0, and one label would swamp all.
+_LARGEST_LABEL = 6.0
 
 
 class Outputs(NamedTuple):
@@ -54,6 +57,7 @@ def measures(outputs: Outputs, changes: Tensor | None, rises: Tensor) -> dict[st
     """For each window, the loss over all steps, and whether the call for the last is right."""
     loss = nn.functional.binary_cross_entropy_with_logits(outputs.logits, rises, reduction="none")
     if changes is not None:
-        loss = loss + (outputs.changes - (changes / outputs.volatility).clamp(-CLIP, CLIP)).square()
+        labels = (changes / outputs.volatility).clamp(-_LARGEST_LABEL, _LARGEST_LABEL)
+        loss = loss + (outputs.changes - labels).square()
     right = (outputs.logits[:, -1] > 0) == (rises[:, -1] > 0)
     return {"loss": loss.mean(dim=1), "accuracy": right.float()}

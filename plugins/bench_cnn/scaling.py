@@ -6,8 +6,6 @@ Windows are (windows, channels, rows).
 import torch
 from torch import Tensor
 
-# Beyond this many deviations a value is a split or a bad print, and would swamp the others.
-CLIP = 6.0
 # A window that varies by less than this share is constant but for rounding.
 _ROUNDING = 1e-6
 
@@ -22,7 +20,7 @@ def deviation(windows: Tensor) -> Tensor:
 def standardised(windows: Tensor) -> Tensor:
     mean, spread = windows.mean(dim=-1, keepdim=True), deviation(windows)
     # Up to one deviation of the mean stays in, so that the net can see a trend.
-    return ((windows - mean) / spread + (mean / spread).clamp(-1, 1)).clamp(-CLIP, CLIP)
+    return (windows - mean) / spread + (mean / spread).clamp(-1, 1)
 
 
 def min_max(windows: Tensor) -> Tensor:

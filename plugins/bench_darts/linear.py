@@ -78,8 +78,8 @@ class Var(Linear):
     def columns(self, histories: Sequence[bench.History]) -> Sequence[str]:
         names = super().columns(histories) or [
             name
-            for name in histories[0].covariates
-            if name not in bench.EVENT_COLUMNS and any(_adds(h, name) for h in histories)
+            for name in bench.default_covariates(histories[0])
+            if any(_adds(h, name) for h in histories)
         ]
         if not names:
             raise bench.Decline("needs a covariate that varies and differs from the target")

@@ -24,22 +24,21 @@ class Moves:
     """Values as moves from the cutoff: relative for a price, and from the mean if stationary."""
 
     mean: float | None
-    least_price: float | None
+    typical_price: float | None  # the unit at a later cutoff whose price is not positive
 
     @classmethod
     def fit(cls, history: bench.History) -> "Moves":
-        lowest = float(history.y.min())
+        mean = float(history.y.mean())
         return cls(
-            mean=float(history.y.mean()) if history.kind == "stationary" else None,
-            # A later price may come close to zero, or cross it.
-            least_price=lowest / 4 if history.kind == "price" and lowest > 0 else None,
+            mean=mean if history.kind == "stationary" else None,
+            typical_price=mean if history.kind == "price" and history.y.min() > 0 else None,
         )
 
     def unit(self, y_cutoff: bench.Floats) -> bench.Floats:
         """(origins,) to (origins, 1)."""
-        if self.least_price is None:
+        if self.typical_price is None:
             return np.ones((len(y_cutoff), 1))
-        return np.maximum(np.abs(y_cutoff), self.least_price)[:, None]
+        return np.where(y_cutoff > 0, y_cutoff, self.typical_price)[:, None]
 
     def encode(self, values: bench.Floats, y_cutoff: bench.Floats) -> bench.Floats:
         """`values` is (..., origins, horizon)."""

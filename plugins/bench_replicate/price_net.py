@@ -14,7 +14,7 @@ import bench
 
 def _min_max(values: bench.Floats) -> bench.Changes:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    return bench.Changes(differenced=False, floor=None, mean=low, deviation=high - low)
+    return bench.Changes(differenced=False, mean=low, deviation=high - low)
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ class _Call:
 
 class _GivenArima(GivenOrders):
     def __init__(self, call: _Call) -> None:
-        super().__init__(bands="analytic" if call.is_gaussian else "errors")
+        super().__init__()
         self._call = call
 
     def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
@@ -78,7 +78,7 @@ class _GivenArima(GivenOrders):
 
 class _SearchedArima(Stepwise):
     def __init__(self, call: _Call) -> None:
-        super().__init__(bands="analytic" if call.is_gaussian else "errors")
+        super().__init__()
         self._call, self.can_update = call, call.is_gaussian
 
     def _unfitted(self, history: bench.History, task: bench.Task) -> Any:

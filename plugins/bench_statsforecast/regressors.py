@@ -54,7 +54,6 @@ class Lagged:
     differenced: bool
     mean: float
     unit: float
-    limit: float
 
     @classmethod
     def fit(cls, name: str, values: bench.Floats, lags: range) -> Iterator[Lagged]:
@@ -64,10 +63,8 @@ class Lagged:
         differenced = bool(1 - np.mean(np.diff(given) ** 2) / (2 * given.var()) > _WANDERS)
         news = np.diff(given) if differenced else given
         mean, unit = float(news.mean()), float(news.std())
-        # Fed a change far beyond any it has seen, the regression would forecast nonsense.
-        limit = 2 * float(np.abs(news - mean).max())
         if unit > 1e-9 * abs(mean):  # or it is a straight line, as the drift is
-            yield from (cls(name, lag, differenced, mean, unit, limit) for lag in lags)
+            yield from (cls(name, lag, differenced, mean, unit) for lag in lags)
 
     def column(self, history: bench.History, horizon: int) -> bench.Floats:
         if horizon > self.lag:
@@ -75,7 +72,7 @@ class Lagged:
         news = history.covariates[self.name]
         if self.differenced:
             news = np.diff(_carried_forward(news), prepend=np.nan)
-        news = np.nan_to_num(news - self.mean).clip(-self.limit, self.limit) / self.unit
+        news = np.nan_to_num(news - self.mean) / self.unit
         lagged = np.concatenate([np.zeros(self.lag), news])[: len(news) + horizon]
         # Summed, it explains the changes of a target that wanders.
         return lagged if history.kind == "stationary" else lagged.cumsum()

@@ -29,7 +29,9 @@ class Sarimax(GivenOrders):
     ] = None
     seasonal_order: SeasonalOrder = (0, 0, 0)
     season: bench.Season = None
-    covariates: Annotated[list[str] | str | None, "The columns to use. None takes all."] = None
+    covariates: Annotated[
+        list[str] | str | None, "The columns to use. None takes all that splits do not move."
+    ] = None
     lags: Annotated[
         int,
         Interval(ge=1, le=MAX_REGRESSORS),
@@ -63,7 +65,7 @@ class Sarimax(GivenOrders):
         given = [self.covariates] if isinstance(self.covariates, str) else self.covariates
         names = [
             name if name in history.covariates else bench.column_name(name)
-            for name in given or history.covariates
+            for name in given or bench.default_covariates(history)
         ]
         if missing := [name for name in names if name not in history.covariates]:
             known = ", ".join(history.covariates)

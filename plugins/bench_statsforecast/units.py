@@ -51,7 +51,7 @@ class SummedChanges:
     def __init__(self, history: bench.History) -> None:
         self._changes = changes = bench.Changes.fit(history)
         self.unit, self.drift = changes.deviation or 1.0, changes.mean
-        self.subject = "the values" if changes.floor is None else "logarithms of the values"
+        self.subject = "the values" if changes.typical is None else "logarithms of the values"
 
     def encode(self, y: bench.Floats) -> bench.Floats:
         return np.concatenate([[0.0], self._changes.encode(y)[1:].cumsum()])

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -26,14 +24,33 @@ def test_learners_get_standardised_returns_differences_or_values(kind, y, expect
 @given(
     kind=st.sampled_from(["price", "level", "stationary"]),
     offset=st.sampled_from([0.0, -100.0]),
-    later=st.lists(st.floats(-500, 500), min_size=1, max_size=8),
+    later=st.lists(st.floats(0.001, 5000), min_size=1, max_size=8),
+    sign=st.sampled_from([1, -1]),
 )
-def test_decoding_the_true_changes_gives_the_true_values_even_below_zero(kind, offset, later):
-    training = walk(40) + offset
-    changes = replace(bench.Changes.fit(history(training, kind)), limit=np.inf)
+def test_decoding_the_true_changes_gives_the_true_values(kind, offset, later, sign):
+    training, later = walk(40) + offset, sign * np.array([1, *later])
+    changes = bench.Changes.fit(history(training, kind))
     encoded = changes.encode(np.concatenate([training, later]))
     assert np.array_equal(encoded[:40], changes.encode(training))
-    assert np.allclose(changes.decode(encoded[None, 40:], training[-1:]), [later], atol=1e-6)
+    assert np.allclose(changes.decode(encoded[None, 41:], later[:1]), [later[1:]], atol=1e-6)
+
+
+@given(st.lists(st.floats(1e-6, 1e6), min_size=2, max_size=8))
+def test_a_positive_price_gives_its_log_returns_however_far_it_is_from_training(later):
+    returns = np.diff(np.log(walk(40)))
+    encoded = bench.Changes.fit(history(walk(40))).encode(np.array(later))[1:]
+    assert np.allclose(encoded * returns.std() + returns.mean(), np.diff(np.log(later)))
+
+
+def test_a_change_through_zero_is_a_share_of_the_training_mean():
+    changes = bench.Changes.fit(history([40.0, 60.0, 50.0]))
+    encoded = changes.encode(np.array([20.0, -30.0, 0.0, 10.0, 20.0]))[1:]
+    assert np.allclose(encoded * changes.deviation + changes.mean, [-1, 0.6, 0.2, np.log(2)])
+
+
+def test_when_changes_vary_only_by_rounding_then_a_later_step_is_not_blown_up():
+    line = np.arange(-5, 95) / 3
+    assert not bench.Changes.fit(history(line)).encode(np.append(line, 50)).any()
 
 
 def test_when_training_data_is_flat_then_any_output_means_no_change():

@@ -73,6 +73,32 @@ def test_one_step_equals_arch_called_directly(distribution, asymmetric):
     assert np.allclose(table["standard error"], result.std_err, rtol=0.05)
 
 
+def assert_bands_are_archs(y, ends):
+    """Both are fitted on the rows before the first end. Returns our bands as log returns."""
+    model = arch_model(100 * np.diff(np.log(y)), o=1, dist="skewt")
+    result = model.fit(last_obs=ends[0] - 1, disp="off")
+    theirs = result.forecast(start=ends[0] - 2, reindex=True)
+    mean, variance = theirs.mean.to_numpy()[ends - 2], theirs.variance.to_numpy()[ends - 2]
+    expected = mean + np.sqrt(variance) * model.distribution.ppf(LEVELS, result.params.iloc[5:])
+    ours = 100 * np.log(block("garch", history(y), ends).quantiles[:, 0] / y[ends - 1, None])
+    assert np.allclose(ours, expected, rtol=0.01, atol=0.01)
+    return ours
+
+
+@pytest.mark.parametrize("fall", [[0.77], [0.95] * 80], ids=["a crash", "a loss of 98%"])
+def test_after_moves_beyond_any_in_training_the_bands_are_archs(fall):
+    factors = np.ones(1200)
+    factors[1050 : 1050 + len(fall)] = fall
+    assert_bands_are_archs(simulated(1200) * factors.cumprod(), np.arange(1000, 1200))
+
+
+def test_on_the_evening_of_the_crash_of_1987_the_band_is_archs(real_data):
+    file = real_data / "market" / "GSPC_1927_2023.csv"
+    y = dataset(file, start="1970-01-01", end="1987-10-19").series[0].y
+    low, *_, high = assert_bands_are_archs(y, np.arange(len(y) - 200, len(y) + 1))[-1]
+    assert (high - low) / 2 > 10
+
+
 @pytest.mark.parametrize("kind", ["price", "stationary"])
 @pytest.mark.parametrize("end", [1000, 1100])
 def test_later_steps_equal_archs_own_simulation(kind, end):

@@ -223,6 +223,25 @@ def test_a_later_split_or_dividend_changes_no_earlier_forecast(scaling):
     assert not np.allclose(plain[31:], split[31:], atol=1e-6, rtol=0)  # it sees the split itself
 
 
+def test_a_crash_keeps_its_size_in_a_long_window():
+    window = np.append(np.random.default_rng(0).normal(size=127), -25)
+    scaled = standardised(torch.from_numpy(window)[None, None])[0, 0]
+    assert np.allclose(scaled, window / window.std())
+
+
+def test_a_halt_in_training_spoils_the_net_unless_its_labels_are_limited(monkeypatch):
+    y = walk(1500, autocorrelation=0.5)
+    for start in (200, 500, 700):
+        y[start : start + 40] = y[start]
+
+    def score():
+        return rel_rmse(block("cnn", history(y), ENDS), y, ENDS)
+
+    limited = score()
+    monkeypatch.setattr("bench_cnn.network._LARGEST_LABEL", np.inf)
+    assert limited < 0.92 < 0.96 < score()
+
+
 def test_scaling_worked_by_hand():
     windows = torch.tensor([[[1.0, 3.0, 0.0, 4.0], [2.0, 2.0, 2.0, 2.0], [0.0] * 4]])
     assert min_max(windows).tolist() == [[[0, pytest.approx(2 / 3), 0.5, 1], [0.5] * 4, [0.5] * 4]]
@@ -233,7 +252,7 @@ def test_scaling_worked_by_hand():
 @given(arrays(np.float32, (3, 2, 8), elements=st.floats(-(2.0**30), 2.0**30, width=32)))
 def test_a_scaled_window_is_bounded_and_independent_of_the_others(values):
     windows = torch.from_numpy(values)
-    for scale, lowest, highest in (min_max, 0, 1), (standardised, -6, 6):
+    for scale, lowest, highest in (min_max, 0, 1), (standardised, -4, 4):
         scaled = scale(windows)
         assert lowest <= scaled.min() <= scaled.max() <= highest
         assert torch.equal(scaled[:1], scale(windows[:1]))

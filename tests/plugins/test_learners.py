@@ -62,12 +62,48 @@ def test_at_a_long_horizon_step_one_still_uses_the_newest_row(call):
     assert rel_rmse(ahead, y, ends, step=2) < 0.9  # and 0.76
 
 
+@pytest.mark.parametrize("call", ["linear(window=1)", "ar(1)"])
+@pytest.mark.parametrize("left", [0.77, 0.02])
+def test_after_a_crash_a_linear_model_gives_what_its_equation_gives(call, left):
+    y = walk(620, autocorrelation=0.3) * np.where(np.arange(620) < 605, 1, left)
+    returns, ends = np.diff(np.log(y)), np.arange(600, 620)
+    expected = np.polyval(np.polyfit(returns[:598], returns[1:599], 1), returns[ends - 2])
+    ours = np.log(forecast(call, history(y), ends).point[:, 0] / y[ends - 1])
+    assert np.allclose(ours, expected, rtol=0.01, atol=1e-4)
+
+
+@pytest.mark.parametrize("call", ["var", "sarimax"])
+def test_a_regression_answers_in_proportion_to_a_covariate_of_any_size(call):
+    y, signal = led(400)
+    model = fitted(call, history(y, signal=signal))
+
+    def answer(last):
+        point = model.predict(history(y, signal=np.append(signal[:-1], last)), bench.Task()).point
+        return np.log(point[0]) if call == "var" else point[0]
+
+    assert answer(40) - answer(0) == pytest.approx(40 * (answer(1) - answer(0)))
+
+
+@pytest.mark.parametrize("call", ["var", "sarimax"])
+def test_by_default_a_split_in_the_raw_columns_changes_no_forecast(call):
+    y, rows, ends = walk(400), np.arange(400), np.arange(300, 400)
+    adjusted = {f"adj_{name}": values for name, values in ohlcv(y).items()}
+
+    def points(ratio):
+        split = np.where(rows == 100, 2, np.where(rows == 350, ratio, 1.0))
+        raw = {name: values / split.cumprod() for name, values in (ohlcv(y) | {"close": y}).items()}
+        return forecast(call, history(y, **raw, **adjusted, split=split), ends).point
+
+    assert np.array_equal(points(7), points(1))
+
+
 @pytest.mark.parametrize("call", ["linear", "tcn(steps=5)", "mlp"])
-def test_one_negative_print_does_not_make_a_learner_explode(call):
-    y = np.where(np.arange(400) == 385, -37.0, walk(400, autocorrelation=0.3))
-    ends = np.arange(387, 400)
-    points = forecast(call, history(y), [370, *ends], horizon=3).point[1:]
-    assert np.abs(points / y[ends - 1, None] - 1).max() < 0.3
+def test_once_a_negative_print_has_left_the_window_then_forecasts_are_as_without_it(call):
+    y, ends = walk(500, autocorrelation=0.3), [370, 386, 387, 499]
+    plain = forecast(call, history(y), ends).point
+    with_print = forecast(call, history(np.where(np.arange(500) == 385, -37.0, y)), ends).point
+    assert np.abs(with_print).max() < 3 * y.max()
+    assert with_print[-1] == pytest.approx(plain[-1])
 
 
 def test_an_lstm_learns_scaled_closes_as_they_are_with_dropout_and_fixed_steps():

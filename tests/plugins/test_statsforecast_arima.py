@@ -166,6 +166,12 @@ def test_monte_carlo_bands_take_the_shape_of_the_shocks():
     assert np.abs(drawn - TASK.quantiles).max() < 0.05 < 0.1 < np.abs(exact - TASK.quantiles).max()
 
 
+def test_monte_carlo_bands_keep_their_coverage_on_a_price_that_grows_manyfold():
+    y, ends = walk(2000) * np.exp(0.002 * np.arange(2000)), np.arange(1000, 2000)
+    low, high = block("arima_mc((0,1,0))", history(y), ends).quantiles[:, 0, [1, -2]].T
+    assert np.mean((low < y[ends]) & (y[ends] < high)) == pytest.approx(0.8, abs=0.04)
+
+
 def test_a_cutoffs_draws_depend_on_the_seed_and_on_no_other_cutoff():
     y, task = walk(300), bench.Task(horizon=4, seed=3)
     first, second = (fitted("arima_mc", history(y[:250])) for _ in range(2))
@@ -174,8 +180,9 @@ def test_a_cutoffs_draws_depend_on_the_seed_and_on_no_other_cutoff():
     assert not np.allclose(second.predict(history(y), bench.Task(horizon=4)).quantiles, many[2])
 
 
-def test_by_default_bands_are_left_to_the_run():
-    assert block("arima", history(walk(100)), [90]).quantiles is None
+@pytest.mark.parametrize("call", ["arima", "statsforecast('ARIMA', order=(0,1,1))"])
+def test_by_default_bands_are_left_to_the_run(call):
+    assert block(call, history(walk(100)), [90]).quantiles is None
 
 
 @pytest.mark.parametrize("unit", [1, 1e-6])

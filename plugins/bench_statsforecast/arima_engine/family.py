@@ -70,14 +70,15 @@ class ArimaFamily(bench.Batched):
     def fit(self, history: bench.History, task: bench.Task) -> None:
         self._scale = self._prepare(history, task)
         y = self._scale.encode(history.y)
-        self._adopt(self._estimate(y, history, task), y, self._covariates(history, 0))
+        self._adopt(self._estimate(y, history, task), y, history)
         self.warmup = 2 * len(self._start.state) + SPARE_ROWS  # until the filter has settled
 
     def update(self, history: bench.History, task: bench.Task) -> None:
         y, covariates = self._scale.encode(history.y), self._covariates(history, 0)
-        self._adopt(maximised(Likelihood(self.equation, y, covariates)), y, covariates)
+        self._adopt(maximised(Likelihood(self.equation, y, covariates)), y, history)
 
-    def _adopt(self, equation: Equation, y: bench.Floats, covariates: bench.Floats) -> None:
+    def _adopt(self, equation: Equation, y: bench.Floats, history: bench.History) -> None:
+        covariates = self._covariates(history, 0)
         self.equation, self._likelihood = equation, Likelihood(equation, y, covariates)
         polynomials = equation.orders.polynomials(equation.coefficients)
         self._start = Filter(*polynomials, equation.differencing)
@@ -86,6 +87,10 @@ class ArimaFamily(bench.Batched):
         self._after_seen = self._start.copy()
         self._after_seen.advance(self._seen)
         self._shapes: dict[bench.Task, bench.Floats] = {}
+        # A price's errors grow with it, so paths draw them as shares of the price before.
+        is_price = history.kind == "price" and history.y.min() > 0
+        in_shares = self.bands == "paths" and is_price and isinstance(self._scale, Levels)
+        self._prices_before = np.append(history.y[0], history.y[:-1]) if in_shares else None
 
     def predict_many(
         self, history: bench.History, ends: bench.Rows, task: bench.Task
@@ -101,6 +106,8 @@ class ArimaFamily(bench.Batched):
         if self.bands == "errors":
             return bench.Forecast(point=point)
         spread = np.sqrt(equation.variance * variances)[..., None] * self._shape(task)
+        if self._prices_before is not None:
+            spread *= np.abs(history.y[ends - 1, None, None])
         return bench.Forecast(point, self._scale.decode(means + spread, history.y, ends))
 
     def _shape(self, task: bench.Task) -> bench.Floats:
@@ -109,7 +116,10 @@ class ArimaFamily(bench.Batched):
         if task not in self._shapes:
             errors, _ = self._likelihood.innovations(self.equation.coefficients)
             weights = self._start.shock_weights(task.horizon)
-            self._shapes[task] = simulated_shape(errors, weights, self.paths, task)
+            prices = self._prices_before
+            shocks = errors if prices is None else errors / prices[-len(errors) :]
+            shape = simulated_shape(shocks, weights, self.paths, task)
+            self._shapes[task] = shape * (shocks.std() / (errors.std() or 1.0))
         return self._shapes[task]
 
     def _information(self, likelihood: float, equation: Equation, rows: int) -> tuple[float, float]:
