@@ -31,9 +31,8 @@ class Audit:
     @property
     def page(self) -> Page:
         page = Page(f"Audit of {self.model}")
-        page.text(
-            "Passed." if self.ok else f"{counted(len(self.findings), 'finding')}.", strong=True
-        )
+        result = "Passed" if self.ok else counted(len(self.findings), "finding")
+        page.text(f"{result}. The audit checks the model's code, and not the data.", strong=True)
         fields = {"check": "name", "result": "result", "detail": "detail"}
         page.table(
             {title: [getattr(c, name) for c in self.checks] for title, name in fields.items()},

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bench.auditing.samples import TEST_ROWS, awkward, renamed
+from bench.auditing.samples import TEST_ROWS, awkward, moved_after, raised_from, renamed
 from bench.backtest.block import Block, make_blocks, rows_until
 from bench.backtest.execution import run_block
 from bench.backtest.fast_path import FastPath, Leak
@@ -34,6 +34,10 @@ _FIX_SEED = "Draw every random number from task.seed, and keep no state outside 
 _FIX_MEMORY = (
     "Keep nothing from a fit in a class or a module: the next fit may be for an earlier cutoff."
 )
+_FIX_HISTORY = (
+    "Forecast from the end of the history that predict is given, which is later than the end of "
+    "the fit. Hand the library those rows, or fit it again in predict."
+)
 _FIX_AGREEMENT = "Make row i of predict_many what predict gives on the first ends[i] rows."
 _FIX_LEAK = (
     "Row i of predict_many may use only the first ends[i] rows of the target and the covariates. "
@@ -44,12 +48,19 @@ _FIX_LEAK = (
 
 @dataclass(frozen=True)
 class Check:
-    """`failed` and `leak` are findings. A `note` is advice, and `skipped` did not apply."""
+    """`failed` and `leak` are findings. A `note` is advice, and `skipped` was not checked."""
 
     name: str
     result: Literal["ok", "note", "skipped", "failed", "leak"]
     detail: str
     advice: str = ""
+
+
+_PRECOMPUTED = Check(
+    "precomputed columns",
+    "skipped",
+    "the audit cannot check whether a column already holds the future, as a centred average does",
+)
 
 
 class Auditor:
@@ -64,12 +75,14 @@ class Auditor:
         yield self._contract(first)
         if isinstance(first.outcome, Forecast):
             yield self._repeatability(first.outcome)
+            yield self._use_of_history(first.outcome)
             yield self._updates(first)
             yield self._awkward_data()
         elif first.outcome.status == "skipped":
             return
         yield from self._fast_path()
         yield self._skill()
+        yield _PRECOMPUTED
 
     def _block(self, data: Dataset, **changes: Any) -> tuple[Block, Task]:
         settings = self._settings.model_copy(update=changes)
@@ -111,6 +124,34 @@ class Auditor:
             return False
         return _same(first, self._run(renamed(self._data, "_b")).outcome)  # or the name matters
 
+    def _use_of_history(self, first: Forecast) -> Check:
+        name, cutoffs = "history", self._block(self._data)[0].cutoffs
+        if len(cutoffs) == 1:
+            return Check(name, "skipped", "no origin comes after the fit")
+        if not _same(first, self._run(moved_after(self._data, cutoffs[0])).outcome):
+            return Check(name, "ok", "its forecasts depend on the rows since the fit")
+        ignores = "predict ignores the rows since the fit"
+        # On returns the last rows have little say in any model, so prices are tried too.
+        if any(map(self._forecasts_from_end_of_fit, (self._data, self._noise))):
+            return Check(name, "failed", f"{ignores}, and forecasts from its end", _FIX_HISTORY)
+        return Check(name, "note", f"{ignores}, which suits only a constant or a fixed curve")
+
+    def _forecasts_from_end_of_fit(self, data: Dataset) -> bool:
+        """Whether the forecast follows a rise in the last tenth of the fit's rows more than halfway.
+
+        A constant does not follow at all, a mean by a tenth, and a straight trend by a third.
+        """
+        block, _ = self._block(data)
+        span = next(span for span in block.spans if len(span.ends))
+        end = int(span.ends[0])
+        since = span.history.dates.values[end - max((end - span.start) // 10, 1)]
+        rise = 2 * float(np.ptp(span.history.y))
+        before, after = (
+            point_of(outcome) if isinstance(outcome, Forecast) else None
+            for outcome in (self._run(raised_from(data, since, by)).outcome for by in (0, rise))
+        )
+        return before is not None and after is not None and after[0, 0] - before[0, 0] > rise / 2
+
     def _updates(self, first: BlockResult) -> Check:
         if not first.updates:
             return Check("update", "skipped", "it has no update")
@@ -146,7 +187,8 @@ class Auditor:
             yield _tried("predict_many", agreement, f"equals predict {every}", _FIX_AGREEMENT)
             for part in ("target", "covariates")[: 1 + bool(history.covariates)]:
                 blindness = partial(path.require_blindness_everywhere, part)
-                yield _tried(f"later {part}", blindness, f"changed nothing {every}", _FIX_SEED)
+                passed = f"predict_many reads no row of the {part} after the cutoff, {every}"
+                yield _tried(f"later {part}", blindness, passed, _FIX_SEED)
 
     def _fitted(self, block: Block, task: Task) -> Any:
         model: Any = self._member()

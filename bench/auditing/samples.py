@@ -62,6 +62,26 @@ def renamed(data: Dataset, suffix: str, backwards: bool = False) -> Dataset:
     return replace(data, series=tuple(map(changed, data.series)))
 
 
+def moved_after(data: Dataset, cutoff: np.datetime64) -> Dataset:
+    """With other values after the cutoff, in the target and in each column not known in advance."""
+    generator = np.random.default_rng(0)
+
+    def changed(series: Series) -> Series:
+        factor = np.where(series.dates > cutoff, generator.uniform(1.1, 1.2, len(series.y)), 1)
+        covariates = {
+            name: values if name in data.known else values * factor
+            for name, values in series.covariates.items()
+        }
+        return replace(series, y=series.y * factor, covariates=covariates)
+
+    return replace(data, series=tuple(map(changed, data.series)))
+
+
+def raised_from(data: Dataset, date: np.datetime64, by: float) -> Dataset:
+    raised = (replace(series, y=series.y + by * (series.dates >= date)) for series in data.series)
+    return replace(data, series=tuple(raised))
+
+
 def awkward(data: Dataset) -> dict[str, Dataset]:
     def changed(change: Callable[[Floats], Floats]) -> Dataset:
         return replace(data, series=tuple(replace(s, y=change(s.y)) for s in data.series))

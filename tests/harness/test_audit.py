@@ -4,7 +4,7 @@ import pytest
 
 import bench
 from faulty_plugin import Last
-from support import by_model, cli, prices, write
+from support import by_model, cli, days, prices, walk, write
 
 PLUGIN = """
 import numpy as np
@@ -185,3 +185,56 @@ def test_when_a_model_declines_the_simulated_data_then_the_audit_asks_for_other_
     with pytest.raises(bench.InputError, match=r"needs sentiment.*--dataset"):
         bench.audit(Picky)
     assert bench.audit(Picky, prices(300, sentiment=np.arange(300.0))).ok
+
+
+def fixed_at_the_fit(forecaster):
+    class Wrapper:
+        def fit(self, history, task):
+            self.point = forecaster(history.y, task.horizon)
+
+        def predict(self, history, task):
+            return bench.Forecast(point=np.broadcast_to(self.point, task.horizon))
+
+    return Wrapper
+
+
+def library_forecast(y, horizon):
+    from statsmodels.tsa.ar_model import AutoReg
+
+    return AutoReg(y, lags=2).fit().forecast(horizon)
+
+
+RETURNS = pd.DataFrame({"ds": days(300), "y": np.diff(np.log(walk(301)))})
+
+
+@pytest.mark.parametrize("data", [None, RETURNS], ids=["prices", "returns"])
+@pytest.mark.parametrize(
+    ("forecaster", "result"),
+    [
+        (library_forecast, "failed"),
+        (lambda y, horizon: y[-1], "failed"),
+        (lambda y, horizon: y[-20:].mean(), "failed"),
+        (lambda y, horizon: 100.0, "note"),
+        (lambda y, horizon: y.mean(), "note"),
+        (lambda y, horizon: np.median(y), "note"),
+        (lambda y, horizon: np.polyval(np.polyfit(range(len(y)), y, 1), len(y)), "note"),
+    ],
+    ids=["library", "last", "last 20", "constant", "mean", "median", "trend"],
+)
+def test_ignoring_the_history_is_a_finding_if_the_model_needs_it(forecaster, result, data):
+    audit = bench.audit(fixed_at_the_fit(forecaster), data)
+    assert results(audit)["history"] == result
+    assert audit.ok == (result == "note")
+    assert ("Hand the library those rows" in " ".join(repr(audit).split())) != audit.ok
+
+
+def test_a_model_that_reads_only_a_covariate_uses_the_history_but_the_column_is_not_vouched_for():
+    class ReadsTrend(Steady):
+        def predict(self, history, task):
+            return bench.Forecast(point=np.full(task.horizon, history.covariates["trend"][-1]))
+
+    centred = pd.Series(walk(300)).rolling(61, 1, center=True).mean()
+    audit = bench.audit(ReadsTrend, prices(300, trend=centred))
+    assert results(audit)["history"] == "ok"
+    assert "checks the model's code, and not the data" in repr(audit)
+    assert "cannot check whether a column already holds the future" in audit.checks[-1].detail
