@@ -6,6 +6,7 @@ import io
 from typing import TYPE_CHECKING
 
 import bench
+from bench_live.downloads import Unavailable, download_each
 from bench_live.symbols import symbols_in
 
 if TYPE_CHECKING:
@@ -19,10 +20,11 @@ MAX_BYTES = 50_000_000
 def load(text: str) -> pd.DataFrame:
     import pandas as pd
 
-    frames = [_series(symbol) for symbol in symbols_in(text, r"\w{1,60}", "fred:DEXUSEU")]
-    frame = pd.concat(frames, ignore_index=True)
+    frames, notes = download_each("FRED", symbols_in(text, r"\w{1,60}", "fred:DEXUSEU"), _series)
+    frame = pd.concat(frames.values(), ignore_index=True)
     if len(frames) == 1:  # as in FRED's own files
         frame = frame.rename(columns={"y": frame["unique_id"][0]})
+    frame.attrs = {"notes": notes}
     return frame
 
 
@@ -60,15 +62,15 @@ def _download(symbol: str) -> bytes:
             if reply.length:  # a read of limited size does not raise for a reply cut short
                 raise IncompleteRead(b"", reply.length)
     except HTTPError as error:
+        if error.code == 429:
+            raise Unavailable("FRED is limiting requests. Try again in a few minutes.") from None
         if error.code in (400, 404):
             reason = f"FRED does not know {symbol}. Look it up at fred.stlouisfed.org."
-        elif error.code == 429:
-            reason = "FRED is limiting requests. Wait a few minutes and try again."
         else:
             reason = f"FRED answered with HTTP status {error.code}. Try again later."
         raise bench.InputError(reason) from None
     except (OSError, HTTPException) as error:
-        raise bench.InputError(
+        raise Unavailable(
             f"cannot reach FRED ({getattr(error, 'reason', error)}). Check the connection, or "
             "download the series as CSV and pass the file."
         ) from None

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 import bench
+from bench_live.downloads import Unavailable, download_each, pause
 from bench_live.exchanges import exchange_of
 from bench_live.symbols import symbols_in
 
@@ -14,39 +18,76 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TIMEOUT = 30
+# yfinance's period="max" is the last 99 years, so it loses the oldest day every day.
+START = datetime(1900, 1, 1, tzinfo=UTC)
 _SETTLING = timedelta(minutes=30)  # for the closing auction, and for delayed quotes
 _PRICES = ("open", "high", "low", "close")
+# Nothing else has splits or payouts. A repair would move some of a currency's closes by a day.
+_ADJUSTED_TYPES = ("EQUITY", "ETF", "MUTUALFUND")
+_ROUNDING = 1e-5  # of a day's return
+
+
+@dataclass(frozen=True, eq=False)
+class _Download:
+    frame: pd.DataFrame
+    exchange: str | None
+    repaired_days: int | None  # None if the repair failed
 
 
 def load(text: str) -> pd.DataFrame:
     import pandas as pd
 
-    frames, exchanges = [], set()
-    for symbol in symbols_in(text, r"\^?[A-Z0-9][-A-Z0-9.=&_^]{0,40}", "yahoo:AAPL,MSFT"):
-        bars, about = _download(symbol)
-        frame = _raw_and_adjusted(bars)[_is_finished(bars.index, about, datetime.now(UTC))]
-        if frame["close"].isna().all():
-            raise bench.InputError(f"Yahoo has no finished day of prices for {symbol}.")
-        frames.append(frame.assign(unique_id=symbol))
-        exchanges.add(exchange_of(about))
-    frame = pd.concat(frames, ignore_index=True)
-    frame.attrs = {"exchange": exchanges.pop()} if len(exchanges) == 1 else {}
+    symbols = symbols_in(text, r"\^?[A-Z0-9][-A-Z0-9.=&_^]{0,40}", "yahoo:AAPL,MSFT")
+    came, notes = download_each("Yahoo", symbols, _download)
+    frame = pd.concat([one.frame for one in came.values()], ignore_index=True)
+    exchanges = {one.exchange for one in came.values()}
+    frame.attrs = {
+        "exchange": exchanges.pop() if len(exchanges) == 1 else None,
+        "notes": notes + _repair_notes(came),
+    }
     return frame
 
 
-def _download(symbol: str) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+def _download(symbol: str) -> _Download:
+    bars, about = _as_served(symbol)
+    bars = bars[_is_finished(bars.index, about, datetime.now(UTC))]
+    if bars["Close"].isna().all():
+        raise bench.InputError(f"Yahoo has no finished day of prices for {symbol}.")
+    repaired = _repaired(symbol, bars) if about.get("instrumentType") in _ADJUSTED_TYPES else bars
+    return _Download(
+        frame=_raw_and_adjusted(bars if repaired is None else repaired).assign(unique_id=symbol),
+        exchange=exchange_of(about),
+        repaired_days=None if repaired is None else _days_changed(bars, repaired),
+    )
+
+
+def _history(symbol: str, repair: bool) -> tuple[pd.DataFrame, Any]:
+    """The bars, and yfinance's ticker."""
     import yfinance
-    from yfinance import exceptions
 
     debug = yfinance.config.debug
-    # By default it logs a failure and gives an empty table, whatever the cause.
-    hidden, debug.hide_exceptions = debug.hide_exceptions, False
+    # By default it logs a failure and gives an empty table, whatever the cause. A repair needs
+    # that: it asks for hourly bars, which Yahoo may lack.
+    hidden, debug.hide_exceptions = debug.hide_exceptions, repair
     try:
         ticker = yfinance.Ticker(symbol)
-        bars = ticker.history(period="max", auto_adjust=False, actions=True, timeout=TIMEOUT)
+        return ticker.history(
+            start=START, auto_adjust=False, repair=repair, timeout=TIMEOUT
+        ), ticker
+    except yfinance.exceptions.YFRateLimitError:
+        raise Unavailable("Yahoo is limiting requests. Try again in a few minutes.") from None
+    finally:
+        debug.hide_exceptions = hidden
+
+
+def _as_served(symbol: str) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+    from yfinance import exceptions
+
+    try:
+        bars, ticker = _history(symbol, repair=False)
         return bars, ticker.get_history_metadata()
-    except exceptions.YFRateLimitError:
-        reason = "Yahoo is limiting requests. Wait a few minutes and try again."
+    except Unavailable:
+        raise
     except exceptions.YFTzMissingError:
         reason = _unknown(symbol)
     except exceptions.YFTickerMissingError as error:
@@ -58,17 +99,46 @@ def _download(symbol: str) -> tuple[pd.DataFrame, Mapping[str, Any]]:
         )
     except OSError as error:  # what both of yfinance's HTTP clients raise
         status = getattr(getattr(error, "response", None), "status_code", 0)
-        if status == 404:
-            reason = _unknown(symbol)
-        elif status >= 400:
-            reason = (
-                f"Yahoo gave HTTP status {status} for {symbol}. Check the symbol, or try later."
-            )
-        else:
-            reason = f"cannot reach Yahoo ({error}). Check the connection."
-    finally:
-        debug.hide_exceptions = hidden
+        if status < 400:
+            raise Unavailable(f"cannot reach Yahoo ({error}). Check the connection.") from None
+        other = f"Yahoo gave HTTP status {status} for {symbol}. Check the symbol, or try later."
+        reason = _unknown(symbol) if status == 404 else other
     raise bench.InputError(reason)
+
+
+def _repaired(symbol: str, bars: pd.DataFrame) -> pd.DataFrame | None:
+    """The same days after yfinance's repair, which runs only as part of a download."""
+    pause()
+    try:
+        repaired, _ = _history(symbol, repair=True)
+    except Unavailable:
+        raise
+    except Exception:  # its heuristics fail on some odd histories, which must still load
+        return None
+    return None if repaired.empty else repaired.loc[: bars.index[-1]]
+
+
+def _days_changed(bars: pd.DataFrame, repaired: pd.DataFrame) -> int:
+    """yfinance's own `Repaired?` column would count every row before one wrong dividend."""
+    closes = ["Close", "Adj Close"]
+    old, new = (table[closes] / table[closes].shift() for table in (bars, repaired))
+    same = np.isclose(old.reindex(new.index), new, rtol=_ROUNDING, equal_nan=True)
+    return int((~same).any(axis=1).sum())
+
+
+def _repair_notes(came: Mapping[str, _Download]) -> list[str]:
+    notes = []
+    if days := [f"{name} {one.repaired_days:,}" for name, one in came.items() if one.repaired_days]:
+        notes.append(
+            "yfinance repaired errors in Yahoo's prices and adjustments. "
+            f"Days whose return changed: {', '.join(days)}."
+        )
+    if failed := [name for name, one in came.items() if one.repaired_days is None]:
+        notes.append(
+            f"yfinance could not check {', '.join(failed)} for errors in Yahoo's adjustments. "
+            "Pass --refresh to try again."
+        )
+    return notes
 
 
 def _unknown(symbol: str) -> str:

@@ -18,10 +18,18 @@ from yfinance.data import YfData
 import bench
 from bench.cache.location import cache_folder
 from bench.errors import CacheWarning
-from bench_live import fred, yahoo
+from bench_live import downloads, fred, yahoo
 from support import dataset, days, prices, walk
 
 NEW_YORK = "America/New_York"
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The seconds of each pause, none of which is taken."""
+    taken = []
+    monkeypatch.setattr(downloads, "sleep", taken.append)
+    return taken
 
 
 def fred_table(symbol, values):
@@ -81,11 +89,16 @@ def chart(closes, dates=None, zone=NEW_YORK, adjusted=None, events=None, session
 
 @pytest.fixture
 def at_yahoo(monkeypatch):
-    """Replies or exceptions by symbol, put in place of yfinance's one way to the network."""
+    """Replies, exceptions or functions of the query, by symbol.
+
+    They are put in place of yfinance's one way to the network.
+    """
     replies = {}
 
     def request(_, url, **options):
         reply = replies.get(url.rpartition("/")[2])
+        if callable(reply):
+            reply = reply(options["params"])
         if isinstance(reply, Exception):
             raise reply
         missing = {"description": "No data found, symbol may be delisted"}
@@ -168,11 +181,112 @@ def test_the_last_bar_counts_only_after_the_close(at_yahoo, monkeypatch, now, ro
     ],
 )
 def test_each_failure_of_yahoo_has_its_message_and_leaves_no_snapshot(at_yahoo, reply, message):
-    at_yahoo.update({"MSFT": chart(walk(5)), "IBM": reply})
+    at_yahoo["IBM"] = reply
     with pytest.raises(bench.InputError, match=message):
-        dataset("yahoo:MSFT,IBM")
+        dataset("yahoo:IBM")
     assert not list(cache_folder().rglob("*.parquet"))
     assert yfinance.config.debug.hide_exceptions
+
+
+def test_yahoo_is_asked_from_a_fixed_start(at_yahoo):
+    def since_start(query):
+        reply = chart(walk(5), days(5, "1915-01-04"))
+        return reply if query.get("period1", -np.inf) <= reply["timestamp"][0] else None
+
+    at_yahoo["^DJI"] = since_start
+    assert dataset("yahoo:^DJI").series[0].dates[0] == pd.Timestamp("1915-01-04")
+
+
+def paying(kind, paid, adjusted_for, events):
+    """A reply with a payout on row 60, when the holder gains 0.85%."""
+    returns = np.diff(np.log(walk(121))) / 5
+    returns[60] = np.log(1.0085 - paid)
+    closes = 100 * np.exp(returns.cumsum())
+    adjusted = closes * np.where(np.arange(120) < 60, 1 - adjusted_for, 1)
+    amounts = {name: (60, {"amount": share * closes[59]}) for name, share in events.items()}
+    reply = chart(closes, adjusted=adjusted, events=amounts)
+    reply["meta"]["instrumentType"] = kind
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_wrong"),
+    [
+        (paying("EQUITY", 0.03, 0.03, {"dividends": 0.03}), False),
+        (paying("EQUITY", 0.03, 0, {"dividends": 0.03}), True),
+        (paying("MUTUALFUND", 0.03, 0.056, {"dividends": 0.03, "capitalGains": 0.026}), True),
+    ],
+    ids=["right", "dividend left out", "capital gain counted twice"],
+)
+def test_yahoos_wrong_adjustments_are_repaired_and_counted(at_yahoo, reply, is_wrong):
+    at_yahoo["ABC"] = reply
+    for data in (dataset("yahoo:ABC"), dataset("yahoo:ABC")):  # the second is the snapshot
+        y = data.series[0].y
+        assert y[60] / y[59] == pytest.approx(1.0085, abs=0.0005)
+        assert ("Days whose return changed: ABC 1." in " ".join(data.notes)) == is_wrong
+
+
+def test_when_the_repair_finds_no_hourly_bars_then_the_daily_ones_still_come(at_yahoo):
+    yesterday = pd.Timestamp.now().normalize() - pd.Timedelta(days=2)
+    daily, asked = chart(walk(30), pd.bdate_range(end=yesterday, periods=30)), []
+    daily["indicators"]["quote"][0]["open"][10] = 0
+    at_yahoo["ABC"] = lambda query: (
+        asked.append(query["interval"]) or (daily if query["interval"] == "1d" else None)
+    )
+    data = dataset("yahoo:ABC")
+    assert "1h" in asked
+    assert (len(data.series[0].y), data.exchange) == (30, "XNYS")
+    assert "yfinance" not in " ".join(data.notes)
+
+
+def test_when_the_repair_fails_then_the_note_says_so_and_a_currency_needs_none(
+    at_yahoo, monkeypatch
+):
+    monkeypatch.setattr("yfinance.scrapers.history.PriceHistory._fix_bad_div_adjust", None)
+    at_yahoo.update({"ABC": chart(walk(9)), "EURUSD=X": chart(walk(9))})
+    at_yahoo["EURUSD=X"]["meta"]["instrumentType"] = "CURRENCY"
+    assert "could not check ABC for errors" in " ".join(dataset("yahoo:ABC,EURUSD=X").notes)
+
+
+def test_a_bad_symbol_is_named_in_every_run_until_a_refresh_gets_it(at_yahoo):
+    at_yahoo.update({"A": chart(walk(60)), "C": chart(walk(60, 1))})
+    for _ in range(2):
+        run = bench.run("naive", "yahoo:B,A,D,C", jobs=1)
+        assert set(run.forecasts["unique_id"]) == {"A", "C"}
+        assert "2 of 4 symbols. Yahoo gave no data for B, D." in " ".join(repr(run).split())
+        at_yahoo.update({"B": chart(walk(60, 2)), "D": chart(walk(60, 3))})
+    bench.inspect("yahoo:B,A,D,C", refresh=True)
+    whole = dataset("yahoo:B,A,D,C")
+    assert (len(whole.series), "incomplete" in " ".join(whole.notes)) == (4, False)
+
+
+def test_when_yahoo_starts_limiting_then_it_is_asked_once_more_and_the_rest_is_named(
+    at_yahoo, pauses
+):
+    at_yahoo.update({name: chart(walk(9)) for name in "ABCD"})
+    at_yahoo["B"] = lambda _: (
+        chart(walk(9)) if 60 in pauses else yfinance.exceptions.YFRateLimitError()
+    )
+    at_yahoo["C"] = yfinance.exceptions.YFRateLimitError()
+    data = dataset("yahoo:A,B,C,D")
+    assert [series.name for series in data.series] == ["A", "B"]
+    assert "Yahoo stopped answering before C, D." in " ".join(data.notes)
+    assert pauses.count(60) == 2
+
+
+def test_fred_is_asked_at_a_pace_and_one_bad_symbol_keeps_the_others(at_fred, pauses):
+    at_fred.replies = {name: fred_table(name, [1.1, 1.2]) for name in ("DGS2", "DGS10")}
+    data = dataset("fred:DGS2,DGS11,DGS10")
+    assert [series.name for series in data.series] == ["DGS10", "DGS2"]
+    assert "FRED gave no data for DGS11." in " ".join(data.notes)
+    assert pauses == [0.5, 0.5]
+
+
+def test_when_the_first_request_is_limited_then_no_other_is_made(at_fred, pauses):
+    at_fred.replies["A"] = 429
+    with pytest.raises(bench.InputError, match="limiting requests"):
+        dataset("fred:A,B,C")
+    assert (at_fred.asked, pauses) == (1, [])
 
 
 def test_a_live_close_is_seen_a_day_later(at_yahoo):
