@@ -8,7 +8,7 @@ import numpy as np
 
 import bench
 from bench_darts.nets import NamedNet
-from bench_darts.regressors import NamedRegressor
+from bench_darts.regressors import NamedRegressor, require_lightgbm
 from bench_darts.series import series_of
 
 _REASONS = {
@@ -105,6 +105,8 @@ def darts(
     from darts.utils.utils import NotImportedModule
 
     bench.check_class("darts", name, models.__all__, _REFUSED)
+    if name == "LightGBMModel":
+        require_lightgbm()
     library_class = getattr(models, name)
     if isinstance(library_class, NotImportedModule):  # a stand-in, which would fail only when built
         raise bench.InputError(f"darts' {name} needs a library that is not installed.")

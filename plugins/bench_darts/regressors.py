@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,6 +16,17 @@ _PATIENCE = 20
 _LIGHTGBM = {"n_jobs": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 Lags = Annotated[bench.Count, "Lagged returns that it reads."]
+
+
+def require_lightgbm() -> None:
+    """Its wheels leave out the OpenMP runtime, which macOS and slim Linux images lack."""
+    try:
+        import_module("lightgbm")
+    except OSError as error:
+        raise bench.Decline(
+            "LightGBM cannot load. It needs the OpenMP runtime: `brew install libomp` on macOS, "
+            f"the package libgomp1 on Debian and Ubuntu. The error was: {error}"
+        ) from error
 
 
 @dataclass(kw_only=True)
@@ -59,6 +71,7 @@ class LightGbm(Regressor):
         )
 
     def train(self, examples: bench.Examples, task: bench.Task, **options: Any) -> None:
+        require_lightgbm()
         from lightgbm import early_stopping
 
         training, held_out = examples.split()

@@ -1,5 +1,6 @@
 """The wrappers against the libraries called directly, and any of their classes by name."""
 
+import sys
 from importlib.util import find_spec
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bench
-from support import fitted, history, member, rel_rmse, walk
+from support import block, fitted, history, member, rel_rmse, walk, write
 
 Y = walk(300, autocorrelation=0.4)
 RETURNS = np.diff(np.log(Y))
@@ -178,3 +179,12 @@ def test_a_class_whose_library_is_missing_says_so():
         pytest.skip("CatBoost is installed")
     with pytest.raises(bench.InputError, match="a library that is not installed"):
         member("darts('CatBoostModel')")()
+
+
+@pytest.mark.parametrize("call", ["lightgbm", "darts('LightGBMModel')"])
+def test_without_the_openmp_runtime_lightgbm_is_skipped_with_the_remedy(call, monkeypatch):
+    broken = write("lightgbm.py", "raise OSError('Library not loaded: @rpath/libomp.dylib')")
+    monkeypatch.syspath_prepend(broken.parent)
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    problem = block(call, DATA, [299])
+    assert (problem.status, "brew install libomp" in problem.reason) == ("skipped", True)
