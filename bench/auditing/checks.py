@@ -137,7 +137,7 @@ class Auditor:
         return Check(name, "note", f"{ignores}, which suits only a constant or a fixed curve")
 
     def _forecasts_from_end_of_fit(self, data: Dataset) -> bool:
-        """Whether the forecast follows a rise in the last tenth of the fit's rows more than halfway.
+        """Whether the forecast follows a rise in the fit's last tenth more than halfway.
 
         A constant does not follow at all, a mean by a tenth, and a straight trend by a third.
         """

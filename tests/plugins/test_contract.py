@@ -79,13 +79,18 @@ def signature(parsed):
     return {parameter.name: parameter for parameter in describe(parsed.factory())}
 
 
-def outcome(call, data=DATA, ends=ENDS, update=None, **changes):
-    """Of one block. A model for panels alone gets a member beside the series."""
+def block_for(call, data, ends):
+    """A model for panels alone gets a member beside the series."""
     span = Span(data, 0, np.asarray(ends))
     work = Block.of(span)
     if hasattr(member(call).factory(), "predict_panel"):
         other = Span(replace(data, name="member", y=2 * data.y), 0, span.ends[:0])
         work = replace(work, spans=(span, other), pooled=True)
+    return work
+
+
+def outcome(call, data=DATA, ends=ENDS, update=None, **changes):
+    work = block_for(call, data, ends)
     return run_block(reading_covariates(call), work, replace(TASK, **changes), update).outcome
 
 
@@ -119,6 +124,14 @@ def test_when_a_covariate_is_the_same_days_target_then_no_model_gains(call):
         assert np.abs(result.point / Y[ends - 1, None] - 1).max() < 0.3
     if result.p_up is not None:
         assert np.mean((result.p_up[:, 0] > 0.5) == (Y[ends] > Y[ends - 1])) < 0.7
+
+
+def test_when_a_model_does_not_use_a_column_then_it_does_not_read_it(call):
+    """A win is doubted if the model read a column of unknown timing."""
+    work = block_for(call, market(Y, signal=walk(260, seed=2)), ENDS)
+    result = run_block(member(call), work, TASK, 4)
+    assert isinstance(result.outcome, bench.Forecast)
+    assert ("signal" in result.columns_read) == (call in ("var", "sarimax"))
 
 
 def is_learner(spec):
