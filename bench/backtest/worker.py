@@ -10,6 +10,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -159,7 +160,8 @@ def _member(bundle: Bundle) -> Member:
         gc.disable()
         try:
             for module in missing:
-                import_module(module)
+                with suppress(OSError):  # a system library is missing, which the model explains
+                    import_module(module)
         finally:
             gc.freeze()
             gc.enable()

@@ -21,7 +21,11 @@ def rebased(series: Series, target: str) -> tuple[Floats, dict[str, Floats], flo
     Vendors adjust backwards from their last day, so an adjusted price over a raw one reveals every
     later split and dividend. Scaled to equal the raw price on the first row, it shows past ones.
     """
-    columns = {**series.covariates, target: series.y}
+    columns = dict(series.covariates)
+    has_adjusted_bars = any(f"adj_{field}" in columns for field in ("open", "high", "low"))
+    if series.covariate_shares is not None and not has_adjusted_bars:
+        columns = restated(columns, target, series.covariate_shares)
+    columns[target] = series.y
     later = series.later_splits
     factors = dict.fromkeys(("price", "last", "dividend"), later)
     # Prices share one factor: two taken on different rows would differ by the splits in between.
@@ -58,11 +62,13 @@ def with_splits(table: Table, uncut: Table, target: str) -> Table:
             continue
         if evidence > _CLEAR_EVIDENCE:
             later[name] = later.get(name, 1.0) * float(splits[row])
-        elif evidence < 0 and is_raw:
+        elif evidence < 0:
             shares[own][since:] *= splits[row]
     table = replace(table, later_splits=later)
     if (shares == 1).all():
         return table
+    if not is_raw:
+        return replace(table, marks={"covariate_shares": shares})
     return replace(table, columns=restated(table.columns, target, shares), marks={"shares": shares})
 
 

@@ -50,11 +50,12 @@ class Joined:
     untimed: list[str] = field(default_factory=list)  # whose time of publication is not known
     leading: list[str] = field(default_factory=list)
     hindsight: list[str] = field(default_factory=list)
+    source_notes: list[str] = field(default_factory=list)
     pinned: list[str] = field(default_factory=list)
     snapshots: list[str] = field(default_factory=list)
 
     def notes(self) -> list[str]:
-        notes = []
+        notes = list(self.source_notes)
         for what, counts in (
             ("Not yet known, and so missing", self.missing),
             ("Ended early, and kept at the last value", self.outdated),
@@ -149,6 +150,8 @@ class Join:
         lag, name, wanted = map(options.get, ("lag", "name", "column"))
         self._joined.pinned.append(pinned)
         self._joined.snapshots += fetched.snapshots
+        if fetched.snapshots:  # such as a symbol that failed to download
+            self._joined.source_notes += [f"{fetched.name}: {note}" for note in fetched.notes]
         other = tidy(fetched.name, fetched.frame)
         columns = filled_columns(other)
         if wanted or default_target(other) or not columns:

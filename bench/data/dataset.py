@@ -28,6 +28,7 @@ class Series:
     # For a raw price with listed splits: how many shares each first one has become by each row.
     # The source's prices were multiplied by it, so that a split is no move.
     shares: Floats | None = None
+    covariate_shares: Floats | None = None  # the same, not yet applied, if only covariates are raw
     suspect: Mask | None = None  # the rows that the data checks doubt
 
     def shares_at(self, rows: Rows) -> Floats:

@@ -14,7 +14,7 @@ from bench.errors import InputError
 _WAYS = {"open": "first", "high": "max", "low": "min", "volume": "sum"}
 _WAYS |= {f"adj_{field}": way for field, way in _WAYS.items()}
 _WAYS |= {"dividend": "sum", "split": "prod"}
-_MARK_WAYS = {"shares": "last", "suspect": "any"}
+_MARK_WAYS = {"shares": "last", "covariate_shares": "last", "suspect": "any"}
 _PERIODS = {
     "D": ("day", 1),
     "W": ("week", 7),

@@ -27,7 +27,7 @@ class Table:
     dates: Dates
     columns: Mapping[str, Floats]
     later_splits: Mapping[str, float] = field(default_factory=dict)  # by name, as in Series
-    marks: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # Series' shares and suspect
+    marks: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # Series' other arrays
 
     @cached_property
     def bounds(self) -> Rows:

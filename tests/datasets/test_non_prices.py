@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bench
-from support import by_model, dataset, days, panel, prices, walk
+from support import by_model, dataset, days, panel, plan, prices, walk
 
 SCORES = ["model", "verdict", "rel_rmse", "accuracy", "sharpe", "late_sharpe", "coverage_80"]
 
@@ -110,6 +110,15 @@ def test_forecasts_are_per_share_as_it_was_at_the_cutoff_and_no_later_split_move
     before = bench.run("drift", raw[:90], origins=10).forecasts.query("model == 'drift'")
     assert list(table["y_hat"][:10]) == list(before["y_hat"])
     assert list(bench.inspect(raw).frame["close"]) == pytest.approx(list(raw["Close"]))
+
+
+def test_beside_an_adjusted_close_a_listed_split_is_no_move_of_the_raw_bars():
+    raw = split_at(walk(100), 50, 4).assign(
+        adj_close=walk(100) / 4, high=lambda t: t["Close"] * 1.01
+    )
+    (tested,) = plan(raw).tested
+    assert list(tested.history.covariates["high"]) == pytest.approx(list(walk(100) * 1.01))
+    assert list(bench.inspect(raw).frame["high"]) == list(raw["high"])
 
 
 def test_a_split_on_a_row_without_a_price_counts_and_an_adjusted_price_is_left_alone():
