@@ -46,6 +46,7 @@ class Joined:
     outdated: dict[str, int] = field(default_factory=dict)  # rows long after its last
     revised: list[str] = field(default_factory=list)
     held_back: list[str] = field(default_factory=list)  # by a day, in case they close later
+    day_late: list[str] = field(default_factory=list)  # own columns, by default or as stated
     early_closes: int = 0  # the bars whose high and low came after their close
     untimed: list[str] = field(default_factory=list)  # whose time of publication is not known
     leading: list[str] = field(default_factory=list)
@@ -138,6 +139,7 @@ class Join:
         if table.frequency.name != "intraday":
             joined.held_back = [n for n in others if n in self._source.markets and n not in given]
         lags = dict.fromkeys(joined.held_back, NEXT_DAY) | given
+        joined.day_late = [name for name, lag in lags.items() if lag == NEXT_DAY]
         joined.untimed = [name for name in others if name not in lags]
         late, joined.early_closes = after_early_closes(table)
         late.pop(target, None)

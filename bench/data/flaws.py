@@ -12,11 +12,12 @@ from bench.data.table import Table
 from bench.wording import counted, listed
 
 JUMP = 1.24  # just short of a 5-for-4 split
-JUMP_IN_MOVES = 10  # and so many of the series' median moves
+JUMP_IN_MOVES = 10  # and so many of the median moves nearby
 SURE_JUMP = 1.9  # for a price, however much it usually moves
 LONG_GAP_DAYS = 14  # longer than any exchange's holidays
 STALE_ROWS = 5
 FLAT_ROWS = 20
+_NEARBY_ROWS = 20
 _MOSTLY = 0.95
 
 _NOTES = {
@@ -131,8 +132,10 @@ def _jumps(table: Table, y: Floats, is_price: Mask) -> tuple[Rows, Floats]:
     moves[~(table.continues & np.isfinite(moves))] = 0
     rows = np.flatnonzero(moves > np.log(JUMP)) + 1
     codes = table.codes[rows]
-    usual = {n: np.median(moves[table.bounds[n] : table.bounds[n + 1] - 1]) for n in set(codes)}
-    limits = JUMP_IN_MOVES * np.array([usual[code] for code in codes])
+    nearby = rows[:, None] + np.arange(-_NEARBY_ROWS, _NEARBY_ROWS)
+    is_own = (nearby >= table.bounds[codes, None]) & (nearby < table.bounds[codes + 1, None] - 1)
+    around = np.where(is_own, moves[nearby.clip(0, len(moves) - 1)], np.nan)
+    limits = JUMP_IN_MOVES * np.nanmedian(around, axis=1) if len(rows) else np.empty(0)
     limits = np.where(is_price[codes], np.minimum(limits, np.log(SURE_JUMP)), limits)
     rows = rows[moves[rows - 1] > limits]
     return _worst_first(rows, y[rows] / y[rows - 1] - 1, moves[rows - 1])

@@ -118,7 +118,7 @@ def load_dataset(
         notes=(*notes, *fetched.notes),
         reading=_reading(fetched.name, table, target, kind, choices | shaping),
         known=tuple(known),
-        held_back=tuple(joined.held_back) if is_row_late else (),
+        held_back=(*joined.held_back, *joined.day_late) if is_row_late else (),
         untimed=tuple(joined.untimed),
         hindsight=tuple(joined.hindsight),
         averaged=averaged,

@@ -14,9 +14,10 @@ from bench.wording import counted, listed
 # Those of CRSP, of Kenneth French's library, and of statistical packages.
 _CODES = (-44, -55, -66, -77, -88, -99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999)
 _NAMED_PRICES = (*PRICE_COLUMNS, "price", "last", "prc")
+_CLEARLY_BELOW = 1.25  # times the lowest real value
 _NEARBY_ROWS = 10
 _STEPS_FROM_ZERO = 10  # an interest rate that really reaches zero comes from nearer
-_STEADY_SIZE = 0.15  # in log points from one row to the next
+_STEADY_SIZE = 0.1  # in log points from one row to the next
 
 
 def without_non_prices(table: Table, target: str, kind: Kind | None) -> tuple[Table, list[str]]:
@@ -59,7 +60,7 @@ def _by_series(table: Table, candidates: Mask, confirm: Callable[[slice, Mask], 
 
 
 def _codes(table: Table, name: str) -> Mask:
-    """A code lies below all real values by more than a usual step, which a real -99 does not."""
+    """A code lies well below all real values, which a real -99 does not."""
     values = table.columns[name]
     candidates = values <= max(_CODES)
     candidates[candidates] = np.isin(values[candidates].round(4), _CODES)  # float32 is rounded
@@ -67,7 +68,8 @@ def _codes(table: Table, name: str) -> Mask:
     def lies_apart(rows: slice, is_code: Mask) -> Mask:
         real = values[rows][~is_code & np.isfinite(values[rows])]
         step = np.abs(np.diff(real)).mean() if len(real) > 1 else 0
-        return values[rows] < real.min(initial=np.inf) - step
+        lowest = real.min(initial=0)
+        return values[rows] < min(lowest - step, _CLEARLY_BELOW * lowest)
 
     return _by_series(table, candidates, lies_apart)
 
@@ -80,12 +82,13 @@ def _midpoints(table: Table, name: str) -> Mask:
         return negative
     known = np.isfinite(values) & (values != 0)
     values, codes = values[known], table.codes[known]
-    flips = np.flatnonzero((np.diff(codes) == 0) & (np.diff(values > 0)))
-    if not len(flips):
+    continues, sizes = np.diff(codes) == 0, np.log(np.abs(values))
+    flips = continues & np.diff(values > 0)
+    if flips.sum() < 2:  # one may be a break in the series
         return np.zeros_like(negative)
-    sizes = np.log(np.abs(values))
-    around = np.clip(flips[:, None] + np.arange(-2, 3), 0, len(values) - 2)
-    is_steady = np.median(np.abs(np.diff(sizes))[around]) < _STEADY_SIZE
+    nearby = np.convolve(flips, np.ones(2 * _NEARBY_ROWS + 1))[_NEARBY_ROWS:-_NEARBY_ROWS] > 0
+    moves = np.abs(np.diff(sizes))
+    is_steady = max(moves[nearby & continues].mean(), np.median(moves[flips])) < _STEADY_SIZE
     return negative & bool(is_steady and np.ptp(sizes) > 0 and kind_of(sizes) == "level")
 
 
@@ -105,8 +108,11 @@ def _zeros(table: Table, name: str, target: str, kind: Kind | None) -> Mask:
             return is_zero & is_price
         before = np.maximum(places.searchsorted(np.arange(len(is_zero))) - 1, 0)
         first, last = (np.clip(before + side * _NEARBY_ROWS, 0, len(real) - 1) for side in (-1, 1))
-        distance = np.concatenate([[0], np.abs(np.diff(real)).cumsum()])
-        step = (distance[last] - distance[first]) / (last - first)
-        return (step > 0) & (real[before] > _STEPS_FROM_ZERO * step)
+        # A policy rate stands still between its steps, so only the rows that move count.
+        steps = np.abs(np.diff(real, prepend=real[0]))
+        distance, moves = (
+            each.cumsum()[last] - each.cumsum()[first] for each in (steps, steps > 0)
+        )
+        return real[before] * moves > _STEPS_FROM_ZERO * distance
 
     return _by_series(table, values == 0, lies_apart)

@@ -55,15 +55,20 @@ def test_a_zero_among_positive_prices_is_no_price(header):
     assert len(target_of(header, broken[header], kind="level")) == 400
 
 
-@given(st.integers(0, 10**6), st.sampled_from(["spread", "returns", "counts", "rate", "signs"]))
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["spread", "trend", "returns", "counts", "rate", "policy", "signs"]),
+)
 def test_real_zeros_and_negative_values_are_kept(seed, sort):
     generator = np.random.default_rng(seed)
     steps = generator.integers(-9, 10, 300).astype(float)
     values = {
         "spread": steps.cumsum(),
+        "trend": generator.normal(0.5, 1, 300).cumsum(),
         "returns": steps / 100,
         "counts": generator.poisson(2, 300).astype(float),
         "rate": np.maximum(50 + steps.cumsum(), 0) / 100,
+        "policy": np.maximum(2 + np.trunc(steps / 9).cumsum(), 0) / 4,
         "signs": np.sign(steps + 0.5),
     }[sort]
     assert list(target_of("x", values)) == list(values)

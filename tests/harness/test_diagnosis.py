@@ -189,7 +189,9 @@ def test_a_covariate_is_judged_by_its_changes():
 def test_when_a_market_closes_later_then_it_is_linked_on_its_own_dates_and_does_not_lead():
     shocks = noise(601)
     later = (shocks[:-1] + shocks[1:]).cumsum()  # it has seen half of the target's next move
-    (found,) = bench.diagnose(table(shocks[:-1].cumsum(), SPX=later)).covariates
+    (found,) = bench.diagnose(
+        table(shocks[:-1].cumsum(), SPX=later), covariates="SPX lag=1d"
+    ).covariates
     assert found.changes_correlation == pytest.approx(0.5**0.5, abs=0.05)
     assert found.lead_p_value > 0.05
 

@@ -113,7 +113,7 @@ def test_when_a_model_halves_its_rivals_errors_then_the_duel_says_so():
     noise = np.random.default_rng(1).normal(size=300)
     table = pd.concat(
         pd.DataFrame({"model": name, **shared, "y_cutoff": y[:-1], "y_hat": y[1:] + size * noise})
-        for name, size in (("good", 1), ("bad", 2))
+        for name, size in (("good", 100), ("bad", 200))
     )
     assert duels.duels({"s": table}, ["good"], "bad")["good"]["s"] == Duel(
         pytest.approx(0.5), "better"

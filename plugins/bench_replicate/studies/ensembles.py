@@ -130,7 +130,9 @@ def claims(results: Results) -> list[str]:
     short, long = results.over_horizon.values()
     crossing = {s: short[s].verdict == "worse" and long[s].verdict == "better" for s in series}
     epochs = results.against_one_epoch
-    differing = [s for s in series if any(row[s].verdict != "same" for row in epochs.values())]
+    differing = [
+        s for s in series if any(row[s].verdict in ("better", "worse") for row in epochs.values())
+    ]
     single = results.against_single
     beats = {s: all(row[s].verdict == "better" for row in single.values()) for s in series}
     return [
