@@ -148,7 +148,7 @@ class _Drawing:
         outcomes = self._outcomes
         trader = Trader(outcomes, run.settings, run.record.circumstances.origins_per_year)
         portfolios = {BUY_AND_HOLD: trader.buy_and_hold()}
-        portfolios |= {m: trader.follow(outcomes.traded(m)) for m in self.best[:_MOST_LINES]}
+        portfolios |= {m: trader.follow(outcomes[m]) for m in self.best[:_MOST_LINES]}
         lines = {}
         for name, portfolio in portfolios.items():
             if portfolio:

@@ -1,11 +1,13 @@
 """Whether a target is an average over its period, which makes a random walk look predictable."""
 
+import pandas as pd
+
 from bench.contract import Averaged
 from bench.data.table import Table
 from bench.settings.data import DataSettings
 
 
-def is_averaged(table: Table, target: str, settings: DataSettings, is_revised: bool) -> Averaged:
+def is_averaged(table: Table, settings: DataSettings, is_revised: bool) -> Averaged:
     """`table` has the source's own rows. Without `--resample`, `--aggregate` describes those."""
     if settings.aggregate in ("mean", "sum"):
         return "yes" if settings.aggregate == "mean" else "maybe"
@@ -13,5 +15,13 @@ def is_averaged(table: Table, target: str, settings: DataSettings, is_revised: b
         return "no"
     if is_revised:
         return "yes"
-    is_close = target in ("close", "adj_close", "last") or {"high", "low"} <= table.columns.keys()
-    return "no" if is_close else "maybe"
+    return "no" if _has_whole_bars(table) else "maybe"
+
+
+def _has_whole_bars(table: Table) -> bool:
+    """A period's own bar moves from its open to its close. An average of daily bars hardly does."""
+    close = next((c for c in ("close", "price", "last") if c in table.columns), None)
+    if close is None or "open" not in table.columns:
+        return False
+    opens, closes = (pd.Series(table.columns[name][table.longest]) for name in ("open", close))
+    return bool((closes - opens).abs().median() > closes.diff().abs().median() / 2)

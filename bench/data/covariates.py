@@ -16,7 +16,7 @@ from bench.data.delays import after_early_closes, delayed, own_lags
 from bench.data.fetching import Fetched, fetch, is_dataset, source_of
 from bench.data.foretelling import computed_from_later_rows, leading_columns
 from bench.data.frequency import infer_frequency
-from bench.data.publication import NEXT_DAY, is_held_back, known_from
+from bench.data.publication import NEXT_DAY, is_held_back, is_published_late, known_from
 from bench.data.selection import Names
 from bench.data.table import Table
 from bench.errors import InputError
@@ -132,7 +132,9 @@ class Join:
         """Delays the table's own columns, and returns the covariates that name none of them."""
         table, joined, target = self._table, self._joined, self._target
         # A bar is complete at its close. Of any other column, nothing says when it came out.
-        is_at_close = target in (*_QUOTES, "y") and not target.endswith("open")
+        y = table.columns[target]
+        is_the_close = target == "y" and np.array_equal(table.columns.get("close", y), y)
+        is_at_close = is_the_close or (target in _QUOTES and not target.endswith("open"))
         timed = (target, *self._known, *EVENT_COLUMNS, *(_QUOTES if is_at_close else ()))
         others = [name for name in table.columns if name not in timed]
         given, joined.pinned = own_lags(covariates, table, target, others)
@@ -163,7 +165,7 @@ class Join:
                 title = self._free(column_name(name) if name else title)
                 if column in _QUOTES or fetched.snapshots:
                     self._joined.quoted.add(title)
-                self._join(title, parts, column, lag, fetched.revised)
+                self._join(title, parts, column, lag, fetched.revised or is_published_late(column))
 
     def _parts(
         self, fetched: Fetched, other: Table, column: str, several: bool
@@ -206,7 +208,7 @@ class Join:
         parts: Sequence[tuple[slice, Series]],
         column: str,
         lag: str | None,
-        is_revised: bool,
+        is_statistic: bool,
     ) -> None:
         table = self._table
         own = infer_frequency(max((each.dates for _, each in parts), key=len))
@@ -218,7 +220,7 @@ class Join:
             if lag is None and is_held_back(own, table.frequency):
                 self._joined.held_back.append(title)
             # A quote is public at once. For a statistic, the default lag is only a guess.
-            if lag is None and (is_revised or (own.gap_days >= 6 and column not in _QUOTES)):
+            if lag is None and (is_statistic or (own.gap_days >= 6 and column not in _QUOTES)):
                 self._joined.untimed.append(title)
         edges = np.cumsum([len(each.y) for _, each in parts])[:-1]
         values, outdated = np.full(len(table.dates), np.nan), 0

@@ -17,18 +17,20 @@ SURE_JUMP = 1.9  # for a price, however much it usually moves
 LONG_GAP_DAYS = 14  # longer than any exchange's holidays
 STALE_ROWS = 5
 FLAT_ROWS = 20
+_LEFT_OF_A_SPIKE = 0.35
 _NEARBY_ROWS = 20
 _MOSTLY = 0.95
 
 _NOTES = {
     "jump": "{count} the size of a split{where}. If the price did not really move so, {remedy}.",
+    "spike": "{count} that the next row undoes{where}. Check for bad ticks.",
     "gap": "{count} in the dates{where}. One step spans each.",
     "stale": "{count} of an unchanged price{where}. Stale prices flatter the random walk.",
     "not positive": "{count} at or below zero{where}. One in the test period rules out trading.",
     "flat": "{count} of bars whose high equals their low{where}. A model that reads them learns "
     "nothing of ranges there; --start leaves early rows out.",
 }
-_NOUNS = {"jump": "jump", "gap": "long gap", "stale": "run", "not positive": "price", "flat": "run"}
+_NOUNS = {"gap": "long gap", "stale": "run", "not positive": "price", "flat": "run"}
 
 
 def find_flaws(
@@ -42,9 +44,10 @@ def find_flaws(
     is_price = np.array([kind == "price" for kind in kinds])
     is_checked = [_is_like_a_price(y[table.rows_of(n)], kind) for n, kind in enumerate(kinds)]
     y = y if all(is_checked) else np.where(np.array(is_checked)[table.codes], y, np.nan)
-    below = np.flatnonzero(y <= 0)
+    below, moves = np.flatnonzero(y <= 0), _log_moves(table, y)
     found = {
-        "jump": _jumps(table, y, is_price),
+        "jump": _jumps(table, moves, is_price),
+        "spike": _spikes(table, moves),
         "gap": _gaps(table),
         "stale": _stale(table, y),
         "not positive": (below, y[below]),
@@ -60,7 +63,7 @@ def find_flaws(
         }
     )
     suspect = np.zeros(len(y), bool)
-    for flaw in ("jump", "gap", "not positive"):
+    for flaw in ("jump", "spike", "gap", "not positive"):
         suspect[found[flaw][0]] = True
     for start, length in zip(*found["stale"], strict=True):
         suspect[start + 1 : start + int(length)] = True
@@ -77,7 +80,12 @@ def _is_like_a_price(y: Floats, kind: Kind | None) -> bool:
 
 
 def size_text(flaw: str, size: float) -> str:
-    styles = {"jump": "{:+,.0%}", "gap": "after {:,.0f} days", "not positive": "{:g}"}
+    styles = {
+        "jump": "{:+,.0%}",
+        "spike": "{:+.1%}",
+        "gap": "after {:,.0f} days",
+        "not positive": "{:g}",
+    }
     return styles.get(flaw, "{:,.0f} rows").format(size)
 
 
@@ -98,7 +106,7 @@ def flaw_notes(flaws: pd.DataFrame, table: Table, target: str) -> list[str]:
         ]
         where = f", in {found['unique_id'].nunique():,} series" if len(table.names) > 1 else ""
         where += f"{', such as' if len(found) > len(worst) else ':'} {listed(worst)}"
-        count = counted(len(found), _NOUNS[flaw])
+        count = counted(len(found), _NOUNS.get(flaw, flaw))
         notes.append(_NOTES[flaw].format(count=count, where=where, remedy=remedy))
     return notes
 
@@ -126,19 +134,38 @@ def _worst_first(rows: Rows, sizes: Floats, badness: Floats) -> tuple[Rows, Floa
     return rows[order], sizes[order].astype(float)
 
 
-def _jumps(table: Table, y: Floats, is_price: Mask) -> tuple[Rows, Floats]:
+def _log_moves(table: Table, y: Floats) -> Floats:
+    """Into each row but the first; 0 where there is none."""
     with np.errstate(all="ignore"):
-        moves = np.abs(np.diff(np.log(y)))
-    moves[~(table.continues & np.isfinite(moves))] = 0
-    rows = np.flatnonzero(moves > np.log(JUMP)) + 1
-    codes = table.codes[rows]
-    nearby = rows[:, None] + np.arange(-_NEARBY_ROWS, _NEARBY_ROWS)
+        moves = np.diff(np.log(y))
+    return np.where(table.continues & np.isfinite(moves), moves, 0)
+
+
+def _usual_sizes(table: Table, moves: Floats, rows: Rows) -> Floats:
+    """The median size of the moves around each row."""
+    codes, nearby = table.codes[rows], rows[:, None] + np.arange(-_NEARBY_ROWS, _NEARBY_ROWS)
     is_own = (nearby >= table.bounds[codes, None]) & (nearby < table.bounds[codes + 1, None] - 1)
-    around = np.where(is_own, moves[nearby.clip(0, len(moves) - 1)], np.nan)
-    limits = JUMP_IN_MOVES * np.nanmedian(around, axis=1) if len(rows) else np.empty(0)
-    limits = np.where(is_price[codes], np.minimum(limits, np.log(SURE_JUMP)), limits)
-    rows = rows[moves[rows - 1] > limits]
-    return _worst_first(rows, y[rows] / y[rows - 1] - 1, moves[rows - 1])
+    around = np.where(is_own, np.abs(moves[nearby.clip(0, len(moves) - 1)]), np.nan)
+    return np.nanmedian(around, axis=1) if len(rows) else np.empty(0)
+
+
+def _jumps(table: Table, moves: Floats, is_price: Mask) -> tuple[Rows, Floats]:
+    rows = np.flatnonzero(np.abs(moves) > np.log(JUMP)) + 1
+    limits = JUMP_IN_MOVES * _usual_sizes(table, moves, rows)
+    limits = np.where(is_price[table.codes[rows]], np.minimum(limits, np.log(SURE_JUMP)), limits)
+    rows = rows[np.abs(moves[rows - 1]) > limits]
+    return _worst_first(rows, np.expm1(moves[rows - 1]), np.abs(moves[rows - 1]))
+
+
+def _spikes(table: Table, moves: Floats) -> tuple[Rows, Floats]:
+    """A wild move, though smaller than a jump, that the next row undoes."""
+    sizes = np.abs(moves[:-1])
+    is_undone = np.abs(moves[:-1] + moves[1:]) < _LEFT_OF_A_SPIKE * sizes
+    is_large = (sizes > 3 * sizes.sum() / max(len(sizes), 1)) & (sizes <= np.log(JUMP))
+    rows = np.flatnonzero(is_undone & is_large) + 1
+    usual = _usual_sizes(table, moves, rows)
+    rows = rows[(sizes[rows - 1] > JUMP_IN_MOVES * usual) & (usual > 0)]
+    return _worst_first(rows, np.expm1(moves[rows - 1]), sizes[rows - 1])
 
 
 def _gaps(table: Table) -> tuple[Rows, Floats]:

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bench.contract import Floats
+from bench.data.dataset import Mask
 from bench.data.known import correlation
 
 _MOST_ROWS = 4000
 _WIDEST_REACH = 130  # rows on either side, which covers an average centred in a year of days
 _ROWS_PER_REACH = 10
-_EXPLAINED, _BY_LATER_MOVES = 0.9, 0.05  # shares of the variance of a column's changes
+_MOST_LEFT, _ROUNDING = 0.25, 0.005  # shares of the deviation of a column's changes
+_LATER_OVER_LEFT = 2
 
 
 def leading_columns(y: Floats, columns: Mapping[str, Floats]) -> list[str]:
@@ -27,21 +29,35 @@ def leading_columns(y: Floats, columns: Mapping[str, Floats]) -> list[str]:
 
 
 def computed_from_later_rows(y: Floats, columns: Mapping[str, Floats]) -> list[str]:
-    """Those that the target's earlier and later moves explain almost wholly, as a centred average.
+    """Those that the target's moves explain almost wholly, but only with the later ones.
 
-    A true predictor of a market explains little of its moves, and so does not pass for one.
+    A centred average is one, as is the target's distance from it. A true predictor of a market
+    explains little of its moves, and so does not pass for one.
     """
-    moves = np.diff(y[-_MOST_ROWS:])
-    reach = min(_WIDEST_REACH, len(moves) // _ROWS_PER_REACH)
-    if not columns or reach < _ROWS_PER_REACH:
+    y = y[-_MOST_ROWS:]
+    if not columns or len(y) <= _ROWS_PER_REACH**2:
         return []
-    around = sliding_window_view(moves, 2 * reach + 1)  # earlier moves, this one, later ones
+    table = np.column_stack([each[-_MOST_ROWS:] for each in columns.values()])
+    found = _needs_later_moves(np.diff(y), np.diff(table, axis=0))
+    if (y > 0).all():
+        with np.errstate(all="ignore"):
+            logs = np.where((table <= 0).any(axis=0), table, np.log(table))
+        found |= _needs_later_moves(np.diff(np.log(y)), np.diff(logs, axis=0))
+    return [name for name, is_found in zip(columns, found, strict=True) if is_found]
+
+
+def _needs_later_moves(moves: Floats, changes: Floats) -> Mask:
+    """Regresses each column of `changes` on the moves before, in and after its row."""
+    reach = min(_WIDEST_REACH, len(moves) // _ROWS_PER_REACH)
+    around = sliding_window_view(moves, 2 * reach + 1)
     basis, triangle = np.linalg.qr(np.column_stack([np.ones(len(around)), around]))
     if np.abs(triangle.diagonal()[1:]).min() < 1e-3 * np.linalg.norm(moves):
-        return []  # the target's past determines its future, and so any column's
-    changes = np.column_stack([np.diff(each[-_MOST_ROWS:]) for each in columns.values()])
+        return np.zeros(changes.shape[1], bool)  # the target's past determines its future
     changes = np.nan_to_num(changes[reach:-reach])
-    with np.errstate(all="ignore"):
-        shares = (basis.T @ changes)[1:] ** 2 / (len(changes) * changes.var(axis=0))
-    found = (shares.sum(axis=0) > _EXPLAINED) & (shares[-reach:].sum(axis=0) > _BY_LATER_MOVES)
-    return [name for name, is_found in zip(columns, found, strict=True) if is_found]
+    loadings = basis.T @ changes
+    left, later = changes - basis @ loadings, basis[:, -reach:] @ loadings[-reach:]
+    # By medians, or a crash that happens to follow one odd value would seem to explain it.
+    usual_left, usual_later = (np.median(np.abs(each), axis=0) for each in (left, later))
+    size = changes.std(axis=0)
+    is_needed = usual_later > np.maximum(_LATER_OVER_LEFT * usual_left, _ROUNDING * size)
+    return is_needed & (left.std(axis=0) < _MOST_LEFT * size)

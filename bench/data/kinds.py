@@ -26,6 +26,7 @@ _PRICE_CODE = re.compile(
 )
 _GENERIC = (*DEFAULT_TARGETS, *PRICE_COLUMNS)
 _WILDEST_USUAL_MOVE = 0.15  # in log points a day
+_MOST_LAGS = 60
 _FIRST_ROWS = 50  # of a series; later ones may lie in a test period
 
 
@@ -39,6 +40,16 @@ def kind_of(values: Floats) -> Kind:
     if len(values) < 50:  # a short walk can look like noise
         return "level"
     return "stationary" if values.var() < np.mean(np.diff(values) ** 2) else "level"
+
+
+def is_like_a_random_walk(y: Floats) -> bool:
+    """Whether it is positive, and its past returns tell next to nothing of later ones."""
+    if len(y) < _FIRST_ROWS or y.min() <= 0 or not np.ptp(returns := np.diff(np.log(y))):
+        return False
+    returns -= returns.mean()
+    lags = range(1, min(len(y) // 5, _MOST_LAGS) + 1)
+    correlations = np.array([returns[lag:] @ returns[:-lag] for lag in lags]) / (returns @ returns)
+    return bool(np.abs(correlations).max() < max(0.2, 3.5 / np.sqrt(len(y))))
 
 
 def _kind(table: Table, target: str, code: int) -> Kind | None:

@@ -78,7 +78,7 @@ def load_dataset(
             f"Not a price, and so not tradable: {listed(list(exceptions))}. For trading results, "
             "pick the other series with --series."
         )
-    averaged = is_averaged(table, target, settings, fetched.revised)
+    averaged = is_averaged(table, settings, fetched.revised)
 
     # Joined before resampling, so that a period holds what was known at its last observation.
     known = known_names(settings.known)

@@ -12,7 +12,7 @@ from bench.data.table import Table
 from bench.wording import counted, listed
 
 # Those of CRSP, of Kenneth French's library, and of statistical packages.
-_CODES = (-44, -55, -66, -77, -88, -99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999)
+_CODES = (-44, -55, -66, -77, -88, *(end - 10**n for n in range(2, 10) for end in (1, 0.1, 0.01)))
 _NAMED_PRICES = (*PRICE_COLUMNS, "price", "last", "prc")
 _CLEARLY_BELOW = 1.25  # times the lowest real value
 _NEARBY_ROWS = 10
@@ -62,8 +62,8 @@ def _by_series(table: Table, candidates: Mask, confirm: Callable[[slice, Mask], 
 def _codes(table: Table, name: str) -> Mask:
     """A code lies well below all real values, which a real -99 does not."""
     values = table.columns[name]
-    candidates = values <= max(_CODES)
-    candidates[candidates] = np.isin(values[candidates].round(4), _CODES)  # float32 is rounded
+    candidates = (values <= max(_CODES)) & (values >= min(_CODES) - 1)
+    candidates[candidates] = np.isin(values[candidates].astype("f4"), np.array(_CODES, "f4"))
 
     def lies_apart(rows: slice, is_code: Mask) -> Mask:
         real = values[rows][~is_code & np.isfinite(values[rows])]

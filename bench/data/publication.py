@@ -44,6 +44,11 @@ def known_from(
     return _lagged(dates, "0d" if target.name == "intraday" else NEXT_DAY, own, target)
 
 
+def is_published_late(column: str) -> bool:
+    """FRED's daily series that come out weekly or are backdated, in a file of any layout."""
+    return bool(re.fullmatch(r"dex(us..|..us)|dtwex\w+|dcoil\w+|dhhngsp|usrecd[mp]?", column))
+
+
 def is_held_back(own: Frequency, target: Frequency) -> bool:
     """Whether the default lag is only for want of knowing which market or clock is ahead."""
     return own.gap_days < 6 and (own.name == "intraday") == (target.name == "intraday")

@@ -100,6 +100,7 @@ def score(
     circumstances = Circumstances(
         origins_per_year=_origins_per_year(origins, frequency, step, skips_rows),
         checked=False,
+        presumed_prices=aligned.presumed_prices,
         averaged=aligned.dataset.averaged,
         warnings=jump_warnings(aligned.dataset.flaws, table),
         own_bands=aligned.models.own_bands,

@@ -65,7 +65,7 @@ def dataset_in_table(name: str, rows: pd.DataFrame, settings: DataSettings) -> D
     names = np.array(table.names, object)[table.codes]
     suspect &= pd.MultiIndex.from_arrays([names, table.dates]).isin(targets)
     flaws = flaws[pd.MultiIndex.from_frame(flaws[["unique_id", "ds"]]).isin(targets)]
-    averaged = is_averaged(table, "y", settings, is_revised=False)
+    averaged = is_averaged(table, settings, is_revised=False)
     return Dataset(
         name=name,
         target="y",

@@ -8,7 +8,7 @@ import pandas as pd
 from bench.backtest.tracks import Track
 from bench.contract import Kind
 from bench.data.dataset import Dataset, Series
-from bench.data.kinds import kind_of
+from bench.data.kinds import is_like_a_random_walk, kind_of
 from bench.errors import InputError
 from bench.outside.actuals import dataset_in_table, dated, kinds_in, series_named
 from bench.outside.baselines import with_baselines
@@ -26,6 +26,7 @@ class Aligned:
     tracks: list[Track]
     horizon: int
     models: Models
+    presumed_prices: list[str]
     notes: list[str]
 
 
@@ -62,15 +63,13 @@ def align(given: Given, data: Dataset | None, settings: Settings, horizon: int |
         kind = kinds.get(name) or kind_of(y[: ends.min()] if data else y)
         tracks.append(Track(series[name], np.sort(ends), kind, dataset.tradable, bool(data)))
     stated = {series[name].name for name in kinds}
-    if any(track.kind == "level" and track.series.name not in stated for track in tracks):
-        notes.append(
-            "If the series are traded prices, say so with --kind price. Only then is a win "
-            "unverified if it is too large to be credible."
-        )
+    unstated = [t.series for t in tracks if t.kind == "level" and t.series.name not in stated]
+    if presumed := [each.name for each in unstated if is_like_a_random_walk(each.y)]:
+        notes.append("If the series are traded prices, --kind price adds the trading results.")
     rows["origin"] = rows.groupby(["unique_id", "end"]).ngroup()
     models = by_model(rows, list(given.rows["model"].unique()), horizon, tracks)
     models = with_baselines(models, tracks, horizon)
-    return Aligned(dataset, tracks, horizon, models, notes + models.notes)
+    return Aligned(dataset, tracks, horizon, models, presumed, notes + models.notes)
 
 
 def _left_out(rows: pd.DataFrame) -> list[str]:

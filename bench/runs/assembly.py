@@ -20,9 +20,9 @@ from bench.settings import Settings
 from bench.specs.metrics import MetricSpec
 from bench.wording import listed
 
-# A pooled fit sees every series' row of its date. Made this often, it can pass that on to enough
-# forecasts to make a win.
-_FREQUENT_FIT_DAYS = 20
+# A pooled fit sees every series' row of its date. With so few origins to a fit, it can pass a later
+# close on to enough forecasts to make a win, unless a row spans many months.
+_FEW_ORIGINS_PER_FIT, _LONGEST_ROW_DAYS = 10, 31
 
 
 def assemble(
@@ -111,8 +111,11 @@ def _doubtful_inputs(result: ModelResult, work: Work, dataset: Dataset) -> Doubt
     read = {column for block in blocks for column in block.columns_read}
     update = work.settings.update if any(block.updates for block in blocks) else None
     between_fits = min(update or plan.origins, plan.refit or plan.origins)
-    days_between_fits = between_fits * work.settings.step * plan.frequency.gap_days
-    fits_often = result.blocks[0].pooled and days_between_fits <= _FREQUENT_FIT_DAYS
+    fits_often = (
+        result.blocks[0].pooled
+        and between_fits <= _FEW_ORIGINS_PER_FIT
+        and plan.frequency.gap_days <= _LONGEST_ROW_DAYS
+    )
     saw_others = fits_often or any(block.read_other_series for block in blocks)
     return DoubtfulInputs(
         hindsight=sorted(read.intersection(dataset.hindsight)),

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bench.contract import Floats
 from bench.scoring.losses import Losses, relative_rmse, sums
-from bench.scoring.outcomes import Origins
+from bench.scoring.outcomes import Outcomes
 
 COLUMNS = ["by", "part", "model", "rel_rmse", "accuracy"]
 
@@ -16,8 +15,8 @@ COLUMNS = ["by", "part", "model", "rel_rmse", "accuracy"]
 class Breakdowns:
     """Both measures are taken on each series, and then averaged as the board's are."""
 
-    def __init__(self, origins: Origins, targets: NDArray[np.datetime64]) -> None:
-        """`targets` has the date of each origin's steps, by which the years go."""
+    def __init__(self, outcomes: Outcomes) -> None:
+        origins, targets, self._weights = outcomes.origins, outcomes.targets, outcomes.weights
         self._series, self._names, self._shape = (
             origins.series[:, None],
             origins.names,
@@ -37,14 +36,14 @@ class Breakdowns:
 
     def of(self, model: str, losses: Losses | None, hits: Floats) -> Iterator[pd.DataFrame]:
         for by, (codes, parts) in self._splits.items():
-            yield _rows(by, parts, model, self._totals(codes, losses, hits))
+            yield _rows(by, parts, model, self._totals(codes, losses, hits), self._weights)
         if len(self._names) > 1:
             totals = self._totals(np.zeros((1, 1), int), losses, hits)
-            yield _rows("series", self._names, model, [total.T for total in totals])
+            yield _rows("series", self._names, model, [total.T for total in totals], 1.0)
 
     def of_seed(self, model: str, seed: int, losses: Losses | None, hits: Floats) -> pd.DataFrame:
         totals = self._totals(np.zeros((1, 1), int), losses, hits)
-        return _rows("seed", pd.Index([seed]), model, totals)
+        return _rows("seed", pd.Index([seed]), model, totals, self._weights)
 
     def _totals(self, codes: np.ndarray, losses: Losses | None, hits: Floats) -> list[Floats]:
         """Each is (parts, series)."""
@@ -53,9 +52,11 @@ class Breakdowns:
         return [sums(each, rows, self._series) for each in (*pair, hits, 1.0 - np.isnan(hits))]
 
 
-def _rows(by: str, parts: pd.Index, model: str, totals: list[Floats]) -> pd.DataFrame:
+def _rows(
+    by: str, parts: pd.Index, model: str, totals: list[Floats], weights: Floats | float
+) -> pd.DataFrame:
     own, baseline, right, moved = totals
     with np.errstate(all="ignore"):
-        accuracy = np.nansum(right / moved, axis=1) / (moved > 0).sum(axis=1)
-    values = by, parts.astype(str), model, relative_rmse(own, baseline), accuracy
+        accuracy = np.nansum(weights * right / moved, axis=1) / (weights * (moved > 0)).sum(axis=1)
+    values = by, parts.astype(str), model, relative_rmse(own, baseline, weights), accuracy
     return pd.DataFrame(dict(zip(COLUMNS, values, strict=True)))

@@ -26,11 +26,11 @@ def incredible_edge(
     )
     last = np.where(traded, last[:, 0], np.nan)
     right, moves = hits(outcomes), np.concatenate([outcome.moves() for outcome in outcomes])
-    horizon = y.shape[1]
+    horizon, weights = y.shape[1], np.array([each.weight for each in outcomes])[origins.series]
     for step in sorted({1, horizon}):
         shared, at = overlap * step / horizon, (slice(None), step - 1)
         if outcomes[0].has("point"):
-            gain = _gain(y[at] / last - 1, y_hat[at] / last - 1, origins, shared)
+            gain = _gain(y[at] / last - 1, y_hat[at] / last - 1, weights, origins, shared)
             if gain:
                 return f"its RMSE at step {step} is {gain:.0%} below the random walk's"
         called = np.where(traded, right[at], np.nan)
@@ -41,7 +41,9 @@ def incredible_edge(
     return None
 
 
-def _gain(actual: Floats, forecast: Floats, origins: Origins, overlap: float) -> float | None:
+def _gain(
+    actual: Floats, forecast: Floats, weights: Floats, origins: Origins, overlap: float
+) -> float | None:
     """The share of naive's RMSE that was saved, if a steady rise or fall cannot account for it."""
 
     def series_mean(values: Floats) -> Floats:
@@ -49,7 +51,7 @@ def _gain(actual: Floats, forecast: Floats, origins: Origins, overlap: float) ->
         return (totals / np.bincount(origins.series, ~np.isnan(values)))[origins.series]
 
     with np.errstate(all="ignore"):
-        size = series_mean(actual**2)
+        size = series_mean(actual**2) / weights
         own, naive, drifting = (
             origins.by_date((actual - guess) ** 2 / np.where(size > 0, size, np.nan))
             for guess in (forecast, 0, series_mean(actual))

@@ -6,6 +6,7 @@ from datetime import date
 
 import numpy as np
 
+from bench.contract import Floats
 from bench.scoring.findings import Circumstances
 from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Origins
@@ -47,11 +48,13 @@ FEW_SERIES = Doubt(
 )
 
 
-def too_good(edge: str) -> Doubt:
+def too_good(edge: str, is_presumed_price: bool) -> Doubt:
     text = (
         f"The result is too good to be credible on a traded price: {edge}. Look for look-ahead "
         "with `bench audit`, and for stale prices or errors with `bench inspect`."
     )
+    if is_presumed_price:
+        text += " The series moves as a price does. If it is none, say so with --kind level."
     return Doubt("too good", text, needs_win=False)
 
 
@@ -97,14 +100,22 @@ def further_tests(
                 for each, part in zip(outcomes, origins.parts, strict=True)
             ]
         )
-    if circumstances.averaged == "maybe" and any(each.kind != "stationary" for each in outcomes):
-        moves = _AUTOCORRELATION_OF_AVERAGES * origins.table["last_change"].to_numpy()[:, None]
+    if circumstances.averaged == "maybe":
+        changes = origins.table["last_change"].to_numpy()[:, None]
+        pairs = zip(outcomes, origins.parts, strict=True)
         tests[AVERAGE] = Losses.of(
-            [
-                each
-                if each.kind == "stationary"
-                else replace(each, baseline=replace(each, y_hat=each.y_cutoff + moves[part]))
-                for each, part in zip(outcomes, origins.parts, strict=True)
-            ]
+            [_against_averaging(each, changes[part]) for each, part in pairs]
         )
     return tests
+
+
+def _against_averaging(outcome: Outcome, last_change: Floats) -> Outcome:
+    """With the forecast that averaging alone would justify as its baseline."""
+    if outcome.kind == "stationary" and outcome.baseline:  # its values are the changes
+        usual = outcome.baseline.y_hat
+        y_hat = usual + _AUTOCORRELATION_OF_AVERAGES * (outcome.y_cutoff - usual) * (
+            outcome.steps == 1
+        )
+    else:
+        y_hat = outcome.y_cutoff + _AUTOCORRELATION_OF_AVERAGES * last_change
+    return replace(outcome, baseline=replace(outcome, y_hat=y_hat))

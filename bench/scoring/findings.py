@@ -25,6 +25,7 @@ class Circumstances(BaseModel):
     pretrained_until: dict[str, date] = {}
     doubtful_inputs: dict[str, DoubtfulInputs] = {}  # by model
     averaged: Averaged = "no"
+    presumed_prices: list[str] = []  # series of no stated kind that move as a traded price does
     warnings: list[str] = []  # of the data in the test period
 
 

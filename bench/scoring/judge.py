@@ -65,9 +65,10 @@ class Judge:
     def take(self, model: str, outcomes: Sequence[Outcome], losses: Losses | None) -> None:
         origins, overlap = self._origins, self._overlap
         self._doubts[model] = [*known_doubts(model, self._circumstances, self._first_target)]
-        traded = tradable(outcomes, origins)
+        presumed = origins.names.isin(self._circumstances.presumed_prices)
+        traded = tradable(outcomes, origins) | presumed[origins.series]
         if traded.any() and (edge := incredible_edge(outcomes, origins, traded, overlap)):
-            self._doubts[model].append(too_good(edge))
+            self._doubts[model].append(too_good(edge, presumed.any()))
         if losses is None:
             self.without_errors.append(model)
             return

@@ -17,42 +17,44 @@ class Losses:
 
     model: Floats
     baseline: Floats
+    weights: Floats  # (series,)
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Losses":
         own, rival = scaled_errors(outcomes)
-        return cls(own**2, rival**2)
+        return cls(own**2, rival**2, np.array([outcome.weight for outcome in outcomes]))
 
     def relative_rmse(self, series: np.ndarray) -> float:
         """`series` holds the number of each origin's."""
         whole = np.zeros_like(series)
-        totals = (sums(each.sum(1), whole, series)[0] for each in (self.model, self.baseline))
-        return float(relative_rmse(*totals))
+        own, rival = (sums(each.sum(1), whole, series)[0] for each in (self.model, self.baseline))
+        return float(relative_rmse(own, rival, self.weights))
 
 
 def scaled_errors(outcomes: Sequence[Outcome]) -> tuple[Floats, Floats]:
     """The model's and the baseline's, (origins, horizon), over the baseline's RMSE on the series.
 
-    A step without an actual value adds no error. An origin without any is NaN, as is a series on
-    which the baseline makes no error.
+    Their squares carry the series' weight. A step without an actual value adds no error. An origin
+    without any is NaN, as is a series without weight or on which the baseline makes no error.
     """
     pairs = []
     with np.errstate(all="ignore"):
         for outcome in outcomes:
             missing = np.isnan(outcome.y)
             errors = np.where(missing, 0, outcome.comparable_errors())
-            size = np.sqrt(np.sum(errors[1] ** 2) / np.sum(~missing)) or np.nan
+            size = np.sqrt(np.sum(errors[1] ** 2) / np.sum(~missing) / np.float64(outcome.weight))
+            size = size if 0 < size < np.inf else np.nan
             pairs.append(np.where(missing[:, :1], np.nan, (errors / size).clip(-_HUGE, _HUGE)))
     own, rival = np.concatenate(pairs, axis=1)
     return own, rival
 
 
-def relative_rmse(model: Floats, baseline: Floats) -> Floats:
+def relative_rmse(model: Floats, baseline: Floats, weights: Floats | float) -> Floats:
     """From sums of losses with the series last: the geometric mean over those that have any."""
     with np.errstate(all="ignore"):
         known = baseline > 0
         logs = np.where(known, np.log(model / baseline), 0)
-        return np.exp(logs.sum(axis=-1) / known.sum(axis=-1) / 2)
+        return np.exp((logs * weights).sum(axis=-1) / (known * weights).sum(axis=-1) / 2)
 
 
 def sums(values: Floats, rows: np.ndarray, series: np.ndarray) -> Floats:

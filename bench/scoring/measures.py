@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -35,7 +36,8 @@ def measure(
     per_series = [metric for metric in metrics if metric.topic != "money"]
     needs = {tuple(metric.needs) for metric in per_series}
     with np.errstate(all="ignore"):
-        for outcome in map(without_gaps, outcomes):
+        weights = {outcome.series: outcome.weight for outcome in outcomes}
+        for outcome in (without_gaps(each) for each in outcomes if each.weight):
             met = {each for each in needs if all(map(outcome.has, each))}
             for metric in per_series:
                 if tuple(metric.needs) in met:
@@ -43,18 +45,22 @@ def measure(
         for metric in metrics:
             if metric.topic == "money" and portfolio:
                 compute(metric, "the portfolio", portfolio)
-        averages = {metric.name: _average(metric, values[metric.name]) for metric in metrics}
+        averages = {
+            metric.name: _average(metric, values[metric.name], weights) for metric in metrics
+        }
     return averages | {name: Average(failure=failure) for name, failure in failures.items()}
 
 
-def _average(metric: MetricSpec, by_series: dict[str, float]) -> Average:
+def _average(metric: MetricSpec, by_series: dict[str, float], weights: dict[str, float]) -> Average:
     """Over the series where the metric is defined. An infinite value is a value, and counts."""
     undefined = tuple(name for name, value in by_series.items() if value != value)
-    values = np.array([value for value in by_series.values() if value == value])
+    defined = [name for name, value in by_series.items() if value == value]
+    values = np.array([by_series[name] for name in defined])
     if not len(values):
         return Average(undefined=undefined)
     is_geometric = metric.average == "geometric" and len(values) > 1
-    mean = np.exp(np.log(values).mean()) if is_geometric else values.mean()
+    average = partial(np.average, weights=[weights.get(name, 1.0) for name in defined])
+    mean = np.exp(average(np.log(values))) if is_geometric else average(values)
     return Average(float(mean), len(values), undefined)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,7 @@ from bench.contract import QUANTILE_COLUMNS, Floats
 from bench.models.lineup import MEAN, NAIVE
 from bench.specs.metrics import Outcome
 
-_ORDINARY_MOVE = 0.9  # a quantile, so that a halted series' few ticks do not count
-_NEARLY_CONSTANT = 1 / 25  # of the ordinary move of the panel's median series
+_FULL_WEIGHT_SHARE = 0.1  # of the squared moves of the panel's median series
 
 
 class Origins:
@@ -57,54 +55,37 @@ class Origins:
 
 
 class Outcomes:
-    """Each model's outcomes, a series each, beside the baseline's.
-
-    A series that is nearly constant is traded but not scored: beside its baseline's tiny errors,
-    any other's would decide the mean over series.
-    """
+    """Each model's outcomes, a series each, beside the baseline's."""
 
     def __init__(self, forecasts: pd.DataFrame, origins: pd.DataFrame, wanted: str | None) -> None:
-        self._forecasts, self.all_origins = forecasts, Origins(origins)
+        self._forecasts, self.origins = forecasts, Origins(origins)
         self._rows = forecasts.groupby("model", sort=False).indices
         self.models: list[str] = sorted(self._rows, key=lambda model: self._rows[model][0])
         usable = wanted in self._rows and forecasts["y_hat"].iloc[self._rows[wanted]].notna().all()
         mean = MEAN if MEAN in self._rows else NAIVE
-        baselines = [
+        self.baselines: list[str] = [
             str(wanted) if usable else mean if kind == "stationary" else NAIVE
-            for kind in self.all_origins.firsts["kind"]
+            for kind in self.origins.firsts["kind"]
         ]
-        self._rivals: Sequence[Outcome | None] = [None] * len(baselines)
-        alone = {name: self.traded(name) for name in set(baselines) & set(self.models)}
+        actual = forecasts[["ds", "y", "y_cutoff"]].iloc[self._rows[self.models[0]]]
+        self.targets = self.origins.grid(actual["ds"])  # the date of each origin's steps
+        self.weights = _weights(self.origins, actual)
+        self._rivals: Sequence[Outcome | None] = [None] * len(self.baselines)
+        alone = {name: self[name] for name in set(self.baselines) & set(self.models)}
         self._rivals = [
-            alone[n][place] if n in alone else None for place, n in enumerate(baselines)
+            alone[name][place] if name in alone else None
+            for place, name in enumerate(self.baselines)
         ]
-
-        any_model = self.models[0]
-        self._is_scored = _are_moving(alone.get(any_model) or self.traded(any_model))
-        self.baselines = list(compress(baselines, self._is_scored))
-        self.nearly_constant = list(self.all_origins.names[~self._is_scored])
-        scored = self._is_scored[self.all_origins.series]
-        self.origins = self.all_origins if scored.all() else Origins(origins[scored])
-        # (origins, horizon): the date of each step
-        self.all_targets = self.all_origins.grid(forecasts["ds"].iloc[self._rows[any_model]])
-        self.targets = self.all_targets[scored]
 
     def __getitem__(self, model: str) -> list[Outcome]:
-        return self.scored(self.traded(model))
-
-    def traded(self, model: str) -> list[Outcome]:
-        """Of all series."""
         return self.of(self._forecasts.iloc[self._rows[model]])
 
-    def scored(self, traded: Sequence[Outcome]) -> list[Outcome]:
-        return list(compress(traded, self._is_scored))
-
     def of(self, rows: pd.DataFrame) -> list[Outcome]:
-        """Of all series, from one model's rows of a forecast table in the order of the origins."""
+        """From one model's rows of a forecast table, in the order of the origins."""
         return list(self._cut(rows))
 
     def _cut(self, rows: pd.DataFrame) -> Iterator[Outcome]:
-        origins = self.all_origins
+        origins = self.origins
 
         def has(column: str) -> bool:
             return column in rows and bool(rows[column].notna().all())
@@ -117,8 +98,8 @@ class Outcomes:
             by_level = np.stack([origins.grid(rows[name]) for name in QUANTILE_COLUMNS])
             bands = _read_only(np.moveaxis(by_level, 0, -1))  # far faster than stacking on axis -1
         kinds = origins.firsts["kind"]
-        for name, kind, part, rival in zip(
-            origins.names, kinds, origins.parts, self._rivals, strict=True
+        for name, kind, part, rival, weight in zip(
+            origins.names, kinds, origins.parts, self._rivals, self.weights, strict=True
         ):
             yield Outcome(
                 series=name,
@@ -131,6 +112,7 @@ class Outcomes:
                 quantiles=None if bands is None else bands[part],
                 levels=() if bands is None else tuple(QUANTILE_COLUMNS.values()),
                 baseline=rival,
+                weight=weight,
             )
 
 
@@ -150,18 +132,23 @@ def without_gaps(outcome: Outcome) -> Outcome:
     return replace(outcome, **parts, listed_steps=listed(outcome.steps), baseline=baseline)
 
 
-def _are_moving(outcomes: Sequence[Outcome]) -> NDArray[np.bool_]:
-    """Whether each series moves, for its size, anywhere near as much as others of its kind."""
-    sizes = np.array([np.abs(each.y_cutoff).mean() for each in outcomes])
-    moves = [
-        np.quantile(np.abs(each.y[:, :1] - each.y_cutoff), _ORDINARY_MOVE) for each in outcomes
-    ]
-    relative = pd.Series(moves / np.where(sizes > 0, sizes, 1))
-    usual = (
-        relative.where(relative > 0).groupby([each.kind for each in outcomes]).transform("median")
+def _weights(origins: Origins, actual: pd.DataFrame) -> Floats:
+    """1 for each series, but less for one that moves far less than the others of its kind.
+
+    That may be for standing still or for having few origins. Either way, beside its baseline's tiny
+    errors any other error would decide a mean of ratios.
+    """
+    y, last = (origins.grid(actual[name])[:, 0] for name in ("y", "y_cutoff"))
+    series, firsts = origins.series, origins.firsts
+    sizes = np.bincount(series, np.abs(last)) / np.bincount(series)
+    # Returns have no level to go by, only their moves before the test period.
+    sizes = np.where(
+        (firsts["kind"] == "stationary") & (firsts["scale"] > 0), firsts["scale"], sizes
     )
-    is_moving = (relative > _NEARLY_CONSTANT * usual).to_numpy()
-    return is_moving | (not is_moving.any())
+    moves = pd.Series(np.bincount(series, (y - last) ** 2) / np.where(sizes > 0, sizes, 1) ** 2)
+    usual = moves.where(moves > 0).groupby(firsts["kind"].to_numpy()).transform("median")
+    weights = (moves / (_FULL_WEIGHT_SHARE * usual)).clip(upper=1).fillna(0).to_numpy()
+    return weights if weights.any() else np.ones(len(weights))
 
 
 def _read_only(values: NDArray[Any]) -> NDArray[Any]:

@@ -29,7 +29,7 @@ class Resampler:
         self._block = math.ceil(max(dates ** (1 / 3), 2 * overlap) / self._per_batch)
 
     @cached_property
-    def _weights(self) -> Floats:
+    def _counts(self) -> Floats:
         """(draws, batches): how often each was drawn."""
         from arch.bootstrap import CircularBlockBootstrap
 
@@ -45,9 +45,11 @@ class Resampler:
             sums(each.mean(axis=1), self._batch, self._origins.series)
             for each in (losses.model, losses.baseline)
         )
-        estimate = float(relative_rmse(model.sum(axis=0), baseline.sum(axis=0)))
+        estimate = float(relative_rmse(model.sum(axis=0), baseline.sum(axis=0), losses.weights))
         with np.errstate(all="ignore"):
-            drawn = np.log(relative_rmse(self._weights @ model, self._weights @ baseline))
+            drawn = np.log(
+                relative_rmse(self._counts @ model, self._counts @ baseline, losses.weights)
+            )
         drawn, blocks = drawn[np.isfinite(drawn)], self._batches / self._block
         if not len(drawn):
             return estimate, estimate

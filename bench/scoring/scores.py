@@ -72,7 +72,7 @@ class Scorer:
         self._baselines = sorted(set(outcomes.baselines), reverse=True)
         self._judge = Judge(outcomes, settings.horizon / settings.step, circumstances)
         self._trader = Trader(outcomes, settings, circumstances.origins_per_year)
-        self._breakdowns = breakdowns.Breakdowns(outcomes.origins, outcomes.targets)
+        self._breakdowns = breakdowns.Breakdowns(outcomes)
         self._averages: dict[str, dict[str, Average]] = {}
         self._parts: list[pd.DataFrame] = []
         self._references: dict[str, dict[str, float]] = {}
@@ -93,9 +93,8 @@ class Scorer:
         return Scored(ranked, pd.concat(parts, ignore_index=True), self._findings(warnings))
 
     def _take(self, model: str, repeats: pd.DataFrame) -> None:
-        traded = self._outcomes.traded(model)
-        outcomes = self._outcomes.scored(traded)
-        self._averages[model] = measure(self._metrics, outcomes, self._trader.follow(traded))
+        outcomes = self._outcomes[model]
+        self._averages[model] = measure(self._metrics, outcomes, self._trader.follow(outcomes))
         if not self._references:
             self._references = self._measure_references(outcomes)
         losses, right = _losses_and_hits(outcomes)
@@ -104,7 +103,7 @@ class Scorer:
         if len(repeats):
             self._parts.append(self._breakdowns.of_seed(model, self._settings.seed, losses, right))
         for seed, rows in repeats.groupby("seed"):
-            again = _losses_and_hits(self._outcomes.scored(self._outcomes.of(rows)))
+            again = _losses_and_hits(self._outcomes.of(rows))
             self._parts.append(self._breakdowns.of_seed(model, seed, *again))
 
     def _measure_references(self, outcomes: list[Outcome]) -> dict[str, dict[str, float]]:
@@ -145,12 +144,12 @@ class Scorer:
                 f"with {' and '.join(self._baselines)}."
             )
         notes = remarks(self._metrics, self._averages)
-        if constant := self._outcomes.nearly_constant:
+        origins = self._outcomes.origins
+        if light := list(origins.names[self._outcomes.weights < 1]):
             notes.append(
-                f"Nearly constant in the test period, and so traded but left out of the other "
-                f"scores and of the verdicts: {listed(constant)}."
+                "These series hardly move in the test period or have few origins, and so count "
+                f"less in the scores and verdicts: {listed(light)}."
             )
-        origins = self._outcomes.all_origins
         return Findings(
             metrics=[
                 MetricRecord(

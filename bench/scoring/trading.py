@@ -29,12 +29,12 @@ class Trader:
     """
 
     def __init__(self, outcomes: Outcomes, settings: Settings, origins_per_year: float) -> None:
-        self._settings, origins = settings, outcomes.all_origins
-        prices = outcomes.traded(outcomes.models[0])
+        self._settings, origins = settings, outcomes.origins
+        prices = outcomes[outcomes.models[0]]
         self.can_trade = bool(tradable(prices, origins).all())
         if not self.can_trade:
             return
-        periods = _holding_periods(origins, prices, outcomes.all_targets, settings.step)
+        periods = _holding_periods(origins, prices, outcomes.targets, settings.step)
         self._counts = np.bincount(periods["series"])
         self._is_first = np.diff(periods["series"], prepend=-1) != 0
         self._returns = periods["held_return"].to_numpy(), periods["late_return"].to_numpy()
@@ -46,7 +46,7 @@ class Trader:
         self._per_year = origins_per_year
         if settings.step > 1 and len(dates) > 1:  # the last period may be short
             usual = (dates[-1] - dates[0]) / (len(dates) - 1)
-            share = min((np.nanmax(outcomes.all_targets) - dates[-1]) / usual, 1)
+            share = min((np.nanmax(outcomes.targets) - dates[-1]) / usual, 1)
             self._per_year *= len(dates) / (len(dates) - 1 + share)
         annual = periods["risk_free"].groupby(self._opened).first().to_numpy()
         self._cash = (1 + annual) ** (1 / self._per_year) - 1

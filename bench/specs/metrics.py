@@ -37,6 +37,7 @@ class Outcome:
     quantiles: Floats | None = None  # (origins, horizon, levels)
     levels: tuple[float, ...] = ()
     baseline: Outcome | None = None  # what it is compared with; None is naive
+    weight: float = 1.0  # in a mean over series; less for one that hardly moves in the test period
     listed_steps: Rows | None = None  # (forecasts, 1), where each forecast has a row of its own
 
     @property

@@ -8,9 +8,9 @@ from bench.contract import Floats
 class WatchedColumns(dict[str, Floats]):
     """Adds to `read` the name of each column whose values are fetched."""
 
-    def __init__(self, columns: Mapping[str, Floats], read: set[str]) -> None:
+    def __init__(self, columns: Mapping[str, Floats], read: set[str] | None = None) -> None:
         super().__init__(columns)
-        self.read = read
+        self.read = set() if read is None else read  # dataclasses.asdict passes the columns alone
 
     def __getitem__(self, name: str) -> Floats:
         values = super().__getitem__(name)

@@ -20,7 +20,7 @@ def target_of(header, values, **options):
     return dataset(frame(header, values), target=header, **options).series[0].y
 
 
-@pytest.mark.parametrize("code", [-99.99, -999, -9999, np.float32(-99.99), -66])
+@pytest.mark.parametrize("code", [-99.99, -999, -9999.99, -999999, np.float32(-99.99), -66])
 def test_a_missing_value_code_is_missing_and_counted(code):
     returns = np.random.default_rng(0).normal(1, 6, 360)
     coded = np.where(np.arange(360) < 120, code, returns)

@@ -32,8 +32,35 @@ def test_one_halted_ticker_does_not_turn_a_win_into_a_loss(header):
     )
     columns = ["model", "verdict", "rel_rmse", "p_value", "accuracy"]
     assert beside.scores["verdict"][0] == "better"
-    pd.testing.assert_frame_equal(beside.scores[columns], without.scores[columns])
-    assert "HALT" in beside.record.findings.notes[0]
+    pd.testing.assert_frame_equal(beside.scores[columns], without.scores[columns], atol=1e-4)
+    assert beside.record.findings.notes[-1].endswith("verdicts: HALT.")
+
+
+def quiet(name):
+    y = walk(1000, seed=77)
+    if name == "ticks":
+        y[600:] = y[599] * (1 + 0.0008 * (np.arange(400) // 8 % 2))
+        return y
+    return np.concatenate([y[:599], y[598] * np.array([1.2, 1.201, 1.2, 1.201])])
+
+
+@pytest.mark.parametrize("name", ["ticks", "takeover"])
+def test_neither_rare_ticks_nor_a_few_quiet_origins_decide_a_small_panel(name):
+    frames = {f"T{n}": prices(1000, close=walk(1000, n, 0.2)) for n in range(5)}
+    without, beside = (
+        by_model(bench.run("linear(window=1)", panel(**frames, **more), origins=400, refit="never"))
+        for more in ({}, {name: prices(len(quiet(name)), close=quiet(name))})
+    )
+    assert beside["verdict"].iloc[0] == "better"
+    assert list(beside["rel_rmse"]) == pytest.approx(list(without["rel_rmse"]), abs=0.003)
+
+
+def test_returns_that_die_down_do_not_decide_a_panel():
+    returns = np.random.default_rng(0).normal(0.001, 0.01, (6, 500))
+    returns[0, 400:] /= 1000
+    frames = {f"T{n}": pd.DataFrame({"ds": days(500), "y": y}) for n, y in enumerate(returns)}
+    naive = by_model(bench.run("naive", panel(**frames), origins=99)).loc["naive"]
+    assert naive["rel_rmse"] == pytest.approx(2**0.5, abs=0.1)
 
 
 def test_one_steadily_accruing_fund_does_not_make_a_win():

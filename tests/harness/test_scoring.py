@@ -79,7 +79,7 @@ def test_when_a_ticker_is_constant_then_it_is_left_out_and_named():
     alone = bench.run("window_mean", normal)
     scaled = ["rel_rmse", "rel_mae", "mase", "r2", "pearson"]
     assert np.allclose(both.scores[scaled], alone.scores[scaled])
-    assert both.record.findings.notes[0].endswith("of the verdicts: FLAT.")
+    assert both.record.findings.notes[0].endswith("verdicts: FLAT.")
 
 
 def test_when_the_only_series_is_constant_then_nothing_is_ranked():

@@ -1,5 +1,6 @@
 """A win is `better` only on data that can bear it."""
 
+import dataclasses
 import json
 import pickle
 
@@ -11,7 +12,7 @@ import bench
 from bench.board.page import board_json
 from bench.toolkit.watched import WatchedColumns
 from faulty_plugin import Last
-from support import by_model, days, ohlcv, panel, prices, walk
+from support import by_model, dataset, days, ohlcv, panel, prices, walk
 
 ROWS = 2000
 OPTIONS = {"origins": 1500, "refit": "never", "jobs": 1}
@@ -112,6 +113,7 @@ def test_a_composite_reads_what_its_member_reads():
     [
         *((use, {"a", "b"}) for use in (dict, pd.DataFrame, pickle.dumps)),
         (lambda columns: {**columns}, {"a", "b"}),
+        (lambda columns: dataclasses.asdict(bench.Ahead(None, columns)), {"a", "b"}),
         (lambda columns: columns.copy(), {"a", "b"}),
         (lambda columns: columns | {}, {"a", "b"}),
         (lambda columns: [*columns.values()], {"a", "b"}),
@@ -146,17 +148,50 @@ def test_a_column_from_a_centred_average_is_named_and_wins_nothing():
 
 
 @pytest.mark.parametrize(
-    ("header", "options", "expected"),
+    ("header", "code", "options", "expected"),
     [
-        ("observation_date", "", ("unverified", "timing")),
-        ("observation_date", " lag=1d", BETTER),
-        ("Date", "", BETTER),
+        ("observation_date", "USEPUINDXD", "", ("unverified", "timing")),
+        *(
+            ("Date", code, "", ("unverified", "timing"))
+            for code in ("DEXUSEU", "DTWEXBGS", "USRECD")
+        ),
+        ("observation_date", "DEXUSEU", " lag=1d", BETTER),
+        ("Date", "Close", "", BETTER),
     ],
 )
-def test_a_statistic_of_freds_is_not_taken_as_public_on_the_next_day(header, options, expected):
-    pd.DataFrame({header: days(ROWS), "DEXUSEU": NEW_YORK}).to_csv("rate.csv", index=False)
+def test_a_statistic_of_freds_is_not_taken_as_public_on_the_next_day(
+    header, code, options, expected
+):
+    pd.DataFrame({header: days(ROWS), code: NEW_YORK}).to_csv("rate.csv", index=False)
     data = pd.DataFrame({"ds": days(ROWS), "close": follower(np.roll(NEW_YORK, 1))})[5:]
-    assert judged(Follows("dexuseu"), data, covariates=f"rate.csv{options}") == expected
+    assert judged(Follows("x"), data, covariates=f"rate.csv name=x{options}") == expected
+
+
+def test_the_distance_from_a_centred_average_is_named_and_no_trailing_indicator_is():
+    y = pd.Series(walk(ROWS, 4))
+    centred, trailing = y.rolling(61, center=True).mean(), y.rolling(61).mean()
+    later = {"gap": y - centred, "ratio": y / centred, "smooth": np.log(centred)}
+    past = {"lead": y - trailing, "ema": y.ewm(span=200).mean(), "drawdown": y / y.cummax()}
+    assert dataset(prices(ROWS, close=y, **later, **past)).hindsight == tuple(later)
+
+
+def test_a_close_beside_another_target_is_of_unknown_timing():
+    data = pd.DataFrame({"ds": days(ROWS), "y": TOKYO, "close": NEW_YORK})
+    assert dataset(data).untimed == ("close",)
+    assert dataset(data.assign(close=TOKYO, volume=1.0)).untimed == ()
+
+
+@pytest.mark.parametrize(
+    ("is_seasonal", "kind", "verdict"),
+    [(False, None, "unverified"), (False, "level", "better"), (True, None, "better")],
+)
+def test_outside_forecasts_that_halve_the_error_of_what_moves_as_a_price(
+    is_seasonal, kind, verdict
+):
+    y, dates = walk(300) * (1 + 0.05 * is_seasonal * np.sin(np.arange(300))), days(300)
+    values = {"y": y[1:], "y_cutoff": y[:-1], "y_hat": (y[1:] + y[:-1]) / 2}
+    table = pd.DataFrame({"cutoff": dates[:-1], "ds": dates[1:], **values})
+    assert by_model(bench.score(table, kind=kind))["verdict"]["model"] == verdict
 
 
 def test_a_source_of_statistics_says_so_for_all_its_series():
@@ -225,10 +260,11 @@ AVERAGES = walk(ROWS * 5).reshape(ROWS, 5).mean(axis=1)
     [
         (weekly(AVERAGES, "WGS10YR", "observation_date"), {}),
         (weekly(AVERAGES, "rate"), {}),
-        (weekly(AVERAGES, "Price"), {}),
+        (weekly(AVERAGES, "Close").assign(Open=AVERAGES * 0.999), {}),
+        (weekly(pd.Series(AVERAGES).pct_change(), "ret"), {}),
         (prices(ROWS * 5, start="1970-01-05"), {"resample": "W", "aggregate": "mean"}),
     ],
-    ids=["FRED's file", "any name", "a price", "resampled"],
+    ids=["FRED's file", "any name", "averaged bars", "returns", "resampled"],
 )
 def test_a_win_on_averages_of_a_random_walk_is_unverified(data, options):
     assert judged("ar", data, **options) == ("unverified", "average")
@@ -237,14 +273,23 @@ def test_a_win_on_averages_of_a_random_walk_is_unverified(data, options):
 @pytest.mark.parametrize(
     ("data", "options"),
     [
-        (weekly(walk(ROWS, 3, 0.3), "Close"), {}),
+        (weekly(walk(ROWS, 3, 0.3), "Close").assign(Open=lambda t: t["Close"].shift()), {}),
         (weekly(walk(ROWS, 3, 0.3), "rate"), {"aggregate": "last"}),
         (weekly(walk(ROWS, 3, 0.6), "sales"), {}),
     ],
-    ids=["closes", "said to be last values", "more than averaging explains"],
+    ids=["whole bars", "said to be last values", "more than averaging explains"],
 )
 def test_a_true_win_on_weekly_rows_stays_better(data, options):
     assert judged("ar", data, **options) == BETTER
+
+
+@pytest.mark.parametrize("size", [1.1, 1.2])
+def test_a_win_from_small_spikes_is_unverified_under_any_header(size):
+    y = walk(ROWS) * np.where(np.arange(ROWS) % 25 == 10, size, 1)
+    assert judged("ar", pd.DataFrame({"ds": days(ROWS), "Acme": y})) == (
+        "unverified",
+        "suspect rows",
+    )
 
 
 def test_a_win_that_rests_on_bad_ticks_is_unverified_and_a_true_one_survives_them():
