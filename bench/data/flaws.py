@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bench.contract import Floats, Kind, Rows, date_text
-from bench.data.dataset import Mask
+from bench.data.dataset import Dataset, Mask
 from bench.data.kinds import kind_of
 from bench.data.table import Table
 from bench.wording import counted, listed
@@ -111,10 +111,11 @@ def flaw_notes(flaws: pd.DataFrame, table: Table, target: str) -> list[str]:
     return notes
 
 
-def jump_warnings(flaws: pd.DataFrame, forecasts: pd.DataFrame) -> list[str]:
-    """One if a jump lies among the values that are scored, and not only in the training data."""
+def jump_warnings(dataset: Dataset, forecasts: pd.DataFrame) -> list[str]:
+    """One if a jump lies among the scored values of what may be a price. A level has no splits."""
+    flaws = dataset.flaws
     jumps = flaws[flaws["flaw"] == "jump"] if len(flaws) else flaws
-    if jumps.empty:
+    if jumps.empty or dataset.kind == "level":
         return []
     rows = forecasts[forecasts["unique_id"].isin(jumps["unique_id"])]
     tested = rows.groupby("unique_id").agg(first=("cutoff", "min"), last=("ds", "max"))

@@ -102,7 +102,7 @@ def score(
         checked=False,
         presumed_prices=aligned.presumed_prices,
         averaged=aligned.dataset.averaged,
-        warnings=jump_warnings(aligned.dataset.flaws, table),
+        warnings=jump_warnings(aligned.dataset, table),
         own_bands=aligned.models.own_bands,
     )
     scorer = Scorer(table, origins, metrics, settings, circumstances)

@@ -56,7 +56,7 @@ def assemble(
             if (inputs := _doubtful_inputs(result, work, dataset)) != DoubtfulInputs()
         },
         averaged=dataset.averaged,
-        warnings=jump_warnings(dataset.flaws, forecasts),
+        warnings=jump_warnings(dataset, forecasts),
     )
     statuses = pd.DataFrame(map(_status, by_label.values()))
     scored = Scorer(forecasts, origins, metrics, settings, circumstances).score(statuses, repeats)
