@@ -24,4 +24,4 @@ def _has_whole_bars(table: Table) -> bool:
     if close is None or "open" not in table.columns:
         return False
     opens, closes = (pd.Series(table.columns[name][table.longest]) for name in ("open", close))
-    return bool((closes - opens).abs().median() > closes.diff().abs().median() / 2)
+    return bool((closes - opens).abs().quantile(0.5) > closes.diff().abs().quantile(0.5) / 2)
