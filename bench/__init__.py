@@ -6,17 +6,19 @@ These names are the public API. Plugins import nothing else from this package.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bench.contract import Ahead, Details, Floats, Forecast, History, Kind, Model, Rows, Task
-from bench.data.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
-from bench.errors import Decline, InputError
-from bench.hookspecs import hookimpl
-from bench.models.member import Member
-from bench.models.parameters import Count, Positive, Season, Share
-from bench.pages.page import Page
-from bench.specs.commands import CommandSpec
-from bench.specs.datasets import DatasetSpec, Layout, SourceSpec
-from bench.specs.metrics import MetricSpec, Outcome, Portfolio
-from bench.specs.models import ModelSpec, Preset
+from bench.backtest.rolling import known_ahead, predict, roll, since, step_errors, until
+from bench.core.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
+from bench.core.contract import Ahead, Details, Floats, Forecast, History, Kind, Model, Rows, Task
+from bench.core.errors import Decline, InputError
+from bench.core.hookspecs import hookimpl
+from bench.core.specs.commands import CommandSpec
+from bench.core.specs.datasets import DatasetSpec, Layout, SourceSpec
+from bench.core.specs.metrics import MetricSpec, Outcome, Portfolio
+from bench.core.specs.models import ModelSpec, Preset
+from bench.core.specs.tasks import Baseline, ForecastOrigins, Panel, TaskSpec
+from bench.registry.member import Member
+from bench.registry.parameters import Count, Positive, Season, Share
+from bench.reports.page import Page
 from bench.toolkit.by_name import NamedNet, check_arguments, check_class
 from bench.toolkit.changes import Changes, windows
 from bench.toolkit.channels import default_covariates
@@ -24,40 +26,40 @@ from bench.toolkit.examples import Examples
 from bench.toolkit.learners import Batched, Learner, Updatable, require_rows
 from bench.toolkit.nets import NetLearner
 from bench.toolkit.nonlinearity import nonlinearity_test
-from bench.toolkit.rolling import known_ahead, predict, roll, since, step_errors, until
 from bench.toolkit.training import EarlyStopping, Net, Window, pick_device
 
 if TYPE_CHECKING:
-    from bench.api import load, report, run
-    from bench.auditing import audit
-    from bench.data.inspection import Inspection, inspect
-    from bench.diagnosis.api import Diagnosis, diagnose
-    from bench.forecasting import forecast
-    from bench.forecasting.outlook import Outlook
-    from bench.models.named import member
-    from bench.outside import score
-    from bench.publishing import check_published, publish
-    from bench.runs.run import Run
-    from bench.studies import run_study
+    from bench.commands.audit import audit
+    from bench.commands.diagnose.diagnosis import Diagnosis, diagnose
+    from bench.commands.forecast import forecast
+    from bench.commands.forecast.outlook import Outlook
+    from bench.commands.inspect import Inspection, inspect
+    from bench.commands.publish import check_published, publish
+    from bench.commands.report import report
+    from bench.commands.run import run
+    from bench.commands.saved_run import Run, load
+    from bench.commands.score import score
+    from bench.commands.study import run_study
+    from bench.registry.by_call import member
 
 # These need pandas, which would take most of the time of `bench --help`.
 _LAZY = {
-    "Diagnosis": "bench.diagnosis.api",
-    "Inspection": "bench.data.inspection",
-    "Run": "bench.runs.run",
-    "inspect": "bench.data.inspection",
-    "diagnose": "bench.diagnosis.api",
-    "load": "bench.api",
-    "member": "bench.models.named",
-    "report": "bench.api",
-    "audit": "bench.auditing",
-    "publish": "bench.publishing",
-    "check_published": "bench.publishing",
-    "forecast": "bench.forecasting",
-    "Outlook": "bench.forecasting.outlook",
-    "run_study": "bench.studies",
-    "score": "bench.outside",
-    "run": "bench.api",
+    "Diagnosis": "bench.commands.diagnose.diagnosis",
+    "Inspection": "bench.commands.inspect",
+    "Run": "bench.commands.saved_run",
+    "inspect": "bench.commands.inspect",
+    "diagnose": "bench.commands.diagnose.diagnosis",
+    "load": "bench.commands.saved_run",
+    "member": "bench.registry.by_call",
+    "report": "bench.commands.report",
+    "audit": "bench.commands.audit",
+    "publish": "bench.commands.publish",
+    "check_published": "bench.commands.publish",
+    "forecast": "bench.commands.forecast",
+    "Outlook": "bench.commands.forecast.outlook",
+    "run_study": "bench.commands.study",
+    "score": "bench.commands.score",
+    "run": "bench.commands.run",
 }
 
 __all__ = [
@@ -65,6 +67,7 @@ __all__ = [
     "EVENT_COLUMNS",
     "MARKET_COLUMNS",
     "Ahead",
+    "Baseline",
     "Batched",
     "Changes",
     "CommandSpec",
@@ -77,6 +80,7 @@ __all__ = [
     "Examples",
     "Floats",
     "Forecast",
+    "ForecastOrigins",
     "History",
     "InputError",
     "Inspection",
@@ -93,6 +97,7 @@ __all__ = [
     "Outcome",
     "Outlook",
     "Page",
+    "Panel",
     "Portfolio",
     "Positive",
     "Preset",
@@ -102,6 +107,7 @@ __all__ = [
     "Share",
     "SourceSpec",
     "Task",
+    "TaskSpec",
     "Updatable",
     "Window",
     "audit",

@@ -40,4 +40,4 @@ def blank_figures(monkeypatch):
         file.parent.mkdir(exist_ok=True)
         file.touch()
 
-    monkeypatch.setattr("bench.pages.charts.save_chart", touch)
+    monkeypatch.setattr("bench.reports.charts.save_chart", touch)

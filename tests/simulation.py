@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 import bench
+from bench.scoring.bootstrap import Resampler
 from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Origins
-from bench.scoring.resampling import Resampler
 from bench.scoring.verdict import (
     baseline_losses,
     loss_differences,

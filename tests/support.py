@@ -14,10 +14,10 @@ import bench
 from bench.backtest.block import Block
 from bench.backtest.execution import run_block
 from bench.backtest.plan import Span, make_plan
+from bench.core.settings import make_settings
 from bench.data.loading import load_dataset
-from bench.models.calls import read_call
-from bench.registry import Registry
-from bench.settings import make_settings
+from bench.registry.calls import read_call
+from bench.registry.plugins import Registry
 
 ROOT = Path(__file__).parents[1]
 BENCH = [sys.executable, "-m", "bench"]

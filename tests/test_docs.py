@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.settings import Settings
+from bench.core.settings import Settings
 from support import ROOT, cli, ohlcv, prices, registry, walk, write
 
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))

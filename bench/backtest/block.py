@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bench.backtest.plan import Dates, Plan, Span, window_start
-from bench.contract import History, Rows, date_text
-from bench.models.member import Pool
-from bench.toolkit.rolling import ahead_of
+from bench.backtest.rolling import ahead_of
+from bench.core.contract import History, Rows, date_text
+from bench.registry.member import Pool
 
 FITTING = -1
 

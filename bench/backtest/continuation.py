@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bench.contract import Ahead
+from bench.core.contract import Ahead
 from bench.data.dataset import Series
 from bench.data.frequency import Frequency
-from bench.data.table import Dates
+from bench.data.long_table import Dates
 
 _WEEK_NS = 7 * 24 * 3600 * 10**9
 

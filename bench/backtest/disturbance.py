@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.contract import Floats, History
-from bench.toolkit.watched import map_columns
+from bench.backtest.watched import map_columns
+from bench.core.contract import Floats, History
 
 
 def disturbed(history: History, end: int, seed: int) -> History:

@@ -15,11 +15,11 @@ from bench.backtest.fast_path import FastPath, Leak
 from bench.backtest.isolation import isolated, torch_is_unseeded
 from bench.backtest.plan import Dates
 from bench.backtest.results import BlockResult, Problem, Status
-from bench.contract import Forecast, History, Task
-from bench.errors import Decline, one_line
-from bench.models.member import Member
-from bench.toolkit.rolling import BadForecast, Revealed, checked, has_fast_path, joined, predict
-from bench.toolkit.watched import WatchedColumns
+from bench.backtest.rolling import BadForecast, Revealed, checked, has_fast_path, joined, predict
+from bench.backtest.watched import WatchedColumns
+from bench.core.contract import Forecast, History, Task
+from bench.core.errors import Decline, one_line
+from bench.registry.member import Member
 
 # Up to here, checking a fast path would take more calls than it saves.
 _FEW_ORIGINS = 4

@@ -8,14 +8,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bench.backtest.continuation import continuation
-from bench.contract import Ahead, History, Rows, date_text
+from bench.core.contract import Ahead, History, Rows, date_text
+from bench.core.errors import InputError
+from bench.core.settings import Settings
+from bench.core.wording import counted, listed
 from bench.data.adjustment import rebased
 from bench.data.dataset import Dataset, Series
 from bench.data.frequency import Frequency, infer_frequency
 from bench.data.kinds import kind_of
-from bench.errors import InputError
-from bench.settings import Settings
-from bench.wording import counted, listed
 
 DEFAULT_MAX_ORIGINS = 1000
 MIN_TRAINING_ROWS = 2

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bench.backtest.block import Block
-from bench.contract import Forecast
-from bench.models.lineup import Entry
-from bench.wording import printable
+from bench.core.contract import Forecast
+from bench.core.wording import printable
+from bench.registry.selection import Entry
 
 Status = Literal["ok", "failed", "timeout", "leak", "skipped"]
 

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 
 import typer
 
-from bench.backtest.interrupts import ENDINGS
 from bench.cli.audit import audit_command
 from bench.cli.cache import cache_command
 from bench.cli.diagnose import diagnose_command
@@ -24,8 +23,9 @@ from bench.cli.publish import publish_command
 from bench.cli.report import report_command
 from bench.cli.run import run_command
 from bench.cli.score import score_command
-from bench.errors import InputError
-from bench.wording import printable
+from bench.core.errors import InputError
+from bench.core.wording import printable
+from bench.workers.interrupts import ENDINGS
 
 app = typer.Typer(
     cls=Group,

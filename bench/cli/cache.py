@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from bench.cli.options import flag
-from bench.errors import InputError
-from bench.pages.page import Page
-from bench.wording import counted
+from bench.core.errors import InputError
+from bench.core.wording import counted
+from bench.reports.page import Page
 
 
 class Action(StrEnum):
@@ -21,7 +21,7 @@ def cache_command(
     clear: Annotated[bool, flag("--clear", "The same as `bench cache clear`.")] = False,
 ) -> None:
     """Show the cache of finished blocks, or clear it. Snapshots of live data are kept."""
-    from bench.cache.store import Store
+    from bench.workers.cache.store import Store
 
     store = Store()
     if clear or action is Action.clear:

@@ -35,7 +35,7 @@ def diagnose_command(
     **settings: Any,
 ) -> None:
     """Test a series for trend, memory and seasons, and see how a model fits it."""
-    from bench.diagnosis.folder import DIAGNOSIS
+    from bench.commands.diagnose.saving import DIAGNOSIS
 
     if out:
         DIAGNOSIS.require_writable(out)

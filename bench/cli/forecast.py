@@ -38,7 +38,7 @@ def forecast_command(
     **settings: Any,
 ) -> None:
     """Forecast past the end of the data, with bands and each model's backtest verdict."""
-    from bench.forecasting.outlook import FOLDER, PAGE, SHEET
+    from bench.commands.forecast.outlook import FOLDER, PAGE, SHEET
 
     FOLDER.require_writable(out or default_folder(""))
     settings |= {"study": study, "no_cache": no_cache, "refresh": refresh}

@@ -12,12 +12,12 @@ from rich.table import Table
 from rich.text import Text
 
 from bench.cli.output import print_markdown
-from bench.errors import InputError
-from bench.models.descriptions import model_page, outline, reference_page, summary
-from bench.models.lineup import is_in_all
-from bench.models.member import Member
-from bench.registry import Registry
-from bench.wording import listed, printable
+from bench.core.errors import InputError
+from bench.core.wording import listed, printable
+from bench.registry.member import Member
+from bench.registry.plugins import Registry
+from bench.registry.selection import is_in_all
+from bench.reports.model_reference import model_page, outline, reference_page, summary
 
 Row = tuple[str | Text, ...]
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bench.scaffold import PluginKind, new_plugin
+from bench.commands.new_plugin import PluginKind, new_plugin
 
 
 def new_plugin_command(

@@ -9,7 +9,7 @@ from typing import Annotated, Any, cast
 import typer
 
 from bench.cli.parsing import stray
-from bench.settings import Settings
+from bench.core.settings import Settings
 
 Command = Callable[..., None]
 _DATASET = inspect.Parameter(

@@ -11,8 +11,8 @@ from typing import Annotated, NoReturn, TypeVar
 import typer
 
 import bench
-from bench.folders import new_folder
-from bench.scratch import clear_abandoned
+from bench.core.folders import new_folder
+from bench.core.scratch import clear_abandoned
 
 RUNS = Path("results", "runs")
 Saved = TypeVar("Saved")
@@ -49,9 +49,9 @@ def default_folder(name: str) -> Path:
 
 
 def require_folder(out: Path | None) -> None:
-    from bench.runs.folder import require_writable
+    from bench.commands.saved_run import RUN_FOLDER
 
-    require_writable(out or default_folder(""))
+    RUN_FOLDER.require_writable(out or default_folder(""))
 
 
 def print_then_save(show: Callable[[], object], save: Callable[[], Saved]) -> Saved:
@@ -90,13 +90,13 @@ def finish(runs: Iterable[tuple["bench.Run", Path | None]], form: Format) -> NoR
 
 
 def _saved(run: "bench.Run", folder: Path | None) -> "bench.Run":
-    from bench.runs.folder import save
+    from bench.commands.saved_run import save
 
     return save(run, folder or default_folder(run.record.data.name))
 
 
 def show(run: "bench.Run", form: Format) -> None:
-    from bench.board.page import board_json
+    from bench.reports.leaderboard.sections import board_json
 
     if form is Format.json:
         print(board_json(run))

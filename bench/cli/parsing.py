@@ -5,7 +5,7 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 
 def _hide_python_types(parameters: list[Any], ctx: Any) -> None:

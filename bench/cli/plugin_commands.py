@@ -7,9 +7,9 @@ import typer
 from rich.markup import escape
 
 from bench.cli.parsing import Command
-from bench.errors import PluginWarning, one_line
-from bench.registry import Registry
-from bench.specs.commands import CommandSpec
+from bench.core.errors import PluginWarning, one_line
+from bench.core.specs.commands import CommandSpec
+from bench.registry.plugins import Registry
 
 
 def add_plugin_commands(app: typer.Typer) -> None:

@@ -7,7 +7,7 @@ import typer
 
 import bench
 from bench.cli.options import flag
-from bench.wording import printable
+from bench.core.wording import printable
 
 
 def publish_command(

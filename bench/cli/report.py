@@ -25,7 +25,7 @@ def report_command(
 
     With no option, the run's leaderboard.md is renewed. Otherwise the run is left as it is.
     """
-    from bench.runs.folder import rewrite_board
+    from bench.commands.saved_run import rewrite_board
 
     run = bench.report(folder, **settings) if settings else bench.load(folder)
     if out:

@@ -35,9 +35,9 @@ def run_command(
     # Searching the libraries for garbage, as they load and at the exit, takes over half a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    from bench.backtest.preview import preview_page
+    from bench.commands.study import each_run, preview_study
+    from bench.reports.dry_run import preview_page
     from bench.runs.study import read_study
-    from bench.studies import each_run, preview_study
 
     settings |= {"no_cache": no_cache, "refresh": refresh}
     if study and "datasets" in read_study(study):

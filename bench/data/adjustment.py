@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from bench.contract import Floats, Rows
+from bench.core.contract import Floats, Rows
 from bench.data.dataset import Series
-from bench.data.table import Table
+from bench.data.long_table import LongTable
 
 _PRICES = ("close", "open", "high", "low")
 _RAW_PRICES = (*_PRICES, "price", "last")
@@ -38,7 +38,7 @@ def rebased(series: Series, target: str) -> tuple[Floats, dict[str, Floats], flo
     return columns.pop(target), columns, factors.get(target, 1.0)
 
 
-def with_splits(table: Table, uncut: Table, target: str) -> Table:
+def with_splits(table: LongTable, uncut: LongTable, target: str) -> LongTable:
     """Heeds the splits that the source lists, in the rows that were cut off too.
 
     A raw price moves on the day of a split. If the target does, it is restated in the shares of its
@@ -78,7 +78,7 @@ def restated(columns: Mapping[str, Floats], target: str, shares: Floats) -> dict
     return {name: values * factors.get(name, 1.0) for name, values in columns.items()}
 
 
-def _adjustment_evidence(table: Table, column: str, rows: Rows) -> Floats:
+def _adjustment_evidence(table: LongTable, column: str, rows: Rows) -> Floats:
     """For each split: above zero if its series' prices are adjusted already, below if they are raw.
 
     A series whose own splits are too small to tell goes with the others.

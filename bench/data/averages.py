@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from bench.contract import Averaged
-from bench.data.table import Table
-from bench.settings.data import DataSettings
+from bench.core.contract import Averaged
+from bench.core.settings.data import DataSettings
+from bench.data.long_table import LongTable
 
 
-def is_averaged(table: Table, settings: DataSettings, is_revised: bool) -> Averaged:
+def is_averaged(table: LongTable, settings: DataSettings, is_revised: bool) -> Averaged:
     """`table` has the source's own rows. Without `--resample`, `--aggregate` describes those."""
     if settings.aggregate in ("mean", "sum"):
         return "yes" if settings.aggregate == "mean" else "maybe"
@@ -18,7 +18,7 @@ def is_averaged(table: Table, settings: DataSettings, is_revised: bool) -> Avera
     return "no" if _has_whole_bars(table) else "maybe"
 
 
-def _has_whole_bars(table: Table) -> bool:
+def _has_whole_bars(table: LongTable) -> bool:
     """A period's own bar moves from its open to its close. An average of daily bars hardly does."""
     close = next((c for c in ("close", "price", "last") if c in table.columns), None)
     if close is None or "open" not in table.columns:

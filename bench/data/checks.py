@@ -1,21 +1,21 @@
-"""Turns a plugin's DataFrame into a Table, refusing what would make a backtest wrong."""
+"""Turns a plugin's DataFrame into a LongTable, refusing what would make a backtest wrong."""
 
 from datetime import datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
 
-from bench.contract import Kind, Rows, date_text
-from bench.data.columns import DEFAULT_TARGETS, MARKET_COLUMNS, column_name
+from bench.core.columns import DEFAULT_TARGETS, MARKET_COLUMNS, column_name
+from bench.core.contract import Kind, Rows, date_text
+from bench.core.errors import InputError, suggestion
+from bench.core.wording import counted, listed
+from bench.data.long_table import Dates, LongTable
 from bench.data.non_prices import without_non_prices
-from bench.data.table import Dates, Table
-from bench.errors import InputError, suggestion
-from bench.wording import counted, listed
 
 _KEYS = ("unique_id", "ds", "group")
 
 
-def tidy(name: str, frame: pd.DataFrame) -> Table:
+def tidy(name: str, frame: pd.DataFrame) -> LongTable:
     """The frame's rows in order, with its numeric columns as floats under their usual names."""
     columns: dict[str, pd.Series] = {}
     for header, values in frame.items():
@@ -42,7 +42,7 @@ def tidy(name: str, frame: pd.DataFrame) -> Table:
     if "group" in columns:
         firsts = np.arange(len(frame))[order][np.searchsorted(codes[order], range(len(names)))]
         groups = [None if pd.isna(group) else str(group) for group in columns["group"].iloc[firsts]]
-    return Table(names, groups, codes[order], dates[order], numbers)
+    return LongTable(names, groups, codes[order], dates[order], numbers)
 
 
 def _dates(name: str, column: pd.Series) -> Dates:
@@ -76,11 +76,11 @@ def _order(codes: Rows, dates: Dates) -> Rows | slice:
     return by_series if ascend(by_series) else np.lexsort((dates, codes))
 
 
-def filled_columns(table: Table) -> list[str]:
+def filled_columns(table: LongTable) -> list[str]:
     return [name for name, values in table.columns.items() if not np.isnan(values).all()]
 
 
-def default_target(table: Table) -> str | None:
+def default_target(table: LongTable) -> str | None:
     columns = filled_columns(table)
     if usual := [column for column in DEFAULT_TARGETS if column in columns]:
         return usual[0]
@@ -88,7 +88,7 @@ def default_target(table: Table) -> str | None:
     return columns[0] if len(columns) == 1 and columns[0] not in MARKET_COLUMNS else None
 
 
-def pick_target(name: str, table: Table, wanted: str | None) -> str:
+def pick_target(name: str, table: LongTable, wanted: str | None) -> str:
     target = column_name(wanted) if wanted else default_target(table)
     if target is not None and target in table.columns:
         return target
@@ -104,7 +104,7 @@ def pick_target(name: str, table: Table, wanted: str | None) -> str:
     )
 
 
-def cut(name: str, table: Table, start: datetime | None, end: datetime | None) -> Table:
+def cut(name: str, table: LongTable, start: datetime | None, end: datetime | None) -> LongTable:
     dates = pd.DatetimeIndex(table.dates)
     keep = np.ones(len(dates), bool)
     if start:
@@ -120,8 +120,8 @@ def cut(name: str, table: Table, start: datetime | None, end: datetime | None) -
 
 
 def usable_rows(
-    name: str, table: Table, target: str, kind: Kind | None = None
-) -> tuple[Table, list[str]]:
+    name: str, table: LongTable, target: str, kind: Kind | None = None
+) -> tuple[LongTable, list[str]]:
     """Leaves out rows without a target, and exact repeats. Nothing is ever filled in."""
     table, notes = without_non_prices(table, target, kind)
     if (missing := np.isnan(table.columns[target])).all():
@@ -149,7 +149,7 @@ def usable_rows(
     return table, notes
 
 
-def _repeats(table: Table) -> Rows:
+def _repeats(table: LongTable) -> Rows:
     """The rows that repeat the one before. Two different rows for one date are refused."""
     rows = np.flatnonzero(table.continues & (table.dates[1:] == table.dates[:-1])) + 1
     for column, values in table.columns.items():

@@ -7,23 +7,23 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from bench.contract import Floats, date_text
+from bench.core.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
+from bench.core.contract import Floats, date_text
+from bench.core.errors import InputError
+from bench.core.settings.data import split_covariate
+from bench.core.specs.datasets import Layout
+from bench.core.wording import counted, listed
 from bench.data.adjustment import rebased, with_splits
 from bench.data.checks import default_target, filled_columns, pick_target, tidy, usable_rows
-from bench.data.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
 from bench.data.dataset import Series
 from bench.data.delays import after_early_closes, delayed, own_lags
 from bench.data.fetching import Fetched, fetch, is_dataset, source_of
 from bench.data.foretelling import computed_from_later_rows, leading_columns
 from bench.data.frequency import infer_frequency
+from bench.data.long_table import LongTable
 from bench.data.publication import NEXT_DAY, is_held_back, is_published_late, known_from
 from bench.data.selection import Names
-from bench.data.table import Table
-from bench.errors import InputError
-from bench.registry import Registry
-from bench.settings.data import split_covariate
-from bench.specs.datasets import Layout
-from bench.wording import counted, listed
+from bench.registry.plugins import Registry
 
 CALENDAR = "calendar"
 MAX_COLUMNS = 1000
@@ -97,7 +97,9 @@ class Joined:
 class Join:
     """Joins datasets to one table. `known` columns are on hand from their own dates."""
 
-    def __init__(self, table: Table, target: str, source: Fetched, known: Collection[str]) -> None:
+    def __init__(
+        self, table: LongTable, target: str, source: Fetched, known: Collection[str]
+    ) -> None:
         self._table, self._target, self._source, self._known = table, target, source, known
         self._joined = Joined()
 
@@ -168,7 +170,7 @@ class Join:
                 self._join(title, parts, column, lag, fetched.revised or is_published_late(column))
 
     def _parts(
-        self, fetched: Fetched, other: Table, column: str, several: bool
+        self, fetched: Fetched, other: LongTable, column: str, several: bool
     ) -> dict[str, list[tuple[slice, Series]]]:
         """For each new column, the rows of the table and the series that fills them."""
         usable = usable_rows(fetched.name, other, column)[0]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.contract import Averaged, Floats, Kind, Rows
+from bench.core.contract import Averaged, Floats, Kind, Rows
 
 Mask = NDArray[np.bool_]
 

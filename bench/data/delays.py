@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from bench.contract import Floats, Rows
-from bench.data.columns import column_name
+from bench.core.columns import column_name
+from bench.core.contract import Floats, Rows
+from bench.core.errors import InputError
+from bench.core.settings.data import split_covariate
+from bench.data.long_table import LongTable
 from bench.data.publication import known_from
-from bench.data.table import Table
-from bench.errors import InputError
-from bench.settings.data import split_covariate
 
 EVERY_COLUMN = "*"
 # About one real bar in eight closes this near its open, and so hardly ever nine of ten.
@@ -19,7 +19,7 @@ _OF_THE_WHOLE_BAR = ("high", "low", "volume", "adj_high", "adj_low", "adj_volume
 
 
 def own_lags(
-    covariates: Sequence[str], table: Table, target: str, others: Collection[str]
+    covariates: Sequence[str], table: LongTable, target: str, others: Collection[str]
 ) -> tuple[dict[str, str], list[str]]:
     """The lag of each column that `--covariates 'COLUMN lag=N'` names, and the texts that do so.
 
@@ -39,7 +39,7 @@ def own_lags(
     return lags, texts
 
 
-def delayed(table: Table, lags: Mapping[str, str]) -> tuple[dict[str, Floats], dict[str, str]]:
+def delayed(table: LongTable, lags: Mapping[str, str]) -> tuple[dict[str, Floats], dict[str, str]]:
     """Each column as it is seen after its lag, and each one's rule in words."""
     latest = {lag: _latest_rows(table, lag) for lag in set(lags.values())}
     columns = {
@@ -48,7 +48,7 @@ def delayed(table: Table, lags: Mapping[str, str]) -> tuple[dict[str, Floats], d
     return columns, {name: latest[lag][1] for name, lag in lags.items()}
 
 
-def after_early_closes(table: Table) -> tuple[dict[str, Floats], int]:
+def after_early_closes(table: LongTable) -> tuple[dict[str, Floats], int]:
     """High, low and volume a row later in the bars whose close is the price at their start.
 
     Yahoo's currency bars are such: the close is the open again, and the range spans the day after
@@ -78,7 +78,7 @@ def after_early_closes(table: Table) -> tuple[dict[str, Floats], int]:
     return late, int(is_early.sum())
 
 
-def _latest_rows(table: Table, lag: str) -> tuple[Rows, str]:
+def _latest_rows(table: LongTable, lag: str) -> tuple[Rows, str]:
     """For each row, the last of its series that is out by then, or -1."""
     moments, rule = known_from(table.dates, table.frequency, table.frequency, lag)
     latest = np.empty(len(moments), np.int64)

@@ -7,7 +7,7 @@ import exchange_calendars
 import pandas as pd
 from exchange_calendars import ExchangeCalendar
 
-from bench.errors import InputError, suggestion
+from bench.core.errors import InputError, suggestion
 
 _LIKELIEST = "XNYS"
 _FEWEST_HOLIDAYS = 3

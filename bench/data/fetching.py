@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from bench.cache.snapshots import Snapshots, split_tag
-from bench.contract import Kind
-from bench.data.columns import column_name
-from bench.errors import CacheWarning, InputError, one_line, suggestion
-from bench.registry import Registry
-from bench.specs.datasets import Layout, SourceSpec
+from bench.core.columns import column_name
+from bench.core.contract import Kind
+from bench.core.errors import CacheWarning, InputError, one_line, suggestion
+from bench.core.specs.datasets import Layout, SourceSpec
+from bench.data.snapshots import Snapshots, split_tag
+from bench.registry.plugins import Registry
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bench.contract import Floats
+from bench.core.contract import Floats
 from bench.data.dataset import Mask
 from bench.data.known import correlation
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from bench.data.columns import column_name
+from bench.core.columns import column_name
+from bench.core.errors import InputError
+from bench.core.specs.datasets import Layout
+from bench.core.wording import counted, listed
 from bench.data.fetching import call_plugin
+from bench.data.long_table import LongTable
 from bench.data.selection import Names
-from bench.data.table import Table
-from bench.errors import InputError
-from bench.registry import Registry
-from bench.specs.datasets import Layout
-from bench.wording import counted, listed
+from bench.registry.plugins import Registry
 
 _NAME_HEADERS = ("unique_id", "ticker", "symbol", "code", "series")
 _GROUP_HEADERS = ("group", "industry", "category")
@@ -24,7 +24,7 @@ _NO_GROUP = ("", "-", "n/a", "#n/a", "nan", "null", "none")
 Grid = list[list[str]]
 
 
-def with_groups(table: Table, file: Path, registry: Registry) -> Table:
+def with_groups(table: LongTable, file: Path, registry: Registry) -> LongTable:
     """The table with the file's groups in place of any that it had."""
     names = Names(table.names)
     grid = _grid(file, registry)
@@ -53,7 +53,7 @@ def with_groups(table: Table, file: Path, registry: Registry) -> Table:
     return replace(table, groups=groups)
 
 
-def group_notes(table: Table) -> list[str]:
+def group_notes(table: LongTable) -> list[str]:
     lacking = [name for name, group in zip(table.names, table.groups, strict=True) if not group]
     if not 0 < len(lacking) < len(table.names):
         return []

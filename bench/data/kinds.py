@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from bench.contract import Floats, Kind
-from bench.data.columns import DEFAULT_TARGETS, PRICE_COLUMNS
-from bench.data.table import Table
+from bench.core.columns import DEFAULT_TARGETS, PRICE_COLUMNS
+from bench.core.contract import Floats, Kind
+from bench.data.long_table import LongTable
 
 # Words in a name, such as that of the file. A symbol's caret has become an underscore.
 _NO_PRICE = re.compile(
@@ -30,7 +30,7 @@ _MOST_LAGS = 60
 _FIRST_ROWS = 50  # of a series; later ones may lie in a test period
 
 
-def kinds_by_name(table: Table, target: str) -> list[Kind | None]:
+def kinds_by_name(table: LongTable, target: str) -> list[Kind | None]:
     """One for each series. `None` where the names say nothing, which leaves it to the data."""
     return [_kind(table, target, code) for code in range(len(table.names))]
 
@@ -52,7 +52,7 @@ def is_like_a_random_walk(y: Floats) -> bool:
     return bool(np.abs(correlations).max() < max(0.2, 3.5 / np.sqrt(len(y))))
 
 
-def _kind(table: Table, target: str, code: int) -> Kind | None:
+def _kind(table: LongTable, target: str, code: int) -> Kind | None:
     subject, rows = _subject(table.names[code], target), table.rows_of(code)
     if target in _GENERIC and target != "y":
         if target == "price" and _is_too_wild_for_a_price(table, table.columns[target][rows]):
@@ -66,7 +66,7 @@ def _kind(table: Table, target: str, code: int) -> Kind | None:
     return "price" if is_price else "level"
 
 
-def _is_too_wild_for_a_price(table: Table, values: Floats) -> bool:
+def _is_too_wild_for_a_price(table: LongTable, values: Floats) -> bool:
     """A table of daily variances under tickers looks like one of prices in all else."""
     first = values[:_FIRST_ROWS]
     if table.frequency.gap_days > 1 or len(first) < _FIRST_ROWS or first.min() <= 0:
@@ -79,7 +79,7 @@ def _subject(name: str, target: str) -> str:
     return re.sub(r"[\W_]+", "_", name.lower()) if target in _GENERIC else target
 
 
-def _only_looks_like_a_price(table: Table, subject: str, rows: slice) -> bool:
+def _only_looks_like_a_price(table: LongTable, subject: str, rows: slice) -> bool:
     word = _NO_PRICE.search(subject)
     if not word or word[0] in table.columns:  # it speaks of another column, as in spx_and_vix.csv
         return False

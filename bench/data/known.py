@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from bench.contract import Floats
-from bench.data.columns import DEFAULT_TARGETS, MARKET_COLUMNS, column_name
+from bench.core.columns import DEFAULT_TARGETS, MARKET_COLUMNS, column_name
+from bench.core.contract import Floats
+from bench.core.errors import InputError, suggestion
 from bench.data.frequency import Frequency
-from bench.data.table import Table
-from bench.errors import InputError, suggestion
+from bench.data.long_table import LongTable
 
 CALENDAR_NAMES = ("calendar", *(f"calendar_{part}" for part in ("month", "day", "weekday", "hour")))
 _MARKET = (*MARKET_COLUMNS, *DEFAULT_TARGETS, "change", "change_pct", "return", "returns", "vwap")
@@ -34,7 +34,7 @@ def known_names(declared: Sequence[str]) -> list[str]:
 
 
 def require_knowable(
-    table: Table,
+    table: LongTable,
     target: str,
     known: Sequence[str],
     quoted: Collection[str],
@@ -63,7 +63,7 @@ def require_knowable(
         )
 
 
-def _original(table: Table, name: str, target: str) -> str | None:
+def _original(table: LongTable, name: str, target: str) -> str | None:
     """The target or market column that `name` repeats, if any."""
     suspect = table.columns[name]
     if _is_copy(suspect, table.columns[target]):

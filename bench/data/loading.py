@@ -7,28 +7,28 @@ from typing import Any
 
 import pandas as pd
 
-from bench.cache.snapshots import split_tag
-from bench.contract import Kind, date_text
+from bench.core.columns import PRICE_COLUMNS
+from bench.core.contract import Kind, date_text
+from bench.core.errors import InputError
+from bench.core.settings import make_settings
+from bench.core.settings.data import DataSettings
+from bench.core.specs.datasets import Layout
+from bench.core.wording import counted, listed
 from bench.data import checks
 from bench.data.adjustment import with_splits
 from bench.data.averages import is_averaged
-from bench.data.columns import PRICE_COLUMNS
 from bench.data.covariates import CALENDAR, Join
 from bench.data.dataset import Dataset
 from bench.data.fetching import Fetched, absolute, fetch, fetch_frame
-from bench.data.flaws import find_flaws, flaw_notes
 from bench.data.groups import group_notes, with_groups
+from bench.data.issues import find_issues, issue_notes
 from bench.data.kinds import kinds_by_name
 from bench.data.known import CALENDAR_NAMES, calendar_columns, known_names, require_knowable
+from bench.data.long_table import LongTable
 from bench.data.resampling import period_text, resample, way_of
 from bench.data.selection import select
-from bench.data.table import Table
-from bench.errors import InputError
-from bench.registry import Registry
-from bench.settings import make_settings
-from bench.settings.data import DataSettings
-from bench.specs.datasets import Layout
-from bench.wording import counted, listed
+from bench.data.snapshots import split_tag
+from bench.registry.plugins import Registry
 
 # Of all that a reader says, what could silently change the numbers.
 _CHOICES = ("sheet", "dates", "decimal mark", "series")
@@ -70,9 +70,9 @@ def load_dataset(
     table, target, notes = _checked(fetched, settings, registry)
     kind, exceptions = _kinds(fetched, table, target, settings)
     kinds = [exceptions.get(name, kind) for name in table.names]
-    flaws, suspect = find_flaws(table, target, kinds)
+    flaws, suspect = find_issues(table, target, kinds)
     table = replace(table, marks={**table.marks, "suspect": suspect})
-    notes += [*flaw_notes(flaws, table, target), *group_notes(table)]
+    notes += [*issue_notes(flaws, table, target), *group_notes(table)]
     if exceptions:
         notes.append(
             f"Not a price, and so not tradable: {listed(list(exceptions))}. For trading results, "
@@ -156,7 +156,7 @@ def _exchange(settings: DataSettings, fetched: Fetched) -> str | None:
 
 def _checked(
     fetched: Fetched, settings: DataSettings, registry: Registry
-) -> tuple[Table, str, list[str]]:
+) -> tuple[LongTable, str, list[str]]:
     """The rows that were asked for and can be used, their target, and notes."""
     name = fetched.name
     table = checks.tidy(name, fetched.frame)
@@ -174,7 +174,7 @@ def _checked(
 
 
 def _kinds(
-    fetched: Fetched, table: Table, target: str, settings: DataSettings
+    fetched: Fetched, table: LongTable, target: str, settings: DataSettings
 ) -> tuple[Kind | None, dict[str, Kind]]:
     """The dataset's kind, and by name the levels, such as the VIX, that stand among its prices."""
     # A plugin speaks of its own target only.
@@ -195,7 +195,7 @@ def _snapshot_notes(snapshots: Sequence[str]) -> list[str]:
 
 
 def _reading(
-    name: str, table: Table, target: str, kind: Kind | None, facts: Mapping[str, str]
+    name: str, table: LongTable, target: str, kind: Kind | None, facts: Mapping[str, str]
 ) -> str:
     first, last = (date_text(pd.Timestamp(date)) for date in (table.dates.min(), table.dates.max()))
     size = counted(len(table.dates), "row")

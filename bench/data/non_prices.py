@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bench.contract import Floats, Kind
-from bench.data.columns import PRICE_COLUMNS
+from bench.core.columns import PRICE_COLUMNS
+from bench.core.contract import Floats, Kind
+from bench.core.wording import counted, listed
 from bench.data.dataset import Mask
 from bench.data.kinds import kind_of
-from bench.data.table import Table
-from bench.wording import counted, listed
+from bench.data.long_table import LongTable
 
 # Those of CRSP, of Kenneth French's library, and of statistical packages.
 _CODES = (-44, -55, -66, -77, -88, *(end - 10**n for n in range(2, 10) for end in (1, 0.1, 0.01)))
@@ -20,12 +20,14 @@ _STEPS_FROM_ZERO = 10  # an interest rate that really reaches zero comes from ne
 _STEADY_SIZE = 0.1  # in log points from one row to the next
 
 
-def without_non_prices(table: Table, target: str, kind: Kind | None) -> tuple[Table, list[str]]:
+def without_non_prices(
+    table: LongTable, target: str, kind: Kind | None
+) -> tuple[LongTable, list[str]]:
     """Makes them missing or positive, and counts them. A stated `kind` may keep zeros and signs."""
     notes: list[str] = []
 
     def mend(
-        find: Callable[[Table, str], Mask], change: Callable[[Floats], Floats], note: str
+        find: Callable[[LongTable, str], Mask], change: Callable[[Floats], Floats], note: str
     ) -> None:
         nonlocal table
         found = {name: rows for name in table.columns if (rows := find(table, name)).any()}
@@ -52,14 +54,14 @@ def without_non_prices(table: Table, target: str, kind: Kind | None) -> tuple[Ta
     return table, notes
 
 
-def _by_series(table: Table, candidates: Mask, confirm: Callable[[slice, Mask], Mask]) -> Mask:
+def _by_series(table: LongTable, candidates: Mask, confirm: Callable[[slice, Mask], Mask]) -> Mask:
     """Asks `confirm` only about the series that have a candidate, which are seldom many."""
     for rows in map(table.rows_of, np.unique(table.codes[candidates])):
         candidates[rows] &= confirm(rows, candidates[rows])
     return candidates
 
 
-def _codes(table: Table, name: str) -> Mask:
+def _codes(table: LongTable, name: str) -> Mask:
     """A code lies well below all real values, which a real -99 does not."""
     values = table.columns[name]
     candidates = (values <= max(_CODES)) & (values >= min(_CODES) - 1)
@@ -74,7 +76,7 @@ def _codes(table: Table, name: str) -> Mask:
     return _by_series(table, candidates, lies_apart)
 
 
-def _midpoints(table: Table, name: str) -> Mask:
+def _midpoints(table: LongTable, name: str) -> Mask:
     """A marked price changes sign while its size walks on. A real value passes through zero."""
     values = table.columns[name]
     negative = values < 0
@@ -92,7 +94,7 @@ def _midpoints(table: Table, name: str) -> Mask:
     return negative & bool(is_steady and np.ptp(sizes) > 0 and kind_of(sizes) == "level")
 
 
-def _zeros(table: Table, name: str, target: str, kind: Kind | None) -> Mask:
+def _zeros(table: LongTable, name: str, target: str, kind: Kind | None) -> Mask:
     """Vendors write 0 for a price that they lack. A spread, a rate or a count can really be 0."""
     values = table.columns[name]
     is_price = name in _NAMED_PRICES or (name == target and kind == "price")

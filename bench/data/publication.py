@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from bench.core.errors import InputError
 from bench.data.frequency import Frequency
-from bench.data.table import Dates
-from bench.errors import InputError
+from bench.data.long_table import Dates
 
 # A date does not say which of two markets closed first, nor a time which zone it is in.
 # Even the VIX closes after the S&P 500.

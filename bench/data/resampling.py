@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bench.contract import date_text
-from bench.data.columns import DEFAULT_TARGETS
-from bench.data.table import Table
-from bench.errors import InputError
+from bench.core.columns import DEFAULT_TARGETS
+from bench.core.contract import date_text
+from bench.core.errors import InputError
+from bench.data.long_table import LongTable
 
 _WAYS = {"open": "first", "high": "max", "low": "min", "volume": "sum"}
 _WAYS |= {f"adj_{field}": way for field, way in _WAYS.items()}
@@ -36,8 +36,8 @@ def way_of(column: str, target: str, aggregate: str | None) -> str:
 
 
 def resample(
-    table: Table, period: str, target: str, aggregate: str | None
-) -> tuple[Table, list[str]]:
+    table: LongTable, period: str, target: str, aggregate: str | None
+) -> tuple[LongTable, list[str]]:
     """Periods without a row are not invented, and one that the data stops short of is left out."""
     noun, days = _PERIODS[period[0]]
     if table.frequency.gap_days > days and table.frequency.name != "irregular":
@@ -74,7 +74,7 @@ def resample(
 
 
 def _is_finished(
-    table: Table, last: pd.Timestamp, end: pd.Timestamp, weekdays: Collection[int]
+    table: LongTable, last: pd.Timestamp, end: pd.Timestamp, weekdays: Collection[int]
 ) -> bool:
     frequency = table.frequency
     if frequency.months:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bench.contract import date_text
+from bench.core.contract import date_text
+from bench.core.errors import InputError
+from bench.core.settings.fields import is_rate
 from bench.data.checks import pick_target, tidy, usable_rows
 from bench.data.covariates import fetch_with_options
 from bench.data.frequency import infer_frequency
-from bench.errors import InputError
-from bench.registry import Registry
-from bench.settings.fields import is_rate
+from bench.registry.plugins import Registry
 
 # What a value is multiplied by, and whether it is the return of one row rather than of a year.
 _UNITS = {

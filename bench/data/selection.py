@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench.data.table import Table
-from bench.errors import InputError
-from bench.wording import listed
+from bench.core.errors import InputError
+from bench.core.wording import listed
+from bench.data.long_table import LongTable
 
 
 class Names:
@@ -30,7 +30,7 @@ def _loose(name: str) -> str:
     return re.sub(r"[\s./_-]+", ".", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
-def select(name: str, table: Table, wanted: Sequence[str]) -> Table:
+def select(name: str, table: LongTable, wanted: Sequence[str]) -> LongTable:
     """The series that `wanted` names, by their own name or their group's."""
     names, groups = Names(table.names), Names(table.groups)
 

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from bench.backtest.evaluated import EvaluatedSeries, origin_table, origins_per_year
+from bench.backtest.forecast_table import evaluated_series, forecast_table, in_target_units
 from bench.backtest.results import ModelResult
-from bench.backtest.table import forecast_table, in_target_units, tracks_of
-from bench.backtest.tracks import Track, origin_table, origins_per_year
-from bench.backtest.work import Work
+from bench.core.settings import Settings
+from bench.core.specs.metrics import MetricSpec
+from bench.core.wording import listed
 from bench.data.dataset import Dataset
-from bench.data.flaws import jump_warnings
+from bench.data.issues import jump_warnings
 from bench.data.risk_free import RiskFree
-from bench.registry import Registry
+from bench.registry.plugins import Registry
 from bench.runs.record import Seeds, make_record
-from bench.runs.run import CHOICE_COLUMNS, Run
-from bench.scoring.findings import Circumstances, DoubtfulInputs
+from bench.runs.run import CHOICE_COLUMNS, RunData
+from bench.scoring.findings import DoubtfulInputs, RunMetadata
 from bench.scoring.scores import Scorer
-from bench.settings import Settings
-from bench.specs.metrics import MetricSpec
-from bench.wording import listed
+from bench.workers.work import Work
 
 # A pooled fit sees every series' row of its date. With so few origins to a fit, it can pass a later
 # close on to enough forecasts to make a win, unless a row spans many months.
@@ -32,7 +32,7 @@ def assemble(
     metrics: Sequence[MetricSpec],
     risk_free: RiskFree,
     notes: Sequence[str],
-) -> Run:
+) -> RunData:
     plan, settings = work.plan, _resolved(work, dataset, risk_free)
     by_label: dict[str, list[ModelResult]] = {}
     for result in work.results:
@@ -41,14 +41,14 @@ def assemble(
     firsts = [seeds[0] for seeds in finished]
     members = {r.label: r.entry.member for r in work.results if r.entry.member}
 
-    tracks = tracks_of(plan, dataset.tradable)
+    tracks = evaluated_series(plan, dataset.tradable)
     given = dict(zip([r.label for r in firsts], in_target_units(plan, firsts), strict=True))
     forecasts = forecast_table(tracks, plan.horizon, given)
     origins = risk_free.added_to(origin_table(tracks, plan.horizon, settings.step, plan.season))
     repeats = _repeats(work, tracks, [result for seeds in finished for result in seeds[1:]])
-    circumstances = Circumstances(
+    metadata = RunMetadata(
         origins_per_year=origins_per_year(origins, plan.frequency, settings.step),
-        own_bands=[label for label, each in given.items() if each.quantiles is not None],
+        own_intervals=[label for label, each in given.items() if each.quantiles is not None],
         pretrained_until={n: m.pretrained_until for n, m in members.items() if m.pretrained_until},
         doubtful_inputs={
             result.label: inputs
@@ -59,7 +59,7 @@ def assemble(
         warnings=jump_warnings(dataset, forecasts),
     )
     statuses = pd.DataFrame(map(_status, by_label.values()))
-    scored = Scorer(forecasts, origins, metrics, settings, circumstances).score(statuses, repeats)
+    scored = Scorer(forecasts, origins, metrics, settings, metadata).score(statuses, repeats)
 
     calls = {result.label: result.done[0].identity for result in work.results if 0 in result.done}
     packages = {library for member in members.values() for library in member.libraries}
@@ -71,11 +71,11 @@ def assemble(
         origins,
         seeds=Seeds(run=settings.seed, calls=calls),
         notes=[*notes, *plan.notes, *_notes(firsts, settings)],
-        circumstances=circumstances,
+        metadata=metadata,
         findings=scored.findings,
         packages=packages,
     )
-    return Run(
+    return RunData(
         forecasts=forecasts,
         scores=scored.scores,
         breakdowns=scored.breakdowns,
@@ -136,7 +136,9 @@ def _status(seeds: list[ModelResult]) -> dict[str, object]:
     }
 
 
-def _repeats(work: Work, tracks: Sequence[Track], results: list[ModelResult]) -> pd.DataFrame:
+def _repeats(
+    work: Work, tracks: Sequence[EvaluatedSeries], results: list[ModelResult]
+) -> pd.DataFrame:
     tables = [
         forecast_table(tracks, work.plan.horizon, {r.label: forecast}, bands=False).assign(
             seed=r.seed

@@ -3,18 +3,18 @@
 import platform
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from importlib import metadata
+from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from typing import Literal
 
 import pandas as pd
 from loky import cpu_count
 from pydantic import BaseModel
 
-from bench.backtest.tracks import Track
-from bench.contract import date_text
+from bench.backtest.evaluated import EvaluatedSeries
+from bench.core.contract import date_text
 from bench.data.dataset import Dataset
 from bench.data.frequency import Frequency
-from bench.scoring.findings import Circumstances, Findings
+from bench.scoring.findings import Findings, RunMetadata
 
 FORMAT_VERSION = 2
 _ALWAYS_USED = ("market-bench", "arch", "numpy", "pandas", "scipy", "statsmodels")
@@ -57,7 +57,7 @@ class Record(BaseModel):
     test: Period
     seeds: Seeds
     notes: list[str]
-    circumstances: Circumstances
+    metadata: RunMetadata
     findings: Findings
     versions: dict[str, str]
     machine: dict[str, str | int]
@@ -66,12 +66,12 @@ class Record(BaseModel):
 def make_record(
     dataset: Dataset,
     frequency: Frequency,
-    tracks: Sequence[Track],
+    tracks: Sequence[EvaluatedSeries],
     origins: pd.DataFrame,
     *,
     seeds: Seeds,
     notes: Iterable[str],
-    circumstances: Circumstances,
+    metadata: RunMetadata,
     findings: Findings,
     packages: Iterable[str] = (),
 ) -> Record:
@@ -98,7 +98,7 @@ def make_record(
         ),
         seeds=seeds,
         notes=[*dataset.notes, *notes],
-        circumstances=circumstances,
+        metadata=metadata,
         findings=findings,
         versions={"python": platform.python_version()} | _versions({*_ALWAYS_USED, *packages}),
         machine={
@@ -113,8 +113,8 @@ def _versions(packages: Iterable[str]) -> dict[str, str]:
     versions = {}
     for package in sorted(packages):
         try:
-            versions[package] = metadata.version(package)
-        except metadata.PackageNotFoundError:  # such as sklearn, installed under another name
-            for name in metadata.packages_distributions().get(package, []):
-                versions[name] = metadata.version(name)
+            versions[package] = version(package)
+        except PackageNotFoundError:  # such as sklearn, installed under another name
+            for name in packages_distributions().get(package, []):
+                versions[name] = version(name)
     return versions

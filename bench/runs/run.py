@@ -5,15 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from bench.pages.page import Page
+from bench.core.settings import Settings
 from bench.runs.record import Record
-from bench.settings import Settings
 
 CHOICE_COLUMNS = ["model", "fitted_on", "cutoff", "name", "value"]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Run:
+class RunData:
     """The forecasts of a backtest, their scores, and all that is needed to rebuild the board.
 
     Attributes:
@@ -43,22 +42,3 @@ class Run:
     def ok(self) -> bool:
         """Whether no model failed. One that declined the task did not fail."""
         return bool(self.scores["status"].isin(["ok", "skipped"]).all())
-
-    def save(self, folder: str | Path) -> "Run":
-        """Writes the run's folder, whole or not at all, and returns the run with `folder` set."""
-        from bench.runs.folder import require_writable, save
-
-        require_writable(Path(folder))
-        return save(self, Path(folder))
-
-    def page(self, details: bool = True) -> Page:
-        """The board. Without `details`, only the verdict, the main table and what was tested."""
-        from bench.board.page import board_page
-
-        return board_page(self, details)
-
-    def __repr__(self) -> str:
-        return repr(self.page(details=False))
-
-    def _repr_markdown_(self) -> str:
-        return self.page(details=False).markdown()

@@ -10,10 +10,10 @@ from typing import Any
 
 import tomli_w
 
-from bench.errors import InputError
-from bench.settings import Settings, make_settings
-from bench.settings.data import split_covariate
-from bench.settings.fields import is_rate
+from bench.core.errors import InputError
+from bench.core.settings import Settings, make_settings
+from bench.core.settings.data import split_covariate
+from bench.core.settings.fields import is_rate
 
 _HEADER = "# Rerun with: bench run --study study.toml\n"
 _NO_DATASET = "# The data was a DataFrame: add --dataset, or pass it to bench.run again.\n"

@@ -1,17 +1,25 @@
 """Brings what format version 1 stored up to today's format, in memory."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bench.holding import holding_returns
+from bench.core.holding_returns import holding_returns
 from bench.runs.record import FORMAT_VERSION
-from bench.runs.run import Run
+from bench.runs.run import RunData
 from bench.scoring.verdict import LEVEL
 
 
-def upgraded(run: Run) -> Run:
+def upgraded_record(stored: dict[str, Any]) -> dict[str, Any]:
+    if "circumstances" in stored:
+        metadata = stored["metadata"] = stored.pop("circumstances")
+        metadata["own_intervals"] = metadata.pop("own_bands")
+    return stored
+
+
+def upgraded(run: RunData) -> RunData:
     if run.record.format_version == FORMAT_VERSION:
         return run
     scores, findings = run.scores, run.record.findings
@@ -36,7 +44,7 @@ def _verdicts(scores: pd.DataFrame, baselines: list[str]) -> pd.Series:
     return words.mask(scores["model"].map(lambda model: [model] == baselines), "baseline")
 
 
-def _origins(run: Run) -> pd.DataFrame:
+def _origins(run: RunData) -> pd.DataFrame:
     """Every origin had its whole horizon. The trading returns follow from the forecast table."""
     table = run.forecasts
     returns = {}

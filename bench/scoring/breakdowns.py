@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bench.contract import Floats
+from bench.core.contract import Floats
 from bench.scoring.losses import Losses, relative_rmse, sums
 from bench.scoring.outcomes import Outcomes
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.contract import Floats
+from bench.core.contract import Floats
+from bench.core.specs.metrics import Outcome
 from bench.scoring.losses import hits
 from bench.scoring.outcomes import Origins
 from bench.scoring.verdict import LEVEL, p_value
-from bench.specs.metrics import Outcome
 
 LEAST_CREDIBLE_RMSE = 0.93  # of a random walk's with the drift that the series turned out to have
 MOST_CREDIBLE_LEAD = 0.15  # in accuracy, over always saying the commoner direction

@@ -6,12 +6,12 @@ from datetime import date
 
 import numpy as np
 
-from bench.contract import Floats
-from bench.scoring.findings import Circumstances
+from bench.core.contract import Floats
+from bench.core.specs.metrics import Outcome
+from bench.core.wording import listed
+from bench.scoring.findings import RunMetadata
 from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Origins
-from bench.specs.metrics import Outcome
-from bench.wording import listed
 
 # Of the changes of a random walk's period averages: Working (1960), Econometrica 28(4).
 _AUTOCORRELATION_OF_AVERAGES = 0.25
@@ -58,9 +58,9 @@ def too_good(edge: str, is_presumed_price: bool) -> Doubt:
     return Doubt("too good", text, needs_win=False)
 
 
-def known_doubts(model: str, circumstances: Circumstances, first_target: date) -> Iterator[Doubt]:
+def known_doubts(model: str, metadata: RunMetadata, first_target: date) -> Iterator[Doubt]:
     """Those that follow from how the forecasts came about."""
-    inputs = circumstances.doubtful_inputs.get(model)
+    inputs = metadata.doubtful_inputs.get(model)
     if inputs and inputs.hindsight:
         yield Doubt(
             "hindsight",
@@ -77,9 +77,9 @@ def known_doubts(model: str, circumstances: Circumstances, first_target: date) -
         )
     if inputs and inputs.other_series:
         yield OTHER_SERIES
-    if circumstances.averaged == "yes":
+    if metadata.averaged == "yes":
         yield AVERAGE
-    if (until := circumstances.pretrained_until.get(model)) and until >= first_target:
+    if (until := metadata.pretrained_until.get(model)) and until >= first_target:
         yield Doubt(
             "pretrained",
             f"The pretraining used data up to {until}, and so may have seen the test period. "
@@ -89,7 +89,7 @@ def known_doubts(model: str, circumstances: Circumstances, first_target: date) -
 
 
 def further_tests(
-    outcomes: Sequence[Outcome], origins: Origins, circumstances: Circumstances
+    outcomes: Sequence[Outcome], origins: Origins, metadata: RunMetadata
 ) -> Mapping[Doubt, Losses]:
     """The doubts that a model dispels by winning once more, each with the losses to win on."""
     tests = {}
@@ -100,7 +100,7 @@ def further_tests(
                 for each, part in zip(outcomes, origins.parts, strict=True)
             ]
         )
-    if circumstances.averaged == "maybe":
+    if metadata.averaged == "maybe":
         changes = origins.table["last_change"].to_numpy()[:, None]
         pairs = zip(outcomes, origins.parts, strict=True)
         tests[AVERAGE] = Losses.of(

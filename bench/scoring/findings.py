@@ -4,8 +4,8 @@ from datetime import date
 
 from pydantic import BaseModel
 
-from bench.contract import Averaged
-from bench.specs.metrics import Topic
+from bench.core.contract import Averaged
+from bench.core.specs.metrics import Topic
 
 
 class DoubtfulInputs(BaseModel):
@@ -16,12 +16,12 @@ class DoubtfulInputs(BaseModel):
     other_series: bool = False  # of a panel whose closing times are not known
 
 
-class Circumstances(BaseModel):
+class RunMetadata(BaseModel):
     """How the forecasts came about."""
 
     origins_per_year: float
     checked: bool = True  # for look-ahead, which forecasts made elsewhere are not
-    own_bands: list[str] = []
+    own_intervals: list[str] = []
     pretrained_until: dict[str, date] = {}
     doubtful_inputs: dict[str, DoubtfulInputs] = {}  # by model
     averaged: Averaged = "no"

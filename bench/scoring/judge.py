@@ -6,13 +6,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from bench.contract import Floats
+from bench.core.contract import Floats
+from bench.core.specs.metrics import Outcome
+from bench.core.wording import listed
+from bench.scoring.bootstrap import Resampler
 from bench.scoring.credibility import incredible_edge
 from bench.scoring.doubts import FEW_SERIES, Doubt, further_tests, known_doubts, too_good
-from bench.scoring.findings import Circumstances
+from bench.scoring.findings import RunMetadata
 from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Origins, Outcomes
-from bench.scoring.resampling import Resampler
 from bench.scoring.trading import tradable
 from bench.scoring.verdict import (
     baseline_losses,
@@ -22,8 +24,6 @@ from bench.scoring.verdict import (
     smallest_edge,
     verdicts,
 )
-from bench.specs.metrics import Outcome
-from bench.wording import listed
 
 
 class _Comparison:
@@ -44,11 +44,9 @@ class _Comparison:
 class Judge:
     """Takes the models one at a time, and keeps only their losses by date."""
 
-    def __init__(
-        self, outcomes: Outcomes, open_origins: float, circumstances: Circumstances
-    ) -> None:
+    def __init__(self, outcomes: Outcomes, open_origins: float, metadata: RunMetadata) -> None:
         """`open_origins` is the horizon over the step."""
-        self._origins, self._circumstances = outcomes.origins, circumstances
+        self._origins, self._circumstances = outcomes.origins, metadata
         self._baselines = set(outcomes.baselines)
         self._first_target = pd.Timestamp(np.nanmin(outcomes.targets)).date()
         self._overlap = open_origins * self._origins.spacing

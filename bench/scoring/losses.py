@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.contract import Floats
-from bench.specs.metrics import Outcome
+from bench.core.contract import Floats
+from bench.core.specs.metrics import Outcome
 
 _HUGE = 1e50  # an error that overflows must still count against its model
 

@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from bench.errors import one_line
+from bench.core.errors import one_line
+from bench.core.specs.metrics import MetricSpec, Outcome, Portfolio
+from bench.core.wording import listed, printable
 from bench.scoring.outcomes import without_gaps
-from bench.specs.metrics import MetricSpec, Outcome, Portfolio
-from bench.wording import listed, printable
 
 
 @dataclass(frozen=True)

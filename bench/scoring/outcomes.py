@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.contract import QUANTILE_COLUMNS, Floats
-from bench.models.lineup import MEAN, NAIVE
-from bench.specs.metrics import Outcome
+from bench.core.baseline_names import MEAN, NAIVE
+from bench.core.contract import QUANTILE_COLUMNS, Floats
+from bench.core.specs.metrics import Outcome
 
 _FULL_WEIGHT_SHARE = 0.1  # of the squared moves of the panel's median series
 

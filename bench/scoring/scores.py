@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bench.contract import Floats
-from bench.errors import InputError, suggestion
-from bench.registry import Catalogue
+from bench.core.contract import Floats
+from bench.core.errors import InputError, suggestion
+from bench.core.settings import Settings
+from bench.core.specs.metrics import MetricSpec, Outcome
+from bench.core.wording import listed
+from bench.registry.plugins import Catalogue
 from bench.scoring import breakdowns
-from bench.scoring.findings import Circumstances, Findings, MetricRecord
+from bench.scoring.findings import Findings, MetricRecord, RunMetadata
 from bench.scoring.judge import Judge
 from bench.scoring.losses import Losses, hits
 from bench.scoring.measures import Average, measure, remarks
 from bench.scoring.outcomes import Outcomes
 from bench.scoring.trading import Trader
-from bench.settings import Settings
-from bench.specs.metrics import MetricSpec, Outcome
-from bench.wording import listed
 
 ALWAYS_UP, BUY_AND_HOLD = "always up", "buy and hold"
 STATUS_COLUMNS = ["model", "status", "detail", "fits", "seconds"]
@@ -65,13 +65,13 @@ class Scorer:
         origins: pd.DataFrame,
         metrics: Sequence[MetricSpec],
         settings: Settings,
-        circumstances: Circumstances,
+        metadata: RunMetadata,
     ) -> None:
-        self._metrics, self._settings, self._circumstances = metrics, settings, circumstances
+        self._metrics, self._settings, self._circumstances = metrics, settings, metadata
         self._outcomes = outcomes = Outcomes(forecasts, origins, settings.baseline)
         self._baselines = sorted(set(outcomes.baselines), reverse=True)
-        self._judge = Judge(outcomes, settings.horizon / settings.step, circumstances)
-        self._trader = Trader(outcomes, settings, circumstances.origins_per_year)
+        self._judge = Judge(outcomes, settings.horizon / settings.step, metadata)
+        self._trader = Trader(outcomes, settings, metadata.origins_per_year)
         self._breakdowns = breakdowns.Breakdowns(outcomes)
         self._averages: dict[str, dict[str, Average]] = {}
         self._parts: list[pd.DataFrame] = []

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.contract import Floats
-from bench.holding import holding_returns
+from bench.core.contract import Floats
+from bench.core.holding_returns import holding_returns
+from bench.core.settings import Settings
+from bench.core.specs.metrics import Outcome, Portfolio
 from bench.scoring.outcomes import Origins, Outcomes
-from bench.settings import Settings
-from bench.specs.metrics import Outcome, Portfolio
 
 
 def tradable(outcomes: Sequence[Outcome], origins: Origins) -> NDArray[np.bool_]:

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from bench.contract import Floats
+from bench.core.contract import Floats
+from bench.core.specs.metrics import Outcome
 from bench.scoring.losses import Losses, scaled_errors
 from bench.scoring.outcomes import Origins
-from bench.specs.metrics import Outcome
 
 LEVEL = 0.05
 MIN_DEGREES_OF_FREEDOM = 2

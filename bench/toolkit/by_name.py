@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from functools import wraps
 from typing import Annotated, Any, Self, TypeVar
 
-from bench.errors import InputError, suggestion
-from bench.models.parameters import Positive
+from bench.core.errors import InputError, suggestion
+from bench.registry.parameters import Positive
 from bench.toolkit.nets import NetLearner
 from bench.toolkit.training import Window
 

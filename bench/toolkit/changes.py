@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bench.contract import Floats, History, Rows
+from bench.core.contract import Floats, History, Rows
 
 # Changes whose deviation is below this share of their mean are constant but for rounding.
 _ROUNDING = 1e-9

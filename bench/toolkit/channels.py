@@ -9,9 +9,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.contract import Floats, History
-from bench.data.columns import EVENT_COLUMNS, MARKET_COLUMNS, column_name
-from bench.errors import Decline, suggestion
+from bench.core.columns import EVENT_COLUMNS, MARKET_COLUMNS, column_name
+from bench.core.contract import Floats, History
+from bench.core.errors import Decline, suggestion
 from bench.toolkit.changes import Changes
 
 _FEWEST_VALUES = 3

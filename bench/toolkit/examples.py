@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.contract import Floats, History, Rows
+from bench.core.contract import Floats, History, Rows
 from bench.toolkit.channels import Scaling
 
 _MOST_VALIDATION_DATES = 1000
@@ -28,7 +28,7 @@ class Examples:
     lead: int  # rows that a label spans
 
     @classmethod
-    def gather(
+    def collect_models(
         cls, series: Sequence[tuple[History, Scaling, int]], window: int, lead: int
     ) -> Examples:
         """From each history's rows after the given one. Examples of weight 0 are left out."""

@@ -7,8 +7,8 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bench.contract import Floats, Forecast, History, Rows, Task
-from bench.errors import Decline
+from bench.core.contract import Floats, Forecast, History, Rows, Task
+from bench.core.errors import Decline
 from bench.toolkit.channels import Channels, Scaling
 from bench.toolkit.examples import Examples
 
@@ -131,7 +131,7 @@ class Learner(_ReadsCovariates, Batched):
 
     def _examples(self, starts: Sequence[tuple[History, int]], task: Task) -> Examples:
         series = [(history, self._scaling(history), start) for history, start in starts]
-        return Examples.gather(series, self.window, self.lead(task))
+        return Examples.collect_models(series, self.window, self.lead(task))
 
 
 class Updatable(Learner):

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.contract import Details, Floats, Rows, Task
+from bench.core.contract import Details, Floats, Rows, Task
 from bench.toolkit.examples import Examples
 from bench.toolkit.learners import Updatable
 from bench.toolkit.training import Measured, Net, pick_device

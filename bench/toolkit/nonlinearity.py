@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bench.contract import Floats
-from bench.errors import InputError
+from bench.core.contract import Floats
+from bench.core.errors import InputError
 from bench.toolkit.changes import windows
 
 _HIDDEN_UNITS = 100

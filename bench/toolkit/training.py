@@ -8,9 +8,9 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from bench.contract import Details, Floats, Rows
-from bench.errors import InputError
-from bench.models.parameters import Count, Positive, Share
+from bench.core.contract import Details, Floats, Rows
+from bench.core.errors import InputError
+from bench.registry.parameters import Count, Positive, Share
 
 # A loss as a scalar tensor, or several scalars by name, one of them "loss".
 Measured = Any

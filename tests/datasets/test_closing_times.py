@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import bench
+from bench.core.settings import make_settings
 from bench.runs.study import read_study, study_text
-from bench.settings import make_settings
 from support import dataset, days, panel, prices, walk
 
 ROWS = 300

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bench
+from bench.core.settings import make_settings
 from bench.runs.study import read_study, study_text
-from bench.settings import make_settings
 from support import dataset, days, panel, prices, walk
 
 

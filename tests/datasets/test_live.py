@@ -16,8 +16,8 @@ from curl_cffi.requests import Response, exceptions
 from yfinance.data import YfData
 
 import bench
-from bench.cache.location import cache_folder
-from bench.errors import CacheWarning
+from bench.core.cache_folder import cache_folder
+from bench.core.errors import CacheWarning
 from bench_live import downloads, fred, yahoo
 from support import dataset, days, prices, walk
 

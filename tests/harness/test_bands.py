@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.backtest.bands import error_bands
-from bench.backtest.tracks import Track
-from bench.contract import QUANTILES
+from bench.backtest.error_quantiles import error_quantiles
+from bench.backtest.evaluated import EvaluatedSeries
+from bench.core.contract import QUANTILES
 from support import dataset, prices, walk
 
 SERIES = dataset(prices(10)).series[0]
@@ -19,7 +19,7 @@ SERIES = dataset(prices(10)).series[0]
 def naive_bands(y, ends, horizon, kind="price", bias=0.0):
     series = replace(SERIES, y=y, dates=pd.date_range("2000", periods=len(y), freq="h"))
     y_hat = np.repeat(y[ends - 1, None], horizon, axis=1) + bias
-    return error_bands(Track(series, ends, kind, True), y_hat)
+    return error_quantiles(EvaluatedSeries(series, ends, kind, True), y_hat)
 
 
 @given(

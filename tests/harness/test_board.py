@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from rich.console import Console
 
 import bench
-from bench.pages.markdown import escape
+from bench.reports.markdown import escape
 from support import FAULTY, panel, prices
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

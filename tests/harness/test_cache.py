@@ -15,8 +15,8 @@ import pandas as pd
 import pytest
 
 import bench
-from bench.api import prepare
-from bench.cache import code
+from bench.commands.run import prepare
+from bench.workers.cache import code
 from bench_hybrids.transforms import Log
 from faulty_plugin import Dice, Last, Slow
 from processes import noted_fits, wait_until
@@ -360,7 +360,7 @@ def test_every_built_in_model_is_kept():
 def test_when_a_slow_model_is_not_kept_then_the_progress_says_why_and_the_board_does_not(
     no_cache, capsys, monkeypatch
 ):
-    monkeypatch.setattr("bench.board.progress._WORTH_KEEPING_S", 0.3)
+    monkeypatch.setattr("bench.reports.progress._WORTH_KEEPING_S", 0.3)
     models = [bench.ModelSpec("stranger", partial(Slow, 0.1)), "slow(0.1)"]
     board = run(models, progress=True, no_cache=no_cache).page().markdown()
     said = [line for line in capsys.readouterr().err.splitlines() if "not kept" in line]

@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bench
-from bench.backtest.work import Work
-from bench.models.lineup import Entry
-from bench.settings import make_settings
+from bench.core.settings import make_settings
+from bench.registry.selection import Entry
+from bench.workers.work import Work
 from faulty_plugin import Dice, Last
 from support import member, plan, prices, registry
 

@@ -3,15 +3,18 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.models.calls import split_calls
-from bench.models.lineup import gather, line_up
-from bench.registry import Registry
+from bench.registry.calls import split_calls
+from bench.registry.plugins import Registry
+from bench.registry.selection import collect_models, select_models
 from faulty_plugin import Dice, Last
 from support import by_model, member, prices, registry
 
 
 def labels(models, known=None):
-    return [entry.label for entry in line_up(gather(models)[0], (known or registry()).models)]
+    return [
+        entry.label
+        for entry in select_models(collect_models(models)[0], (known or registry()).models)
+    ]
 
 
 def test_labels_are_the_calls_as_typed_with_naive_first_and_no_repeats():
@@ -87,7 +90,7 @@ def test_text_inside_a_call_keeps_its_commas_and_spaces():
 
 def test_when_a_library_is_missing_then_all_skips_the_model_and_naming_it_is_an_error():
     known = Registry([bench.ModelSpec("needy", Last, requires=("not_there.models",))])
-    (entry,) = [entry for entry in line_up(["all"], known.models) if entry.member is None]
+    (entry,) = [entry for entry in select_models(["all"], known.models) if entry.member is None]
     assert (entry.label, "needs not_there" in entry.absence) == ("needy", True)
     with pytest.raises(bench.InputError, match="needs not_there, which is not installed"):
         labels("needy", known)
@@ -106,7 +109,7 @@ def test_an_object_serves_as_a_model_and_is_left_unfitted():
 
 
 def test_objects_of_one_class_are_numbered_and_a_dict_gives_labels():
-    assert gather([Dice(4), Dice(8)])[0] == ["Dice", "Dice_2"]
+    assert collect_models([Dice(4), Dice(8)])[0] == ["Dice", "Dice_2"]
     run = bench.run({"short": "window_mean(2)", "mine": Last()}, prices())
     assert set(run.forecasts["model"]) == {"naive", "short", "mine"}
 

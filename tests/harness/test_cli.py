@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.settings import make_settings
+from bench.core.settings import make_settings
 from processes import posix_only
 from support import BENCH, FAULTY, cli, prices
 

@@ -231,7 +231,7 @@ def test_when_the_scheduler_is_nothing_of_dasks_then_it_is_refused():
 
 
 def test_when_nothing_listens_at_the_address_then_that_is_named(monkeypatch):
-    monkeypatch.setattr("bench.backtest.cluster._CONNECT_S", 0.3)
+    monkeypatch.setattr("bench.workers.cluster._CONNECT_S", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as server:
         closed = f"tcp://127.0.0.1:{server.getsockname()[1]}"
     with pytest.raises(bench.InputError, match=f"Cannot reach a Dask scheduler at {closed}"):

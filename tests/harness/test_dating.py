@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bench
-from bench.contract import date_text
+from bench.core.contract import date_text
 from bench.data.exchanges import exchange_name
-from bench.forecasting.dating import next_dates
+from bench.data.future_dates import next_dates
 from support import dataset
 
 DAY = pd.Timedelta(days=1)

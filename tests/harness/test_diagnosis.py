@@ -13,11 +13,11 @@ from statsmodels.tsa import stattools
 from statsmodels.tsa.seasonal import seasonal_decompose
 
 import bench
-from bench.diagnosis import stationarity
-from bench.diagnosis.api import _subject
-from bench.diagnosis.autocorrelation import correlogram, ljung_box
-from bench.diagnosis.seasons import decompose
-from bench.settings import make_settings
+from bench.commands.diagnose import stationarity
+from bench.commands.diagnose.autocorrelation import correlogram, ljung_box
+from bench.commands.diagnose.diagnosis import _subject
+from bench.commands.diagnose.seasons import decompose
+from bench.core.settings import make_settings
 from support import dataset, days, panel, prices, walk, write
 
 

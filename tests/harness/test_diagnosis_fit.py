@@ -8,7 +8,7 @@ import pytest
 from statsmodels.stats.diagnostic import acorr_ljungbox
 
 import bench
-from bench.diagnosis.fitting import examine
+from bench.commands.diagnose.fitting import examine
 from support import cli, history, member, prices, walk, write
 
 NOISY_PLUGIN = """

@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 import bench
-from bench.board.figures import FIGURES
 from bench.cli import app
+from bench.reports.leaderboard.figures import FIGURES
 from faulty_plugin import Last
 from support import FAULTY, by_model, prices, write
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import bench
 from bench.cli import app
-from bench.contract import QUANTILES
+from bench.core.contract import QUANTILES
 from faulty_plugin import Last
 from support import FAULTY, by_model, panel, prices, walk, write
 
@@ -107,7 +107,7 @@ def test_when_a_saved_forecast_is_scored_later_then_its_bands_are_the_ones_it_ga
     run = bench.score("out/forecast.csv", data)
     columns = ["model", "unique_id", "ds", "y_hat", "q0.025", "q0.1", "q0.9", "q0.975"]
     pd.testing.assert_frame_equal(run.forecasts[columns], saved[columns], rtol=1e-12)
-    assert run.record.circumstances.own_bands == ["Banded"]
+    assert run.record.metadata.own_intervals == ["Banded"]
     assert by_model(run).loc["Banded", "width_80"] == pytest.approx(0.8)
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import bench
-from bench.folders import slug
-from bench.runs.sheets import read_sheet, write_sheet
+from bench.core.folders import slug
+from bench.runs.csv_files import read_saved_csv, write_csv
 from support import panel, prices
 
 MARKUP = "<img src=x> [link](x) | `a` $\\frac{$ [/red] \x1b[2J"
@@ -66,12 +66,12 @@ def test_when_every_name_is_hostile_then_all_that_is_written_or_printed_holds_it
 
 @given(st.lists(st.text("=+-@' \t\n\r\",;a", min_size=1), min_size=1, max_size=5))
 def test_when_any_text_is_written_to_a_sheet_then_it_is_no_formula_and_reads_back(names):
-    write_sheet(pd.DataFrame({"model": names, "score": 1.5}), Path("sheet.csv"))
+    write_csv(pd.DataFrame({"model": names, "score": 1.5}), Path("sheet.csv"))
     for delimiter in ",;":
         with Path("sheet.csv").open(newline="") as file:
             cells = [cell for row in csv.reader(file, delimiter=delimiter) for cell in row]
         assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in cells)
-    assert list(read_sheet(Path("sheet.csv"))["model"]) == names
+    assert list(read_saved_csv(Path("sheet.csv"))["model"]) == names
 
 
 @given(st.text() | st.sampled_from(["..", "/etc", "~", "-rf", "語" * 300]))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import bench
 from bench.backtest.disturbance import disturbed
-from bench.toolkit.rolling import Revealed
+from bench.backtest.rolling import Revealed
 from support import FAULTY, block, by_model, dataset, days, history, plan, prices, walk
 
 Y = walk(300)

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bench
-from bench.outside.layouts import read_forecasts
-from bench.runs.sheets import write_sheet
-from bench.settings import make_settings
+from bench.commands.score.layouts import read_forecasts
+from bench.core.settings import make_settings
+from bench.runs.csv_files import write_csv
 from support import by_model, prices, registry
 
 DATA = prices(120)
@@ -24,7 +24,7 @@ COVERAGE = np.mean((Y[60:] >= LOW) & (Y[60:] <= HIGH))
 def scored(table):
     """The board's notes, the model's scores, and whether its bands count as its own."""
     run = bench.score(table, DATA, metrics="coverage_80")
-    is_own = "model" in run.record.circumstances.own_bands
+    is_own = "model" in run.record.metadata.own_intervals
     return " ".join(run.record.notes), by_model(run).loc["model"], is_own
 
 
@@ -111,7 +111,7 @@ def test_when_an_option_describes_a_dataset_and_none_is_given_then_it_is_refused
 @settings(max_examples=40)
 @given(st.text("=+-@';a1", min_size=1).filter(lambda name: name.strip("-")) | st.just("NA"))
 def test_when_a_name_was_escaped_for_spreadsheets_then_it_is_read_as_it_was(name):
-    write_sheet(TABLE.head(3).assign(unique_id=name, model=name), Path("sheet.csv"))
+    write_csv(TABLE.head(3).assign(unique_id=name, model=name), Path("sheet.csv"))
     rows = read_forecasts("sheet.csv", make_settings({}), registry(), False).rows
     assert {*rows["unique_id"], *rows["model"]} == {name}
 

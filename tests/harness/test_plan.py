@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bench
-from bench.api import prepare
-from bench.board.progress import watch_progress
+from bench.commands.run import prepare
+from bench.reports.progress import watch_progress
 from support import FAULTY, by_model, days, panel, plan, prices, walk
 
 

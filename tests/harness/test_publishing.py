@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 import bench
 from bench.cli import app
-from bench.publishing.overall import standings
-from bench.publishing.privacy import without_paths
+from bench.commands.publish.overall import standings
+from bench.commands.publish.privacy import without_paths
 from support import by_model, prices, write
 
 pytestmark = pytest.mark.usefixtures("blank_figures")

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import bench
-from bench.errors import PluginWarning
-from bench.registry import Registry
+from bench.core.errors import PluginWarning
+from bench.registry.plugins import Registry
 from support import by_model, cli, prices, write
 
 PLUGIN = """

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import bench
 from bench.cli import app
-from bench.folders import FolderKind, new_folder
+from bench.core.folders import FolderKind, new_folder
 from support import prices, write
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
@@ -24,7 +24,7 @@ NOTES = FolderKind("note", lambda folder: ["note.txt"])
 SAVER = """
 import sys
 from pathlib import Path
-from bench.folders import FolderKind
+from bench.core.folders import FolderKind
 
 def pause(step):
     if step == sys.argv[2]:
@@ -128,7 +128,7 @@ def test_when_two_saves_want_one_new_folder_then_neither_replaces_the_other():
 
 
 def test_when_two_runs_end_in_one_second_then_each_is_given_its_own_folder(monkeypatch):
-    monkeypatch.setattr("bench.folders.datetime", type("Clock", (), {"now": lambda: date.min}))
+    monkeypatch.setattr("bench.core.folders.datetime", type("Clock", (), {"now": lambda: date.min}))
 
     def fill(new, final):
         (new / "note.txt").write_text("slow")
@@ -148,7 +148,7 @@ def full_disk(monkeypatch):
     bench.run("drift", "p.csv", out="saved").forecasts.to_csv("made.csv", index=False)
     write("study.toml", 'models = "drift"\ndatasets = ["./p.csv", "ar1"]')
     with monkeypatch.context() as patch:
-        patch.setattr("bench.pages.page.Page.save", full)
+        patch.setattr("bench.reports.page.Page.save", full)
         yield patch
 
 
@@ -187,7 +187,7 @@ def test_when_printing_fails_then_the_run_is_saved_all_the_same(monkeypatch):
     def closed(page):
         raise BrokenPipeError
 
-    monkeypatch.setattr("bench.pages.page.Page.print", closed)
+    monkeypatch.setattr("bench.reports.page.Page.print", closed)
     assert CliRunner().invoke(app, "run ar1 --models drift --origins 20 --out out").exit_code
     assert bench.load("out").ok
 

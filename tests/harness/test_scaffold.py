@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.scaffold import new_plugin
+from bench.commands.new_plugin import new_plugin
 from processes import posix_only
 from support import ROOT, write
 

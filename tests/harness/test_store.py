@@ -13,8 +13,8 @@ import pytest
 
 import bench
 from bench.backtest.results import BlockResult
-from bench.cache.store import Store
-from bench.errors import CacheWarning
+from bench.core.errors import CacheWarning
+from bench.workers.cache.store import Store
 from support import cli, prices, write
 
 pytestmark = pytest.mark.filterwarnings("error::bench.errors.CacheWarning")

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import bench
 from bench.cli import app
-from bench.errors import DataWarning
+from bench.core.errors import DataWarning
 from bench.runs.study import boards_of
 from support import prices, write
 

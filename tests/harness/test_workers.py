@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 import bench
-from bench.backtest.interrupts import uninterrupted
-from bench.backtest.pool import Worker
+from bench.workers.interrupts import uninterrupted
+from bench.workers.pool import Worker
 from faulty_plugin import Last, Logged, Meddles
 from processes import is_running, noted_fits, noted_pids, posix_only, wait_until
 from support import BENCH, FAULTY, block, by_model, history, panel, prices, write

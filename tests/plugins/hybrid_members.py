@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 import bench
-from bench.models.calls import read_call
-from bench.registry import Registry
+from bench.registry.calls import read_call
+from bench.registry.plugins import Registry
 from support import block, fitted
 
 

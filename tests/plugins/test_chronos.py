@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 import bench
-from bench.toolkit.rolling import predict_each
+from bench.backtest.rolling import predict_each
 from support import ROOT, block, by_model, cli, fitted, history, prices, rel_rmse, walk
 
 TINY = "amazon/chronos-bolt-tiny"

@@ -10,8 +10,8 @@ import bench
 from bench.backtest.block import Block
 from bench.backtest.execution import run_block
 from bench.backtest.plan import Span
-from bench.models.descriptions import summary
-from bench.models.parameters import describe
+from bench.registry.parameters import describe
+from bench.reports.model_reference import summary
 from support import history, member, ohlcv, registry, rel_rmse, walk
 
 NET = "lstm(window=8, hidden=4)"
@@ -143,7 +143,7 @@ def test_when_a_training_windows_targets_change_then_its_scaled_inputs_stay(name
     model = reading_covariates(name)()
     (scaling,), later = model.scalings([DATA]), np.where(np.arange(len(Y)) < 100, Y, 1.1 * Y)
     before, after = (
-        bench.Examples.gather([(data, scaling, 0)], model.window, model.lead(TASK))
+        bench.Examples.collect_models([(data, scaling, 0)], model.window, model.lead(TASK))
         for data in (DATA, market(later))
     )
     before, after = (examples[examples.rows == 100] for examples in (before, after))

@@ -7,7 +7,7 @@ import pytest
 from hybrid_members import Spy, called, fit, forecast, linear_and_not, outcome, rmse
 
 import bench
-from bench.toolkit.rolling import predict_each
+from bench.backtest.rolling import predict_each
 from support import history, walk
 
 Y = walk(260, autocorrelation=0.3)

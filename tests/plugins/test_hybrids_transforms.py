@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from bench.contract import QUANTILES
+from bench.core.contract import QUANTILES
 from support import history, walk
 
 Y = walk(200)

@@ -1,0 +1,119 @@
+"""Builds the forecast table, from which everything after it is computed."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bench.backtest.error_quantiles import error_quantiles
+from bench.backtest.evaluated import EvaluatedSeries
+from bench.backtest.plan import Plan
+from bench.backtest.results import ModelResult
+from bench.core.contract import QUANTILE_COLUMNS, QUANTILES, Floats, Forecast, Kind
+from bench.core.errors import InputError
+
+MAX_FORECASTS = 50_000_000
+
+
+def require_manageable(plan: Plan, models: int) -> None:
+    rows = models * plan.horizon * sum(len(span.ends) for span in plan.spans)
+    if rows > MAX_FORECASTS:
+        raise InputError(
+            f"This run would make {rows:,} forecasts, and the limit is {MAX_FORECASTS:,}. "
+            "Use fewer models, seeds or origins, or a shorter horizon."
+        )
+
+
+def evaluated_series(plan: Plan, tradable: bool) -> list[EvaluatedSeries]:
+    return [
+        EvaluatedSeries(each.series, each.ends, each.history.kind, tradable) for each in plan.tested
+    ]
+
+
+def in_target_units(plan: Plan, results: Sequence[ModelResult]) -> list[Forecast]:
+    """Each finished model's forecasts, with a row for every origin of the plan in its order."""
+    pairs = [(tested, tested.ends - 1) for tested in plan.tested]
+    seen = np.concatenate([tested.history.y[rows] for tested, rows in pairs])
+    actual = np.concatenate([tested.series.y[rows] for tested, rows in pairs])
+    factor = np.concatenate([np.full(len(rows), tested.factor) for tested, rows in pairs])
+
+    def converted(values: Floats) -> Floats:
+        # As a move from the cutoff, so that "no change" survives the conversion exactly.
+        return np.where(factor == 1, values.T, actual + (values.T - seen) / factor).T
+
+    forecasts = []
+    for result in results:
+        blocks = [forecast.parts() for forecast in result.forecasts()]
+        order = np.argsort(np.concatenate([block.places for block in result.blocks]))
+        parts = {name: np.concatenate([each[name] for each in blocks])[order] for name in blocks[0]}
+        forecasts.append(
+            Forecast(**{n: part if n == "p_up" else converted(part) for n, part in parts.items()})
+        )
+    return forecasts
+
+
+def point_of(forecast: Forecast) -> Floats | None:
+    """Without a point forecast, the median stands in."""
+    if forecast.point is None and forecast.quantiles is not None:
+        return forecast.quantiles[..., QUANTILES.index(0.5)]
+    return forecast.point
+
+
+def forecast_table(
+    tracks: Sequence[EvaluatedSeries],
+    horizon: int,
+    forecasts: Mapping[str, Forecast],
+    bands: bool = True,
+) -> pd.DataFrame:
+    """A row per model, series, cutoff and step, in that order.
+
+    A step past its series' end has no row. Prices count per share as it was at the cutoff.
+    """
+    shares = np.concatenate([track.shares for track in tracks])[:, None]
+    exists = np.arange(horizon) < np.concatenate([t.steps(horizon) for t in tracks])[:, None]
+    parts = [_actuals(track, horizon) for track in tracks]
+    actuals = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    rows, models = len(actuals["y"]), len(forecasts)
+    has_chances = any(forecast.p_up is not None for forecast in forecasts.values())
+    names = ["y_hat", *["p_up"] * has_chances, *(QUANTILE_COLUMNS if bands else ())]
+    numbers = {name: np.full((models, rows), np.nan) for name in names}
+    for model, forecast in enumerate(forecasts.values()):
+        if (point := point_of(forecast)) is not None:
+            numbers["y_hat"][model] = (point / shares)[exists]
+        if forecast.p_up is not None:
+            numbers["p_up"][model] = forecast.p_up[exists]
+        if bands and (quantiles := _bands(tracks, forecast)) is not None:
+            for level, name in enumerate(QUANTILE_COLUMNS):
+                numbers[name][model] = (quantiles[..., level] / shares)[exists]
+    table = {"model": np.repeat(np.array(list(forecasts), dtype=object), rows)}
+    table |= {name: np.tile(values, models) for name, values in actuals.items()}
+    kinds = pd.Categorical.from_codes(table.pop("kind"), get_args(Kind))
+    table |= {name: values.ravel() for name, values in numbers.items()} | {"kind": kinds}
+    return pd.DataFrame(table, copy=False)
+
+
+def _bands(tracks: Sequence[EvaluatedSeries], forecast: Forecast) -> Floats | None:
+    if forecast.quantiles is not None or forecast.point is None or not tracks[0].has_history:
+        return forecast.quantiles
+    points = np.split(
+        forecast.point, np.cumsum([len(track.ends) for track in tracks[:-1]], dtype=int)
+    )
+    with np.errstate(all="ignore"):  # a model that blows up has bands that do
+        return np.concatenate([*map(error_quantiles, tracks, points)])
+
+
+def _actuals(track: EvaluatedSeries, horizon: int) -> dict[str, NDArray[Any]]:
+    origins, places = np.nonzero(np.arange(horizon) < track.steps(horizon)[:, None])
+    series, cutoffs, steps = track.series, track.ends[origins] - 1, places + 1
+    shares = track.shares[origins]
+    return {
+        "unique_id": np.full(len(steps), series.name, dtype=object),
+        "cutoff": series.dates.values[cutoffs],
+        "ds": series.dates.values[cutoffs + steps],
+        "step": steps,
+        "y": series.y[cutoffs + steps] / shares,
+        "y_cutoff": series.y[cutoffs] / shares,
+        "kind": np.full(len(steps), get_args(Kind).index(track.kind), np.int8),
+    }

@@ -1,0 +1,98 @@
+"""Takes out of a run what belongs to the publisher's machine."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bench.commands.saved_run import Run
+from bench.core.errors import InputError
+from bench.core.settings import Settings
+from bench.core.settings.data import split_covariate
+from bench.core.wording import listed, printable
+from bench.runs.record import Record
+from bench.runs.study import study_text
+
+_ROOT = r"(?:~[\w.-]*|[A-Za-z]:)?[/\\]"
+# Each matches a path's folders and leaves its last name. Only in quotes is its end known for sure.
+_QUOTED = re.compile(rf"(?<=['\"]){_ROOT}[^'\"]*[/\\](?=[^'\"]*['\"])")
+_BARE = re.compile(rf"(?:(?<=file://)|(?<![\w.:/\\)\]%-])){_ROOT}(?:[^\s/\\'\"]+[/\\]+)+|~/")
+
+
+def without_paths(text: str) -> str:
+    """With each absolute path cut down to its last name."""
+    for folder in (Path.cwd(), Path.home()):  # these may hold spaces, and end in the user's name
+        if len(folder.parts) > 2:
+            text = re.sub(rf"(?<![\w.]){re.escape(str(folder))}(?![\w.-])", "~", text)
+    return _BARE.sub("", _QUOTED.sub("", text))
+
+
+def public(run: Run) -> Run:
+    """The forecasts stay, for the figures. The files in the settings are left to `public_study`."""
+    for noun, names in (("models", run.scores["model"]), ("series", run.origins["unique_id"])):
+        if len(set(map(without_paths, names.unique()))) < names.nunique():
+            raise InputError(
+                f"Two {noun} differ only in the folder of a file, which is not published. "
+                "Give the files different names."
+            )
+
+    def cleaned(table: pd.DataFrame) -> pd.DataFrame:
+        texts = table.select_dtypes(["object", "category"]).items()
+        changed = {n: t.map({v: _cleaned(v) for v in t.unique()}).astype(object) for n, t in texts}
+        return table.assign(**changed)
+
+    settings = _cleaned(run.settings.model_dump(include={"models", "baseline", "series"}))
+    return replace(
+        run,
+        forecasts=cleaned(run.forecasts),
+        scores=cleaned(run.scores),
+        origins=cleaned(run.origins),
+        breakdowns=cleaned(run.breakdowns),
+        choices=cleaned(run.choices),
+        settings=run.settings.model_copy(update=settings | {"device": "cpu"}),
+        record=Record.model_validate(_cleaned(run.record.model_dump()) | {"machine": {}}),
+        errors={},
+    )
+
+
+def _cleaned(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_cleaned(key): _cleaned(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_cleaned, value))
+    return without_paths(value) if isinstance(value, str) else value
+
+
+def public_study(settings: Settings, folder: Path) -> str:
+    """The study for `folder`, with its files named as if they lay beside it."""
+    names: dict[Path, str] = {}
+
+    def beside(name: str | Path) -> str:
+        path = Path(name)
+        if not (path.is_absolute() or str(name).startswith("~")):
+            prefix, colon, symbol = str(name).partition(":")
+            return prefix + colon + without_paths(symbol)
+        is_taken = path.name in names.values()
+        return str(folder / names.setdefault(path, f"{len(names)}/" * is_taken + path.name))
+
+    def with_options(text: str) -> str:
+        name, options = split_covariate(text)
+        return " ".join([beside(name), *options])
+
+    moved = {
+        "dataset": settings.dataset and beside(settings.dataset),
+        "groups": settings.groups and beside(settings.groups),
+        "covariates": tuple(map(with_options, settings.covariates)),
+        "risk_free": settings.risk_free and with_options(settings.risk_free),
+        "plugins": tuple(Path(beside(file)) for file in settings.plugins),
+    }
+    text = study_text(settings.model_copy(update=moved), folder)
+    if not names:
+        return text
+    files = printable(listed(list(names.values()), 50))
+    return (
+        f"# Not published: {files}.\n"
+        f"# Copy this study to a folder of your own, and put what is missing beside it.\n{text}"
+    )

@@ -1,0 +1,71 @@
+"""Runs a study that holds several datasets, each to a board of its own."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bench.commands.run import Job, prepare
+from bench.commands.saved_run import RUN_FOLDER, Run, save
+from bench.core.contract import PathLike
+from bench.core.folders import kept_on_error, unused_name
+from bench.reports.dry_run import preview
+from bench.runs.folder import board_name
+from bench.runs.study import boards_of
+
+
+def run_study(
+    study: PathLike,
+    *,
+    out: PathLike | None = None,
+    progress: bool = False,
+    verbose: bool = False,
+    **options: Any,
+) -> list[Run]:
+    """A run for each of the study's datasets. All are loaded and checked before the first fit.
+
+    Args:
+        out: Each run is saved as it ends, in a folder under this one that is named as its board.
+        options: Those of `bench.run`. They override the study for every dataset.
+    """
+    runs: list[Run] = []
+    for run, folder in each_run(study, out, progress, verbose, **options):
+        with kept_on_error([*runs, run]):
+            runs.append(run if folder is None else save(run, folder))
+    return runs
+
+
+def each_run(
+    study: PathLike, out: PathLike | None, progress: bool, verbose: bool, **options: Any
+) -> Iterator[tuple[Run, Path | None]]:
+    """Each run as it ends, not yet saved, with the folder that it is to have."""
+    jobs = _jobs(study, **options)
+    folders = [None if out is None else Path(out, name) for name in jobs]
+    for wanted in filter(None, folders):
+        RUN_FOLDER.require_writable(wanted)
+    for job, folder in zip(jobs.values(), folders, strict=True):
+        yield job.backtest(progress, verbose), folder
+
+
+def preview_study(study: PathLike, **options: Any) -> pd.DataFrame:
+    """What `--dry-run` shows, board after board."""
+    tables = {name: preview(job.work) for name, job in _jobs(study, **options).items()}
+    return pd.concat(tables, names=["board"]).reset_index("board")
+
+
+def _jobs(
+    study: PathLike,
+    models: Any = None,
+    dataset: Any = None,
+    plugins: Any = (),
+    no_cache: bool = False,
+    refresh: bool = False,
+    **options: Any,
+) -> dict[str, Job]:
+    jobs: dict[str, Job] = {}
+    for stored in boards_of(Path(study), dataset):
+        job = prepare(models, dataset, stored, plugins, options, no_cache, refresh)
+        name = board_name(job.data.name, job.work.plan.horizon)
+        jobs[unused_name(name, jobs.__contains__)] = job
+    return jobs

@@ -1,0 +1,1 @@
+"""What every layer shares: the model contract, plugin specs, settings and errors."""

@@ -1,0 +1,4 @@
+"""The models that every board compares with."""
+
+NAIVE = "naive"
+MEAN = "historical_mean"

@@ -1,0 +1,108 @@
+"""What a model is given, and what it gives back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike = str | os.PathLike[str]
+Floats = NDArray[np.float64]
+Rows = NDArray[np.int64]
+Kind = Literal["price", "level", "stationary"]
+# Whether a target is an average over its period or a revised figure, or only could be an average.
+Averaged = Literal["yes", "maybe", "no"]
+
+# One grid for all models; it holds the 80% and 95% bands.
+QUANTILES = (0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975)
+QUANTILE_COLUMNS = {f"q{level:g}": level for level in QUANTILES}
+
+
+@dataclass(frozen=True, eq=False)
+class Ahead:
+    """What is known in advance of the forecast steps."""
+
+    dates: pd.DatetimeIndex  # (horizon,)
+    # The columns known in advance, each (horizon,). Their past is in the history's covariates.
+    covariates: Mapping[str, Floats] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class History:
+    """One series up to a cutoff. The arrays are read-only, and no later row is behind them."""
+
+    name: str
+    kind: Kind
+    y: Floats  # (rows,), never missing
+    dates: pd.DatetimeIndex  # (rows,)
+    ahead: Ahead
+    covariates: Mapping[str, Floats] = field(default_factory=dict)  # each (rows,), NaN if missing
+    group: str | None = None
+    weights: Floats | None = None  # (rows,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """What to forecast."""
+
+    name: str = "value"  # of the run's TaskSpec
+    horizon: int = 1
+    quantiles: tuple[float, ...] = QUANTILES
+    season: int = 1
+    seed: int = 0
+    device: str = "cpu"  # where a net should run, as PyTorch names it; "auto" is a GPU if any
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Any of three parts, in the target's units. `predict_many` adds a leading axis of origins."""
+
+    point: Floats | None = None  # (horizon,)
+    quantiles: Floats | None = None  # (horizon, levels)
+    p_up: Floats | None = None  # (horizon,): the chance of ending above the value at the cutoff
+
+    def parts(self) -> dict[str, Floats]:
+        """The parts that were given, by name."""
+        return {name: part for name, part in vars(self).items() if part is not None}
+
+    def __getitem__(self, origins: int | slice | Rows | None) -> Forecast:
+        """Selects along the leading axis; `None` adds one."""
+        return Forecast(**{name: part[origins] for name, part in self.parts().items()})
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Details:
+    """What a fitted model's `details()` tells `bench diagnose`. Tables are columns by name."""
+
+    facts: Mapping[str, str | float] = field(default_factory=dict)
+    tables: Mapping[str, Mapping[str, Sequence[Any] | Floats]] = field(default_factory=dict)
+    # Each is drawn with its first column across and a line for every other.
+    curves: Mapping[str, Mapping[str, Sequence[float] | Floats]] = field(default_factory=dict)
+    estimated: int = 0  # ARMA coefficients, which the residuals' white-noise test allows for
+
+
+class Model(Protocol):
+    """A forecaster.
+
+    It may add the methods `predict_many(history, ends, task)`, `update(history, task)`,
+    `fit_panel(histories, task)`, `update_panel(histories, task)`, `predict_panel(histories, task)`
+    and `details()`, and after a fit the attributes `warmup` and `chosen`.
+    """
+
+    def fit(self, history: History, task: Task) -> None:
+        """Estimates the parameters from scratch."""
+
+    def predict(self, history: History, task: Task) -> Forecast:
+        """Forecasts from the end of `history`, which starts on the same row as the fit's did."""
+
+
+def date_text(date: pd.Timestamp) -> str:
+    """A date in ISO form, with its time only if it has one."""
+    return str(date).removesuffix(" 00:00:00")

@@ -1,0 +1,20 @@
+"""The returns of holding a price from one cutoff to the next."""
+
+import numpy as np
+
+from bench.core.contract import Floats, Rows
+
+
+def holding_returns(prices: Floats, starts: Rows, step: int) -> tuple[Floats, Floats]:
+    """From each start to the next, and the same when both trades are made one row later.
+
+    The last period lasts `step` rows, or to the last price. One that has no rows is NaN.
+    """
+    edges = np.append(starts, starts[-1:] + step)
+
+    def between(rows: Rows) -> Floats:
+        rows = np.minimum(rows, len(prices) - 1)
+        with np.errstate(all="ignore"):  # only positive prices are traded
+            return np.where(np.diff(rows) > 0, prices[rows[1:]] / prices[rows[:-1]] - 1, np.nan)
+
+    return between(edges), between(edges + 1)

@@ -1,0 +1,152 @@
+"""What a plugin says of a metric, and what the metric is computed from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.contract import Floats, Kind, Rows
+from bench.core.specs.rules import is_identifier, one_of, require
+
+Need = Literal["point", "bands", "p_up", "direction", "price"]
+Average = Literal["mean", "geometric"]
+Topic = Literal["errors", "direction", "bands", "money"]
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outcome:
+    """One model's results on one series. Parts that the model did not give are NaN or `None`.
+
+    If the series ends within a horizon, a metric gets one column, with a row for each forecast.
+    """
+
+    series: str
+    kind: Kind
+    y: Floats  # (origins, horizon)
+    y_hat: Floats  # (origins, horizon)
+    y_cutoff: Floats  # (origins, 1), which is also naive's forecast
+    scale: Floats  # (origins, 1): mean absolute seasonal-naive error up to each cutoff
+    p_up: Floats | None = None  # (origins, horizon)
+    quantiles: Floats | None = None  # (origins, horizon, levels)
+    levels: tuple[float, ...] = ()
+    baseline: Outcome | None = None  # what it is compared with; None is naive
+    weight: float = 1.0  # in a mean over series; less for one that hardly moves in the test period
+    listed_steps: Rows | None = None  # (forecasts, 1), where each forecast has a row of its own
+
+    @property
+    def steps(self) -> Rows:
+        """The step of each forecast, in the shape of `y`."""
+        if self.listed_steps is not None:
+            return self.listed_steps
+        return np.broadcast_to(np.arange(1, self.y.shape[1] + 1), self.y.shape)
+
+    @cached_property
+    def is_return(self) -> bool:
+        """Whether up means above zero, as the series is stationary and has both signs.
+
+        Anyone can tell whether a return will exceed the last one, so its own sign counts.
+        """
+        values = np.append(self.y, self.y_cutoff)
+        return self.kind == "stationary" and bool((values > 0).any() and (values < 0).any())
+
+    @cached_property
+    def unit(self) -> Floats:
+        """(origins, 1): the price at the cutoff for a price, else 1.
+
+        In plain units a few high-priced days would decide every comparison.
+        """
+        by_price = self.kind == "price" and bool((self.y_cutoff > 0).all())
+        return self.y_cutoff if by_price else np.ones_like(self.y_cutoff)
+
+    def comparable_errors(self) -> tuple[Floats, Floats]:
+        """The model's errors and the baseline's, over `unit`."""
+        rival = self.baseline.y_hat if self.baseline else self.y_cutoff
+        return (self.y - self.y_hat) / self.unit, (self.y - rival) / self.unit
+
+    def moves(self) -> Floats:
+        """1 where the series ended up, -1 where down, 0 where unchanged: (origins, horizon)."""
+        return self._signs(self.y)
+
+    def calls(self) -> Floats:
+        """The same as the model foresaw it, by `p_up` if it gave that. 0 is no call."""
+        if self.p_up is not None and not self.is_return:
+            return np.sign(self.p_up - 0.5)
+        return self._signs(self.y_hat)
+
+    def has(self, need: Need) -> bool:
+        has_point = not np.isnan(self.y_hat[0, 0])
+        match need:
+            case "point":
+                return has_point
+            case "direction":
+                return has_point or (self.p_up is not None and not self.is_return)
+            case "price":
+                return self.kind == "price"
+            case "bands":
+                return self.quantiles is not None
+            case "p_up":
+                return self.p_up is not None
+
+    def _signs(self, values: Floats) -> Floats:
+        change = values - (0.0 if self.is_return else self.y_cutoff)
+        return np.sign(change) * (np.abs(change) > _ROUNDING * np.abs(self.y_cutoff))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Portfolio:
+    """What trading on one model's calls gave, with equal weights on the series."""
+
+    dates: NDArray[np.datetime64]  # (periods,): the cutoff at which each position was chosen
+    returns: Floats  # (periods,), after costs and with the interest on cash
+    cash: Floats | float = 0.0  # (periods,): what cash alone would have returned
+    traded: Floats  # (periods,): the share of the capital that was bought or sold
+    periods_per_year: float
+    late: Portfolio | None = None  # the same calls, traded one row after the cutoff
+
+    def wealth(self) -> Floats:
+        """From 1: (periods + 1,). Nothing is left after a short that loses more than everything."""
+        return np.cumprod(np.concatenate([[1.0], np.maximum(1 + self.returns, 0)]))
+
+
+@dataclass(frozen=True)
+class MetricSpec:
+    """A metric: `compute(outcome)` gives a float for one series, NaN where it is undefined.
+
+    Attributes:
+        needs: What an outcome must have; without it the metric is undefined.
+        average: How the values of several series are joined.
+        headline: Whether the main table shows it when `--metrics` is not given.
+        topic: The table that holds it. A metric of `"money"` gets a `Portfolio` for an outcome.
+        ideal: If the best value is neither the lowest nor the highest, ranks go by distance to it.
+        style: A format such as `".1%"`.
+    """
+
+    name: str
+    compute: Callable[[Any], float]
+    higher_is_better: bool = False
+    _: KW_ONLY
+    summary: str = ""
+    needs: tuple[Need, ...] = ("point",)
+    average: Average = "mean"
+    headline: bool = True
+    topic: Topic = "errors"
+    ideal: float | None = None
+    style: str | None = None
+
+    def __post_init__(self) -> None:
+        needs = get_args(Need)
+        format(0.5, self.style or "")
+        require(
+            self,
+            name=(is_identifier(self.name) and self.name.islower(), "a lower-case identifier"),
+            needs=(set(self.needs) <= set(needs), f"a tuple from {needs}"),
+            average=one_of(self.average, get_args(Average)),
+            topic=one_of(self.topic, get_args(Topic)),
+        )

@@ -1,0 +1,103 @@
+"""What a plugin says of a task: the question that a board answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from bench.core.contract import Floats, Forecast, Kind, Rows
+from bench.core.specs.metrics import Need, Outcome, Topic
+from bench.core.specs.rules import is_identifier, one_of, require
+
+Comparison = Literal["ratio", "root ratio", "difference"]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """One model's results on all series. Their origins are counted one series after another."""
+
+    outcomes: Sequence[Outcome]
+    date: Rows  # (origins,): the position of each cutoff among the panel's dates
+
+    def stack(self, function: Callable[[Outcome], Floats]) -> Floats:
+        """Applies `function` to each series, and joins the results along their first axis."""
+        return np.concatenate([function(outcome) for outcome in self.outcomes])
+
+
+@dataclass(frozen=True, eq=False)
+class ForecastOrigins:
+    """One series up to its last cutoff. Origin `i` knows only the first `ends[i]` rows."""
+
+    y: Floats
+    ends: Rows
+    kind: Kind
+    is_return: bool  # whether up means above zero
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The model to beat on series of these `kinds`, and how a board speaks of it."""
+
+    model: str
+    title: str
+    _: KW_ONLY
+    kinds: tuple[Kind, ...] = get_args(Kind)
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    """A question, as the loss that is tested and the baselines that it is tested against.
+
+    Attributes:
+        loss: Gives a value per date, (dates,), or one per forecast, (origins, horizon), which
+            bench averages by date. Lower is better, and NaN is not scored.
+        baselines: Each series is compared with the first whose `kinds` include its own.
+        score: The column that compares a model's mean loss with the baseline's.
+        comparison: How it does so. Only `"difference"` suits a loss that can be negative.
+        loss_name: The loss in a sentence, such as "absolute error".
+        mean_name: What `score` compares, such as "MAE".
+        needs: The part of a forecast that the loss reads. A model without it is `untested`.
+        adapt: Turns a model's forecasts of one series into what the task needs, or raises
+            `Decline`. Row `i` of the result may use only what origin `i` knows.
+        rivals: Further models that stand on every board.
+        topics: Those of the metrics that are computed by default.
+        columns: The columns of the scores that follow `score` in the main table.
+        distance: The loss that the model would have if the baseline's forecast came true. With
+            it, a board states the smallest improvement that it can detect.
+        credible_gain: A larger improvement on traded prices is `unverified`. None sets no limit.
+    """
+
+    name: str
+    loss: Callable[[Panel], Floats]
+    baselines: Sequence[Baseline]
+    _: KW_ONLY
+    summary: str = ""
+    score: str = "rel_loss"
+    comparison: Comparison = "ratio"
+    loss_name: str = "loss"
+    mean_name: str = "mean loss"
+    needs: Need = "point"
+    adapt: Callable[[Forecast, ForecastOrigins], Forecast] | None = None
+    rivals: tuple[str, ...] = ()
+    topics: tuple[Topic, ...] = get_args(Topic)
+    columns: tuple[str, ...] = ()
+    distance: Callable[[Panel], Floats] | None = None
+    credible_gain: float | None = 0.07
+
+    def __post_init__(self) -> None:
+        covered = {kind for each in self.baselines for kind in getattr(each, "kinds", ())}
+        require(
+            self,
+            name=(is_identifier(self.name) and self.name.islower(), "a lower-case identifier"),
+            loss=(callable(self.loss), "a function"),
+            baselines=(covered == set(get_args(Kind)), "a list with a Baseline for every kind"),
+            score=(is_identifier(self.score) and self.score.islower(), "a lower-case identifier"),
+            comparison=one_of(self.comparison, get_args(Comparison)),
+            needs=one_of(self.needs, ("point", "p_up", "bands")),
+            topics=(set(self.topics) <= set(get_args(Topic)), f"a tuple from {get_args(Topic)}"),
+        )
+
+    def baseline_for(self, kind: Kind) -> Baseline:
+        return next(baseline for baseline in self.baselines if kind in baseline.kinds)

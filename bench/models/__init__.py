@@ -1,1 +1,0 @@
-"""From what the user typed to models that workers can build."""

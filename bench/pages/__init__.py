@@ -1,1 +1,0 @@
-"""One description of a page, and its renderings for the terminal and for GitHub."""

@@ -1,0 +1,1 @@
+"""Finds the plugins, and turns a typed model call into a factory."""

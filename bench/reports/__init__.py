@@ -1,0 +1,1 @@
+"""Pages described as data, their renderers, and the leaderboard."""

@@ -1,0 +1,34 @@
+"""What `--dry-run` shows."""
+
+import pandas as pd
+
+from bench.core.wording import counted
+from bench.reports.page import Page
+from bench.workers.work import Work
+
+
+def preview(work: Work) -> pd.DataFrame:
+    """A row per model and seed: its blocks, those cached and those to fit, or why it is skipped.
+
+    `kept` says whether the cache would keep them.
+    """
+    return pd.DataFrame(
+        {
+            "model": result.title,
+            "blocks": len(result.blocks),
+            "cached": result.cached,
+            "to_fit": len(result.waiting),
+            "kept": work.is_kept(result),
+            "skipped": result.problem.reason if result.problem else "",
+        }
+        for result in work.results
+    )
+
+
+def preview_page(table: pd.DataFrame) -> Page:
+    page = Page("Dry run")
+    fits, cached = (int(table[column].sum()) for column in ("to_fit", "cached"))
+    page.text(f"{counted(fits, 'fit')} to do, and {cached:,} in the cache.", strong=True)
+    page.table(table.assign(kept=table["kept"].map({True: "yes", False: "no"})))
+    page.text("A model may still decline the data once it sees it.")
+    return page

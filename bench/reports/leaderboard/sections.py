@@ -1,0 +1,140 @@
+"""Puts a board together. Only drawing its figures needs the forecasts."""
+
+import json
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+
+from bench.core.wording import listed
+from bench.reports.leaderboard import sentences
+from bench.reports.leaderboard.breakdown_tables import add_breakdowns
+from bench.reports.leaderboard.figures import add_figures
+from bench.reports.leaderboard.tables import main_table, metrics_of, test_table, topic_table
+from bench.reports.page import Page
+from bench.runs.run import RunData
+from bench.scoring.scores import ALWAYS_UP, BUY_AND_HOLD
+
+_MOST_CHOICES = 40
+
+
+def board_page(run: RunData, details: bool) -> Page:
+    page = Page(f"{run.record.data.name}, horizon {run.settings.horizon}")
+    page.text(sentences.verdict(run), strong=True)
+    page.items(("Warning", text) for text in sentences.warnings(run))
+    main_table(page, run)
+    problems = sentences.problems(run)
+    notes = [("Note", note) for note in (*run.record.notes, *run.record.findings.notes)]
+    if not details:
+        page.items([*sentences.facts(run), *problems, *notes])
+        return page
+    page.items([*sentences.facts(run), *notes])
+    add_figures(page, run)
+    for add in (_direction, _bands, _money, _errors, add_breakdowns, _choices):
+        add(page, run)
+    if problems:
+        page.heading("Not ranked")
+        page.items(problems)
+    page.heading("Definitions")
+    page.items((m.name, m.summary) for m in run.record.findings.metrics if m.summary)
+    _reproduce(page, run)
+    return page
+
+
+def board_json(run: RunData) -> str:
+    """The board for scripts. An undefined number is null."""
+
+    def rows(table: pd.DataFrame) -> Any:
+        return json.loads(table.to_json(orient="records", double_precision=15))
+
+    record = run.record.model_dump(mode="json")
+    board = {
+        "verdict": sentences.verdict(run),
+        "warnings": sentences.warnings(run),
+        "notes": [*run.record.notes, *run.record.findings.notes],
+        "scores": rows(run.scores),
+        "breakdowns": rows(run.breakdowns),
+        **{key: record["findings"][key] for key in ("baselines", "smallest_edge", "references")},
+        "data": record["data"],
+        "test": record["test"],
+        "settings": run.settings.model_dump(mode="json", exclude_none=True),
+        "folder": run.folder and str(run.folder),
+    }
+    return json.dumps(board, indent=2)
+
+
+def _direction(page: Page, run: RunData) -> None:
+    if metrics := [m for m in metrics_of(run, "direction") if m.name != "always_up"]:
+        page.heading("Direction")
+        up = "above the value at the cutoff"
+        if "stationary" in run.record.test.kinds:
+            up += ", or above zero for a stationary series with both signs, such as returns"
+        page.text(
+            f"Up means {up}. Rows where nothing moved are left out, and a forecast of no change "
+            "counts as half right. A model that gives p_up is judged by it."
+        )
+        ranks = {"rank": run.scores["direction_rank"]}
+        topic_table(page, run, metrics, reference=ALWAYS_UP, order=("accuracy", False), extra=ranks)
+
+
+def _bands(page: Page, run: RunData) -> None:
+    if metrics := metrics_of(run, "bands"):
+        page.heading("Bands")
+        page.text(
+            "A model without bands of its own gets them from the errors known at each cutoff."
+        )
+        is_own = run.scores["model"].isin(run.record.metadata.own_intervals)
+        source = {"bands": is_own.map({True: "own", False: "errors"})}
+        topic_table(page, run, metrics, order=("rel_pinball", True), extra=source)
+
+
+def _money(page: Page, run: RunData) -> None:
+    metrics = metrics_of(run, "money")
+    if metrics:
+        page.heading("Money")
+        page.text(sentences.trading_rule(run))
+    for prefix, title in (("", "Traded at the cutoff's close"), ("late_", "Traded one row later")):
+        if shown := [m for m in metrics if m.name.startswith("late_") == bool(prefix)]:
+            page.heading(title, 3)
+            topic_table(page, run, shown, reference=BUY_AND_HOLD, order=(f"{prefix}sharpe", False))
+
+
+def _errors(page: Page, run: RunData) -> None:
+    if metrics := [metric for metric in metrics_of(run, "errors") if not metric.headline]:
+        page.heading("Further errors")
+        topic_table(page, run, metrics)
+    if run.scores["p_value"].notna().any():
+        page.heading("Tests")
+        page.text(
+            "dm_stat and dm_p are Diebold and Mariano's test against the baseline; below zero "
+            "favours the model. p_value decides the verdict: it also allows for persistent losses "
+            "and the number of models. A model with mcs_p below 0.05 is not among the best."
+        )
+        test_table(page, run)
+
+
+def _choices(page: Page, run: RunData) -> None:
+    rows = [
+        (
+            model,
+            name,
+            listed([f"{value} ({n:,}x)" for value, n in Counter(values).most_common()], 3),
+        )
+        for (model, name), values in run.choices.groupby(["model", "name"], sort=False)["value"]
+    ]
+    if rows:
+        page.heading("What the fits chose")
+        page.text("The commonest values. choices.csv has those of every fit.")
+        page.table(
+            pd.DataFrame(rows[:_MOST_CHOICES], columns=["model", "choice", "values"]), keys=2
+        )
+
+
+def _reproduce(page: Page, run: RunData) -> None:
+    record = run.record
+    page.heading("Reproduce")
+    page.text("With DIR for this folder:")
+    is_ours = record.metadata.checked
+    page.code("bench run --study DIR/study.toml" if is_ours else "bench report DIR")
+    versions = ", ".join(f"{name} {number}" for name, number in record.versions.items())
+    page.text(f"Made with {versions}. Data fingerprint {record.data.fingerprint[:16]}.")

@@ -1,0 +1,1 @@
+"""Runs work in other processes or on a Dask cluster, and caches the results."""

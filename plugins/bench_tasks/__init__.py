@@ -1,0 +1,8 @@
+"""The built-in tasks."""
+
+import bench
+
+
+@bench.hookimpl
+def bench_tasks() -> list[bench.TaskSpec]:
+    return []
