@@ -13,7 +13,9 @@ from support import by_model, member, prices, registry
 def labels(models, known=None):
     return [
         entry.label
-        for entry in select_models(collect_models(models)[0], (known or registry()).models)
+        for entry in select_models(
+            ["naive", *collect_models(models)[0]], (known or registry()).models
+        )
     ]
 
 

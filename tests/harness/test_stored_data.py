@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import bench
+from bench.core.errors import DataWarning
 from support import ROOT, by_model, cli
 
 VERDICTS = {
@@ -43,7 +44,7 @@ def test_a_runs_board_is_rebuilt_and_it_is_saved_in_todays_format():
 
 @pytest.mark.parametrize("study", ["study.toml", "run/study.toml"])
 def test_a_study_reruns_to_the_stored_forecasts_and_scores(study):
-    with warnings.catch_warnings(action="error", category=bench.errors.DataWarning):
+    with warnings.catch_warnings(action="error", category=DataWarning):
         again = bench.run(study=study)
     pd.testing.assert_frame_equal(again.forecasts, bench.load("run").forecasts)
     columns = ["model", "verdict", "rel_rmse", "p_value", "accuracy", "sharpe"]
