@@ -1,29 +1,23 @@
-"""Turns a column of values into text."""
+"""Formats a table's values as text, in the same way for every renderer."""
 
 import math
 import re
 import statistics
-from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
 from bench.core.wording import printable
-from bench.reports.parts import Column, Link
-
-UNDEFINED = "n/a"
+from bench.reports.parts import Column, Interval, Link, Marked
 
 
-def column(title: str, values: Iterable[Any], style: str | None = None) -> Column:
-    """`None` is blank and NaN undefined. `style` is a format such as `.1%`."""
-    items = list(values)
-    numbers = [item for item in items if isinstance(item, Real) and not isinstance(item, bool)]
-    style = style or _style(numbers)
-    cells = tuple(_cell(item, style) for item in items)
-    return Column(printable(title), cells, numeric=bool(numbers))
+def formatted(column: Column) -> list[str | Link]:
+    """The column's cells as plain text, which the renderer still has to escape."""
+    spec = column.format or _default_format(column.numbers)
+    return [_cell(value, spec) for value in column.values]
 
 
-def _style(numbers: list[Any]) -> str:
-    """One count of decimals for the column: about five digits for its typical value."""
+def _default_format(numbers: list[Any]) -> str:
+    """The same decimals for the whole column, which show its median to about five digits."""
     if all(isinstance(number, Integral) for number in numbers):
         return ","
     sizes = [abs(number) for number in numbers if 0 < abs(number) < math.inf]
@@ -32,14 +26,22 @@ def _style(numbers: list[Any]) -> str:
     return ".3e" if decimals > 8 else f",.{decimals}f"
 
 
-def _cell(value: Any, style: str) -> str | Link:
-    if isinstance(value, Link):
-        return value
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if not isinstance(value, Real):
-        return "" if value is None else printable(str(value))
-    if math.isnan(value):
-        return UNDEFINED
-    text = format(value, ".3e" if abs(float(value)) >= 1e9 else style)
-    return text[1:] if re.fullmatch(r"-[0.]+%?", text) else text
+def _cell(value: Any, spec: str) -> str | Link:
+    match value:
+        case None:
+            return ""
+        case Link(text, target):
+            return Link(printable(text), target)
+        case Interval(low, high):
+            is_undefined = math.isnan(low) or math.isnan(high)
+            return "" if is_undefined else f"{_cell(low, spec)} to {_cell(high, spec)}"
+        case Marked(number, mark):
+            return f"{_cell(number, spec)} {printable(mark)}".strip()
+        case bool():
+            return "yes" if value else "no"
+        case Real() if math.isnan(value):
+            return "n/a"
+        case Real():
+            text = format(value, ".3e" if abs(float(value)) >= 1e9 else spec)
+            return text[1:] if re.fullmatch(r"-[0.]+%?", text) else text  # no negative zero
+    return printable(str(value))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from bench.core.wording import printable
+from bench.reports.cells import formatted
 from bench.reports.parts import Chart, Code, Heading, Items, Link, Paragraph, Part, Table
 
 # An underscore inside a word starts no emphasis, so `rel_rmse` can stay readable in the source.
@@ -60,12 +61,12 @@ def _strong(text: str, strong: bool) -> str:
 
 def _table(table: Table) -> str:
     titles = [escape(column.title) for column in table.columns]
-    rule = ["--:" if column.numeric else ":--" for column in table.columns]
+    rule = ["--:" if column.aligns_right else ":--" for column in table.columns]
     rows = [
         [
             _strong(_piece(cell), number in table.strong_rows and place < table.keys)
             for place, cell in enumerate(row)
         ]
-        for number, row in enumerate(zip(*(column.cells for column in table.columns), strict=True))
+        for number, row in enumerate(zip(*map(formatted, table.columns), strict=True))
     ]
     return "\n".join(f"| {' | '.join(row)} |" for row in (titles, rule, *rows))

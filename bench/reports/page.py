@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bench.core.errors import InputError
 from bench.core.wording import printable
-from bench.reports.cells import column
 from bench.reports.markdown import to_markdown
-from bench.reports.parts import Chart, Code, Heading, Items, Link, Paragraph, Part, Table
+from bench.reports.parts import (
+    Chart,
+    Code,
+    Column,
+    Heading,
+    Interval,
+    Items,
+    Link,
+    Marked,
+    Paragraph,
+    Part,
+    Table,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +35,8 @@ class Page:
     """Each method adds a part. All text stays text, so names from files and plugins are safe."""
 
     Link = Link
+    Interval = Interval
+    Marked = Marked
 
     def __init__(self, title: str) -> None:
         self.title = printable(title)
@@ -51,8 +65,16 @@ class Page:
         strong_rows: Iterable[int] = (),
         whole: bool = True,
     ) -> None:
-        """Columns by title. `None` is blank and NaN is n/a; `formats` holds specs such as `.1%`."""
-        made = (column(str(t), values, (formats or {}).get(t)) for t, values in columns.items())
+        """Adds a table of unformatted values, with `formats` such as `.1%` by column title.
+
+        A cell is a number, text, a `Page.Link`, a `Page.Interval` or a `Page.Marked`.
+        `None` and `pd.NA` are blank, and NaN is "n/a".
+        """
+        na = getattr(sys.modules.get("pandas"), "NA", None)  # `bench list` must not import pandas
+        made = []
+        for title, values in columns.items():
+            cells = tuple(None if value is na else value for value in values)
+            made.append(Column(printable(str(title)), cells, (formats or {}).get(title)))
         self.parts.append(Table(tuple(made), keys, tuple(strong_rows), whole))
 
     def figure(

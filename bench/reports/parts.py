@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,6 +20,22 @@ class Link:
 
     def __str__(self) -> str:
         return self.text
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A table cell that reads "0.990 to 1.006", or is blank if an end is NaN."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A table cell with a sign after its number, such as "0.9812 ▲"."""
+
+    value: float
+    mark: str
 
 
 @dataclass(frozen=True)
@@ -42,9 +59,27 @@ class Items:
 
 @dataclass(frozen=True)
 class Column:
+    """Unformatted values: numbers, text, links, intervals, marked numbers, and None for a blank."""
+
     title: str
-    cells: tuple[str | Link, ...]
-    numeric: bool
+    values: tuple[Any, ...]
+    format: str | None = None  # such as ".1%"; None chooses the decimals from the numbers
+
+    @property
+    def numbers(self) -> list[Any]:
+        """Every number in the column, including those of intervals and marked cells."""
+        fields = (
+            vars(v).values() if isinstance(v, Interval | Marked) else [v] for v in self.values
+        )
+        return [value for cell in fields for value in cell if _is_number(value)]
+
+    @property
+    def aligns_right(self) -> bool:
+        return any(map(_is_number, self.values))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from bench.core.wording import listed
+from bench.reports.cells import formatted
 from bench.reports.parts import Code, Column, Heading, Items, Paragraph, Part, Table
 
 MAX_WIDTH = 120
@@ -67,19 +68,21 @@ def _renderables(part: Part, width: int) -> Iterator[RenderableType]:
 
 
 def _width(column: Column) -> int:
-    widest = max(cell_len(str(cell)) for cell in (column.title, *column.cells))
-    return 2 + (widest if column.numeric else min(widest, _NAME_WIDTH))
+    widest = max(cell_len(str(cell)) for cell in (column.title, *formatted(column)))
+    return 2 + (widest if column.numbers else min(widest, _NAME_WIDTH))
 
 
 def _slices(table: Table, width: int) -> Iterator[list[Column]]:
     """As many tables as it takes to show every number whole, since a cut one is a wrong one."""
     keys = list(table.columns[: table.keys])
-    kept = list(keys)
+    room = width + 2 - sum(map(_width, keys))
+    kept, used = list(keys), 0
     for column in table.columns[table.keys :]:
-        if len(kept) > len(keys) and sum(map(_width, [*kept, column])) - 2 > width:
+        if used and used + _width(column) > room:
             yield kept
-            kept = list(keys)
+            kept, used = list(keys), 0
         kept.append(column)
+        used += _width(column)
     yield kept
 
 
@@ -100,12 +103,12 @@ def _grid(table: Table, columns: list[Column]) -> Grid:
         is_prose = column is table.columns[-1]
         grid.add_column(
             Text(column.title),
-            justify="right" if column.numeric else "left",
-            no_wrap=column.numeric,
+            justify="right" if column.aligns_right else "left",
+            no_wrap=bool(column.numbers),
             overflow="fold",
-            max_width=None if column.numeric or is_prose else _NAME_WIDTH,
+            max_width=None if column.numbers or is_prose else _NAME_WIDTH,
         )
-    for number, row in enumerate(zip(*(column.cells for column in columns), strict=True)):
+    for number, row in enumerate(zip(*map(formatted, columns), strict=True)):
         cells = (Text(cell, STYLES.get(cell, "")) for cell in map(str, row))
         grid.add_row(*cells, style="bold" if number in table.strong_rows else None)
     return grid
