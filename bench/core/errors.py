@@ -1,4 +1,4 @@
-"""The errors that have a meaning of their own, and how they are worded."""
+"""bench's own errors and warnings, and helpers for their messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -17,11 +17,11 @@ class PluginWarning(UserWarning):
 
 
 class DataWarning(UserWarning):
-    """The data is not what a study was written for."""
+    """The data has changed since the study file was written."""
 
 
 class CacheWarning(UserWarning):
-    """The cache cannot be written. The run is not harmed."""
+    """The cache cannot be written. The run's results are not affected."""
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -31,6 +31,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def one_line(error: BaseException, limit: int = 400) -> str:
-    """The type and message of somebody else's exception, short enough for a table cell."""
+    """An exception's type and message on one line, short enough for a table cell."""
     text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
     return text if len(text) <= limit else text[: limit - 3] + "..."

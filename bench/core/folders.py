@@ -1,4 +1,4 @@
-"""Writes a folder whole or not at all, in place of nothing but an earlier one of its kind."""
+"""Writes a folder completely or not at all, and replaces only a folder of the same kind."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from bench.core.scratch import being_written, clear_abandoned, scratch_folder, s
 
 @dataclass(frozen=True)
 class FolderKind:
-    """`own_files` names what a folder of this kind may hold, and nothing for any other folder."""
+    """`own_files` lists the files that bench wrote in a folder: none if it is of another kind."""
 
     noun: str
     own_files: Callable[[Path], Collection[str]]
@@ -30,9 +30,9 @@ class FolderKind:
         return next((name for name in names if name not in ours), None)
 
     def require_writable(self, folder: Path) -> None:
-        """For before the work, so that none is done in vain."""
+        """Call this before the work starts, so that no work is done that cannot be saved."""
         with reported(folder):
-            target = _tidied(folder)
+            target = _resolve_and_clear(folder)
             if obstacle := self._obstacle(target):
                 raise InputError(f"{folder} {obstacle}. {self.remedy}")
             existing = next(path for path in target.parents if path.exists())
@@ -40,9 +40,9 @@ class FolderKind:
                 pass
 
     def write(self, folder: Path, fill: Callable[[Path, Path], object]) -> None:
-        """`fill` gets an empty folder to write into, and the path that it will have."""
+        """`fill` gets an empty folder to write into, and the path that this will finally have."""
         with reported(folder):
-            target = _tidied(folder)
+            target = _resolve_and_clear(folder)
             target.parent.mkdir(parents=True, exist_ok=True)
             was_there = target.exists()
             with scratch_folder(target.parent) as scratch:
@@ -51,8 +51,8 @@ class FolderKind:
                 fill(new, target)
                 obstacle = self._obstacle(target)
                 if target.exists() and not was_there:
-                    obstacle = "was taken meanwhile"
-                if obstacle:  # it came during the work, which must not be lost over it
+                    obstacle = "was created by something else during the save"
+                if obstacle:  # it appeared after the check, and the finished work must be kept
                     target = new_folder(target.parent, target.name)
                 elif target.exists():
                     set_aside(target, scratch)
@@ -66,13 +66,13 @@ class FolderKind:
         if not target.is_dir():
             return "is a file"
         if Path.cwd().is_relative_to(target):
-            return "is or holds the working directory"
+            return "is the working directory, or contains it"
         stranger = self.stranger(target)
-        return stranger and f"holds {stranger}, which is no part of a {self.noun}"
+        return stranger and f"holds {stranger}, which is not part of a {self.noun}"
 
 
-def _tidied(folder: Path) -> Path:
-    """Its full path, once nothing that a killed save left lies in it or beside it."""
+def _resolve_and_clear(folder: Path) -> Path:
+    """The folder's full path, after clearing what killed saves left in it and beside it."""
     target = folder.expanduser().resolve()
     for place in (target.parent, target):
         clear_abandoned(place)
@@ -87,7 +87,7 @@ def new_folder(parent: Path, dataset: str) -> Path:
 
 
 def slug(text: str, otherwise: str) -> str:
-    """A folder's name from anybody's text: no dot or slash, and short in any encoding."""
+    """A safe folder name from any text: it has no dot or slash, and is short in any encoding."""
     return re.sub(r"\W+", "-", text.lower()).strip("-_")[:50].strip("-_") or otherwise
 
 
@@ -97,7 +97,7 @@ def unused_name(name: str, is_taken: Callable[[str], bool]) -> str:
 
 
 def read_marker(file: Path, format_name: str) -> dict[str, Any]:
-    """The JSON file by which a folder is known, or nothing if it is not of that format."""
+    """Reads the JSON file that identifies a folder. Empty if it is missing or of another format."""
     try:
         stored = json.loads(file.read_bytes())
         return stored if stored["format"] == format_name else {}
@@ -106,7 +106,7 @@ def read_marker(file: Path, format_name: str) -> dict[str, Any]:
 
 
 def replace_text(file: Path, text: str) -> None:
-    """A reader finds the old text or the new, and never a part."""
+    """Replaces a file atomically, so that a reader never sees half of it."""
     with reported(file), scratch_folder(file.parent) as scratch:
         new = scratch / file.name
         new.write_text(text, encoding="utf-8")
@@ -115,7 +115,7 @@ def replace_text(file: Path, text: str) -> None:
 
 @contextmanager
 def kept_on_error(result: object) -> Iterator[None]:
-    """Hands a Python caller the finished work with the error, if saving it fails."""
+    """If saving fails, attaches the finished work to the error, for a Python caller."""
     try:
         yield
     except Exception as error:
@@ -126,9 +126,9 @@ def kept_on_error(result: object) -> Iterator[None]:
 
 @contextmanager
 def reported(path: Path) -> Iterator[None]:
-    """Turns a failure to write into a message."""
+    """Turns a failure to write into an `InputError`."""
     try:
         yield
-    except (OSError, RuntimeError) as error:  # the second for ~nobody and loops of links
+    except (OSError, RuntimeError) as error:  # RuntimeError: an unknown ~user, or a link loop
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot write {path}: {reason}.") from error

@@ -1,7 +1,7 @@
-"""Hidden folders in which a save is prepared, and the clearing of those that a kill has left.
+"""The hidden folders in which a save is prepared, and their removal after a killed process.
 
-One is named after its machine and process. It holds `new`, with what is being written, and for a
-moment `earlier`, with the folder that is being replaced.
+Each is named after its machine and process. It holds `new`, with what is being written, and
+briefly `earlier`, with the folder that is being replaced.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ _LONGEST_SAVE_S = 24 * 3600
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """An empty folder, from which what is written can be renamed into `parent`."""
+    """An empty temporary folder, whose contents can be renamed into `parent` atomically."""
     clear_abandoned(parent)
     hidden = parent / f".bench-{_MACHINE}-{os.getpid()}-{secrets.token_hex(4)}"
     try:
@@ -36,21 +36,21 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def set_aside(folder: Path, scratch: Path) -> None:
-    """Makes way for its namesake in `scratch`. It comes back unless that is then moved out."""
+    """Moves `folder` away. It is restored unless its replacement is moved out of `scratch`."""
     earlier = scratch.with_name(_EARLIER)
     earlier.mkdir()
     folder.rename(earlier / folder.name)
 
 
 def being_written(parent: Path) -> set[str]:
-    """The names that saves under way are about to take."""
-    return {path.name for hidden in _hidden(parent) for path in _children(hidden / _NEW)}
+    """The names that saves in progress are about to take."""
+    return {path.name for path in parent.glob(f".bench-*/{_NEW}/*")}
 
 
 def clear_abandoned(parent: Path) -> None:
-    for hidden in _hidden(parent):
+    for hidden in [*parent.glob(".bench-*")]:
         with suppress(OSError):  # another save may be clearing it too
-            if _is_abandoned(hidden):
+            if _NAME.fullmatch(hidden.name) and _is_abandoned(hidden):
                 _clear(hidden)
 
 
@@ -58,27 +58,16 @@ def _is_abandoned(hidden: Path) -> bool:
     _, machine, pid, _ = hidden.name.split("-")
     if machine == _MACHINE:
         return not psutil.pid_exists(int(pid))
-    # Whether a process on another machine lives cannot be seen from here.
+    # We cannot see whether a process on another machine is alive, so its age decides.
     return time.time() - hidden.stat().st_mtime > _LONGEST_SAVE_S
 
 
 def _clear(hidden: Path) -> None:
-    """If an earlier folder cannot be put back, all stays for a later save to try again."""
+    """Restores a folder that was set aside. If that fails, a later save will try again."""
     with suppress(OSError):
         for earlier in [*(hidden / _EARLIER).iterdir()] if (hidden / _EARLIER).exists() else ():
-            if (hidden / _NEW / earlier.name).exists():  # so nothing has replaced it
+            if (hidden / _NEW / earlier.name).exists():  # its replacement was never moved in
                 home = hidden.with_name(earlier.name)
                 recovered = hidden.with_name(f"{earlier.name}-recovered-{hidden.name[-8:]}")
                 earlier.rename(recovered if home.exists() else home)
         shutil.rmtree(hidden, ignore_errors=True)
-
-
-def _hidden(parent: Path) -> list[Path]:
-    return [path for path in _children(parent) if _NAME.fullmatch(path.name)]
-
-
-def _children(folder: Path) -> list[Path]:
-    try:
-        return list(folder.iterdir())
-    except OSError:
-        return []

@@ -1,4 +1,4 @@
-"""Counts, lists and other people's names as they read in a sentence."""
+"""Formats counts, lists and untrusted text for use in a sentence."""
 
 from collections.abc import Sequence
 
@@ -14,5 +14,5 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 
 
 def printable(text: str) -> str:
-    """Without control characters, through which a name could drive a terminal or break a table."""
+    """Replaces control characters, with which a name could garble a terminal or break a table."""
     return "".join(char if char.isprintable() else " " for char in text)

@@ -253,6 +253,6 @@ def test_saving_replaces_an_earlier_diagnosis_and_nothing_else():
     assert "Every value is 1" in found.save("out").read_text()
     for name in ("out/figures/mine.png", "other/diagnosis.md"):
         mine = write(name, "mine")
-        with pytest.raises(bench.InputError, match="no part of a diagnosis"):
+        with pytest.raises(bench.InputError, match="not part of a diagnosis"):
             found.save(name.split("/")[0])
         assert mine.read_text() == "mine"

@@ -164,7 +164,7 @@ def test_when_a_known_columns_future_is_not_known_then_it_is_refused():
 
 def test_when_the_folder_holds_a_users_file_then_it_is_refused():
     write("out/forecast.csv", "mine")
-    with pytest.raises(bench.InputError, match="no part of a forecast"):
+    with pytest.raises(bench.InputError, match="not part of a forecast"):
         bench.forecast("drift", prices(), out="out")
 
 

@@ -60,7 +60,7 @@ def test_when_results_move_and_figures_are_redrawn_then_the_check_still_passes()
         (lambda: edit("results/ar1/scores.csv", "verdict", "other"), "damaged"),
         (lambda: edit("results/README.md", "drift", "mine"), "does not match the boards"),
         (lambda: Path("results/ar1/figures/advantage.png").unlink(), "is missing"),
-        (lambda: write("results/ar1/forecasts.parquet", ""), "no part of a published board"),
+        (lambda: write("results/ar1/forecasts.parquet", ""), "not part of a published board"),
         (lambda: write("results/copied/leaderboard.md", ""), "did not write"),
     ],
 )

@@ -122,7 +122,7 @@ def test_when_two_saves_want_one_new_folder_then_neither_replaces_the_other():
         (new / "note.txt").write_text("slow")
         save_note("a", "quick")
 
-    with pytest.raises(bench.InputError, match=r"taken meanwhile.*saved in"):
+    with pytest.raises(bench.InputError, match=r"created by something else.*saved in"):
         NOTES.write(Path("a"), fill)
     assert sorted(notes().values()) == ["quick", "slow"]
 

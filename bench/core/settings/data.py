@@ -36,7 +36,7 @@ def _text(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if not isinstance(value, str | int):
-        raise ValueError("give a name or a path, after saving a table to a file")
+        raise ValueError("give a name or a path; save a table to a file first")
     return str(value).strip()
 
 
@@ -45,82 +45,59 @@ def _texts(value: Any) -> Any:
 
 
 def split_covariate(text: str) -> tuple[str, list[str]]:
-    """`GDP.csv lag=4m` as its dataset and its options."""
+    """Splits a text such as `GDP.csv lag=4m` into its dataset and its options."""
     dataset, *options = _COVARIATE_OPTION.split(text)
     return dataset, options
 
 
+def _option(metavar: str, description: str) -> Any:
+    return setting(None, description, "Data", metavar)
+
+
+def _repeatable(metavar: str, description: str) -> Any:
+    return setting((), description, "Data", metavar, repeats=True)
+
+
+Text = Annotated[str, BeforeValidator(_text)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
 Aggregate = Literal["last", "mean", "sum"]
 
 
 class DataSettings(BaseModel):
-    """What every command that loads a dataset takes."""
+    """The settings of every command that loads a dataset."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
-    dataset: str | None = setting(
-        None, "A name, a file, a folder or source:SYMBOL.", "Data", "NAME"
+    dataset: str | None = _option("NAME", "A dataset's name, a file, a folder or source:SYMBOL.")
+    target: str | None = _option(
+        "COLUMN", "The column to forecast. Default: adjusted close, else close."
     )
-    target: str | None = setting(
-        None, "The column to forecast. Default: adjusted close, else close.", "Data", "COLUMN"
+    kind: Kind | None = _option("KIND", "price, level or stationary. Default: from the data.")
+    start: Moment | None = _option("DATE", "Leave out the rows before this date.")
+    end: Moment | None = _option("DATE", "Leave out the rows after this date.")
+    series: Texts = _repeatable("LIST", "Keep only these series or groups, such as AAPL,MSFT.")
+    groups: Text | None = _option("FILE", "A table of each series' group, such as its sector.")
+    covariates: Texts = _repeatable(
+        "NAME", "Join a dataset as it was known on each date: vix, 'fred:GDP lag=4m', or calendar."
     )
-    kind: Kind | None = setting(
-        None, "price, level or stationary. Default: from the data.", "Data", "KIND"
+    known: Texts = _repeatable("LIST", "The columns whose values are known in advance.")
+    resample: Annotated[str, BeforeValidator(_period)] | None = _option(
+        "PERIOD", "One row per day, week, month, quarter or year. W-MON ends weeks on Monday."
     )
-    start: Moment | None = setting(None, "Leave out earlier rows.", "Data", "DATE")
-    end: Moment | None = setting(None, "Leave out later rows.", "Data", "DATE")
-    series: Texts = setting(
-        (), "Keep only these series or groups: AAPL,MSFT.", "Data", "LIST", repeats=True
+    aggregate: Annotated[Aggregate, BeforeValidator(lower_name)] | None = _option(
+        "HOW", "A row is its period's last value, mean or sum. Default with --resample: last."
     )
-    groups: Annotated[str, BeforeValidator(_text)] | None = setting(
-        None, "A table of each series' group, such as its sector.", "Data", "FILE"
+    exchange: str | None = _option(
+        "CODE", "The exchange on which all the series trade, such as XLON. Default: the source's."
     )
-    covariates: Texts = setting(
-        (),
-        "Join a dataset as it was known on each date: vix, 'fred:GDP lag=4m', or calendar.",
-        "Data",
-        "NAME",
-        repeats=True,
+    date_column: str | None = _option("COLUMN", "The column of dates.")
+    series_column: str | None = _option(
+        "COLUMN", "The column of series names; 'headers' if each column is a series; or 'none'."
     )
-    known: Texts = setting(
-        (), "The columns that are known in advance.", "Data", "LIST", repeats=True
-    )
-    resample: Annotated[str, BeforeValidator(_period)] | None = setting(
-        None,
-        "One row per day, week, month, quarter or year; W-MON ends weeks on Monday.",
-        "Data",
-        "PERIOD",
-    )
-    aggregate: Annotated[Aggregate, BeforeValidator(lower_name)] | None = setting(
-        None,
-        "Whether a row is its period's last value, mean or sum. Default with --resample: last.",
-        "Data",
-        "HOW",
-    )
-    exchange: str | None = setting(
-        None,
-        "The exchange on which all the series trade, such as XLON. Default: the source's.",
-        "Data",
-        "CODE",
-    )
-    date_column: str | None = setting(None, "The column of dates.", "Data", "COLUMN")
-    series_column: str | None = setting(
-        None,
-        "The column of series names; headers if each column is a series; none for one series.",
-        "Data",
-        "COLUMN",
-    )
-    date_format: str | None = setting(
-        None, "How the file writes dates, such as %d/%m/%Y.", "Data", "FORMAT"
-    )
-    decimal: Literal[".", ","] | None = setting(None, "The file's decimal mark.", "Data", "MARK")
-    sheet: Annotated[str, BeforeValidator(_text)] | None = setting(
-        None, "The sheet of a workbook to read.", "Data", "NAME"
-    )
-    encoding: str | None = setting(
-        None, "The text encoding of the file, such as gbk or shift_jis.", "Data", "NAME"
-    )
+    date_format: str | None = _option("FORMAT", "How the file writes dates, such as %d/%m/%Y.")
+    decimal: Literal[".", ","] | None = _option("MARK", "The file's decimal mark.")
+    sheet: Text | None = _option("NAME", "The sheet of a workbook to read.")
+    encoding: str | None = _option("NAME", "The file's text encoding, such as gbk or shift_jis.")
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

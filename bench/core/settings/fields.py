@@ -10,7 +10,7 @@ MAX_ROWS = 10**9
 
 
 def _moment(value: Any) -> Any:
-    """Only ISO dates: 01/02/2018 has two meanings, and a bare number none that is safe."""
+    """Accepts only ISO dates, because 01/02/2018 and a bare number are both ambiguous."""
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value.strip())
@@ -31,7 +31,7 @@ def split_names(value: Any) -> Any:
 
 
 def is_rate(text: str) -> bool:
-    """Whether it is a number or a percentage, and so no dataset's name."""
+    """Whether the text is a number or a percentage, as opposed to a dataset's name."""
     return bool(re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d\d?)? ?%?", text.strip()))
 
 
@@ -46,6 +46,6 @@ RowCount = Annotated[int, Field(ge=1, le=MAX_ROWS)]
 def setting(
     default: Any, description: str, section: str, metavar: str, repeats: bool = False, **limits: Any
 ) -> Any:
-    """A field whose option stands in `section` of the help, and may be repeated if `repeats`."""
+    """A field whose option is shown in `section` of the help, and may be repeated if `repeats`."""
     extra: dict[str, Any] = {"section": section, "metavar": metavar, "repeats": repeats}
     return Field(default, description=description, json_schema_extra=extra, **limits)
