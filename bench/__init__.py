@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from bench.commands.saved_run import Run, load
     from bench.commands.score import score
     from bench.commands.study import run_study
-    from bench.registry.by_call import member
+    from bench.registry.selection import member
 
 # These need pandas, which would take most of the time of `bench --help`.
 _LAZY = {
@@ -50,7 +50,7 @@ _LAZY = {
     "inspect": "bench.commands.inspect",
     "diagnose": "bench.commands.diagnose.diagnosis",
     "load": "bench.commands.saved_run",
-    "member": "bench.registry.by_call",
+    "member": "bench.registry.selection",
     "report": "bench.commands.report",
     "audit": "bench.commands.audit",
     "publish": "bench.commands.publish",

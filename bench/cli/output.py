@@ -1,12 +1,11 @@
-"""How the commands that end in a board print it, save it and exit."""
+"""How commands print their result, save it and exit."""
 
 import io
 import sys
 from collections.abc import Callable, Iterable
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated, NoReturn, TypeVar
+from typing import Literal, NoReturn, TypeVar
 
 import typer
 
@@ -14,99 +13,76 @@ import bench
 from bench.core.folders import new_folder
 from bench.core.scratch import clear_abandoned
 
-RUNS = Path("results", "runs")
-Saved = TypeVar("Saved")
+BoardFormat = Literal["summary", "full", "markdown", "json"]
+_RUNS = Path("results", "runs")
+_Saved = TypeVar("_Saved")
 
 
-class Format(StrEnum):
-    summary = "summary"
-    full = "full"
-    markdown = "markdown"
-    json = "json"
-
-
-FormatOption = Annotated[
-    Format,
-    typer.Option(
-        "--format",
-        metavar="FORM",
-        help="summary, full, markdown or json. Default: summary.",
-        show_default=False,
-        rich_help_panel="Board",
-    ),
-]
-OutOption = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="The run's folder. Default: a new one in results/runs."),
-]
-
-
-def default_folder(name: str) -> Path:
-    """A new one in `RUNS`. A study saves a level down, where no later save would tidy up."""
-    for place in (RUNS, *RUNS.glob("*/")):
+def default_folder(name: str = "") -> Path:
+    """An unused path in results/runs."""
+    # A study saves one level down, where no later save would clear up after a killed one.
+    for place in (_RUNS, *_RUNS.glob("*/")):
         clear_abandoned(place)
-    return new_folder(RUNS, name)
+    return new_folder(_RUNS, name)
 
 
-def require_folder(out: Path | None) -> None:
+def require_run_folder(out: Path | None) -> None:
     from bench.commands.saved_run import RUN_FOLDER
 
-    RUN_FOLDER.require_writable(out or default_folder(""))
+    RUN_FOLDER.require_writable(out or default_folder())
 
 
-def print_then_save(show: Callable[[], object], save: Callable[[], Saved]) -> Saved:
-    """Neither is lost if the other fails, as on a full disk or a closed pipe."""
+def print_then_save(
+    show: Callable[[], object], save: Callable[[Path], _Saved], out: Path | None, name: str
+) -> _Saved:
+    """Saves in `out` or a new folder. A full disk spares the print, and a closed pipe the save."""
     try:
         show()
         sys.stdout.flush()
     finally:
-        saved = save()
+        saved = save(out or default_folder(name))
     return saved
 
 
 def print_markdown(text: str) -> None:
-    """In UTF-8 like a saved page, although Windows would give a file its local code page."""
+    """Prints in UTF-8, like a saved page. Windows would use its code page when redirected."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     print(text, end="")
 
 
-def finish(runs: Iterable[tuple["bench.Run", Path | None]], form: Format) -> NoReturn:
-    """Prints each run and saves it in the folder beside it, or else in a new one."""
+def finish_runs(runs: Iterable[tuple["bench.Run", Path | None]], form: BoardFormat) -> NoReturn:
+    """Prints each run, saves it in its folder or else in a new one, and exits."""
+    from bench.commands.saved_run import save
+
     ok = True
-    for place, (run, folder) in enumerate(runs):
-        print(end="\n" * bool(place))
-        save = partial(_saved, run, folder)
-        if form is Format.json:  # it names the folder, so it must wait to learn if there is one
+    for place, (run, out) in enumerate(runs):
+        if place:
+            print()
+        name = run.record.data.name
+        if form == "json":  # the JSON names the folder, so the save comes first
             try:
-                run = save()
+                run = save(run, out or default_folder(name))
             finally:
-                show(run, form)
+                print_board(run, form)
         else:
-            run = print_then_save(partial(show, run, form), save)
-        name_board(run, form)
+            run = print_then_save(partial(print_board, run, form), partial(save, run), out, name)
+        print_board_path(run, form)
         ok &= run.ok
     raise typer.Exit(0 if ok else 1)
 
 
-def _saved(run: "bench.Run", folder: Path | None) -> "bench.Run":
-    from bench.commands.saved_run import save
-
-    return save(run, folder or default_folder(run.record.data.name))
-
-
-def show(run: "bench.Run", form: Format) -> None:
+def print_board(run: "bench.Run", form: BoardFormat) -> None:
     from bench.reports.leaderboard.sections import board_json
 
-    if form is Format.json:
+    if form == "json":
         print(board_json(run))
-    elif form is Format.markdown:
+    elif form == "markdown":
         print_markdown(run.page().markdown(figures=False))
     else:
-        run.page(details=form is Format.full).print()
+        run.page(details=form == "full").print()
 
 
-def name_board(run: "bench.Run", form: Format) -> None:
+def print_board_path(run: "bench.Run", form: BoardFormat) -> None:
     if run.folder:
-        is_for_people = form in (Format.summary, Format.full)
-        typer.echo(f"\nBoard: {run.folder / 'leaderboard.md'}", err=not is_for_people)
+        typer.echo(f"\nBoard: {run.folder / 'leaderboard.md'}", err=form in ("markdown", "json"))

@@ -1,5 +1,6 @@
-"""How every command reads its arguments, where typer alone would drop one or say too little."""
+"""Makes typer stricter about repeated options and stray words, and its help plainer."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -8,38 +9,35 @@ from typer.core import TyperCommand, TyperGroup
 from bench.core.errors import InputError
 
 
-def _hide_python_types(parameters: list[Any], ctx: Any) -> None:
-    """`<bool>` beside a switch reads as if it took a value, and `<str>` says nothing."""
-    for parameter in parameters:
-        if parameter.display_type_rich(ctx) in ("<bool>", "<str>", "<path>"):
-            parameter.display_type_rich = lambda ctx: None
+class _WithoutPythonTypes:
+    """In the help, `<bool>` beside a switch suggests a value, and `<str>` says nothing."""
+
+    def format_help(self: Any, ctx: Any, formatter: Any) -> None:
+        for parameter in self.get_params(ctx):
+            if re.fullmatch(r"<[^|]*>", parameter.display_type_rich(ctx) or ""):  # not choices
+                parameter.display_type_rich = lambda ctx: None
+        super().format_help(ctx, formatter)  # type: ignore[misc]
 
 
-class Group(TyperGroup):
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        _hide_python_types(self.get_params(ctx), ctx)
-        super().format_help(ctx, formatter)
+class MainCommand(_WithoutPythonTypes, TyperGroup):
+    pass
 
 
-class Command(TyperCommand):
-    allow_extra_args = True  # to be refused below, with advice
-
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        _hide_python_types(self.get_params(ctx), ctx)
-        super().format_help(ctx, formatter)
+class Subcommand(_WithoutPythonTypes, TyperCommand):
+    allow_extra_args = True  # so that `parse_args` can refuse them with advice
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given = self.make_parser(ctx).parse_args(list(args))[2]
         extra = super().parse_args(ctx, args)
         for option, times in Counter(given).items():
             if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                raise InputError(f"{option.opts[0]} is given {times} times, and takes one value.")
+                raise InputError(f"{option.opts[0]} is given {times} times, but takes one value.")
         if extra:
-            raise stray(extra[0])
+            raise stray_word_error(extra[0])
         return extra
 
 
-def stray(word: str) -> InputError:
+def stray_word_error(word: str) -> InputError:
     return InputError(
         f"{word!r} belongs to no option. Join a list with commas, and quote a value with spaces."
     )

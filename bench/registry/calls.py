@@ -39,12 +39,12 @@ def _parse(source: str, shown: str) -> ast.expr:
 def _unreadable(text: str) -> InputError:
     if text.endswith(".py") or text.startswith(("./", "/")):
         return InputError(
-            f"{text[:200]!r} is a path, and a model goes by its name. Load a file with "
-            "--plugin FILE, or install a package with pip; `bench list models` has the names."
+            f"{text[:200]!r} is a path, but models are selected by name. Load a file with "
+            "--plugin FILE or install a package with pip, and see `bench list models`."
         )
     return InputError(
         f"Cannot read {text[:200]!r} as models. Separate names or calls with commas, "
-        "as in 'naive, arima(order=(5,1,0)), residual(sarima, lstm)'."
+        "as in 'drift, arima(order=(5,1,0)), residual(sarima, lstm)'."
     )
 
 
@@ -52,7 +52,9 @@ def _member(
     node: ast.expr, models: Catalogue[ModelSpec], depth: int, is_argument: bool = False
 ) -> Member:
     if depth > MAX_DEPTH:
-        raise InputError(f"Models are nested over {MAX_DEPTH} deep. Does a preset call itself?")
+        raise InputError(
+            f"Models are nested over {MAX_DEPTH} levels deep. A preset may call itself."
+        )
     call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
     if not isinstance(call.func, ast.Name) or any(word.arg is None for word in call.keywords):
         raise _unreadable(ast.unparse(node))
@@ -63,7 +65,7 @@ def _member(
         raise InputError(f"{ast.unparse(node)} gives a parameter twice.")
     if isinstance(spec.factory, Preset):
         if args:
-            raise InputError(f"{spec.name} is {spec.factory.call}; give its arguments by name.")
+            raise InputError(f"{spec.name} means {spec.factory.call}. Give its arguments by name.")
         preset = _member(_parse(spec.factory.call, spec.factory.call), models, depth + 1)
         spec, args, kwargs = preset.spec, preset.args, preset.kwargs | kwargs
         if "pool" not in kwargs and preset.pool != Member(spec).pool:
@@ -77,7 +79,7 @@ def _member(
 
 
 def _pool(spec: ModelSpec, kwargs: dict[str, Any], is_argument: bool) -> Pool | None:
-    """Takes `pool` out of the arguments, since the harness does the pooling."""
+    """Removes `pool` from the arguments and returns it, because bench itself does the pooling."""
     if "pool" not in kwargs or not Member(spec).can_pool:
         return None
     pool = kwargs.pop("pool")

@@ -1,4 +1,4 @@
-"""A model with its arguments chosen."""
+"""A model together with its arguments."""
 
 from __future__ import annotations
 
@@ -34,13 +34,13 @@ class Member:
 
     def __call__(self, **overrides: Any) -> Model:
         factory = self.factory()
-        # Copied, or a model that changes a list it was given would pass that on to the next block.
+        # Without a copy, a model that changes a list argument would affect the next block.
         args, kwargs = deepcopy((self.args, self.kwargs))
         bound = bind(self.spec.name, factory, args, kwargs | overrides)
         return factory(*bound.args, **bound.kwargs)
 
     def __deepcopy__(self, memo: object) -> Member:
-        return self
+        return self  # a copy would no longer hold the registry's own spec
 
     def __repr__(self) -> str:
         return self.spec.name
@@ -53,14 +53,14 @@ class Member:
         return pkgutil.resolve_name(factory) if isinstance(factory, str) else factory
 
     def identity(self) -> str:
-        """The call with its defaults filled in. Blocks take their seeds from it, not their keys."""
+        """The call with its defaults filled in. Seeds derive from this text, so never change it."""
         bound = bind(self.spec.name, self.factory(), self.args, self.kwargs)
         bound.apply_defaults()
         arguments = ", ".join(f"{name}={_text(value)}" for name, value in bound.arguments.items())
         return f"{self.spec.name}({arguments})"
 
     def family(self) -> Iterator[Member]:
-        """This member and every one nested in its arguments."""
+        """This member, and all members that are nested in its arguments."""
         yield self
         yield from _members((self.args, self.kwargs))
 

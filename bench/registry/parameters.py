@@ -15,33 +15,28 @@ Positive = Annotated[float, Gt(0)]
 Season = Annotated[Count | None, "Seasonal period. None takes the run's."]
 Share = Annotated[float, Ge(0), Lt(1)]
 
-REQUIRED = inspect.Parameter.empty
-_VARIADIC: dict[Any, str] = {
-    inspect.Parameter.VAR_POSITIONAL: "*",
-    inspect.Parameter.VAR_KEYWORD: "**",
-}
+NO_DEFAULT = inspect.Parameter.empty
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """One parameter. Its `doc` is the text in its `Annotated` type, if there is any."""
-
-    name: str
+    name: str  # with the stars of `*members` or `**space`
     default: Any
-    doc: str
-    stars: str = ""  # of `*members` or `**space`
+    doc: str  # the text in its `Annotated` type
 
     @property
-    def label(self) -> str:
-        return self.stars + self.name
+    def is_required(self) -> bool:
+        return self.default is NO_DEFAULT and not self.name.startswith("*")
 
 
-def describe(factory: Callable[..., Any]) -> list[Parameter]:
+def describe(factory: object) -> list[Parameter]:
+    """The parameters of a callable. A `Preset` or a `"module:Class"` shows none."""
     described = []
-    for name, parameter in _signature(factory).parameters.items():
+    for parameter in _signature(factory).parameters.values() if callable(factory) else ():
         notes = getattr(parameter.annotation, "__metadata__", ())
         doc = " ".join(note for note in notes if isinstance(note, str))
-        described.append(Parameter(name, parameter.default, doc, _VARIADIC.get(parameter.kind, "")))
+        name = str(inspect.Parameter(parameter.name, parameter.kind))
+        described.append(Parameter(name, parameter.default, doc))
     return described
 
 
@@ -51,29 +46,25 @@ def bind(
     """Checks the arguments against the signature and its types, without calling the factory."""
     signature = _signature(factory)
     known = signature.parameters
-    if not any(p.kind is p.VAR_KEYWORD for p in known.values()):
-        for name in kwargs:
-            if name not in known:
-                raise InputError(
-                    f"{model} has no parameter {name!r}.{suggestion(name, known)} "
-                    f"It takes: {', '.join(known) or 'nothing'}."
-                )
+    takes_any_keyword = any(p.kind is p.VAR_KEYWORD for p in known.values())
+    for name in kwargs:
+        if name not in known and not takes_any_keyword:
+            raise InputError(
+                f"{model} has no parameter {name!r}.{suggestion(name, known)} "
+                f"It takes: {', '.join(known) or 'nothing'}."
+            )
     try:
         bound = signature.bind(*args, **kwargs)
     except TypeError as error:
-        usage = ", ".join(
-            p.label if p.default is REQUIRED else f"{p.name}={p.default!r}"
-            for p in describe(factory)
-        )
+        usage = ", ".join(str(p.replace(annotation=p.empty)) for p in known.values())
         raise InputError(f"{model}: {error}. Write it as {model}({usage}).") from None
     for name, value in bound.arguments.items():
-        if known[name].kind not in _VARIADIC and value is not known[name].default:
-            bound.arguments[name] = _validated(model, known[name], value)
+        bound.arguments[name] = _validated(model, known[name], value)
     return bound
 
 
 def _signature(factory: Callable[..., Any]) -> inspect.Signature:
-    """Remembered, as every block builds its model anew."""
+    """The signature is cached, because every block builds a new model."""
     read = _read_signature if isinstance(factory, Hashable) else _read_signature.__wrapped__
     return read(factory)
 
@@ -87,13 +78,15 @@ def _read_signature(factory: Callable[..., Any]) -> inspect.Signature:
 
 
 def _validated(model: str, parameter: inspect.Parameter, value: Any) -> Any:
+    is_untyped = parameter.annotation is parameter.empty or isinstance(parameter.annotation, str)
+    is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    if is_untyped or is_variadic or value is parameter.default:
+        return value
     from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
-    if parameter.annotation is REQUIRED or isinstance(parameter.annotation, str):
-        return value
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     try:
-        # The tuple lets one config serve types that bring their own.
+        # pydantic refuses a config for a type that has its own, unless the type is in a tuple.
         adapter: TypeAdapter[Any] = TypeAdapter(tuple[parameter.annotation], config=config)  # type: ignore[name-defined]
     except PydanticUserError:  # a type that pydantic cannot check
         return value

@@ -1,4 +1,4 @@
-"""A plugin that is a loose file and no installed package."""
+"""A plugin that is a single file given with `--plugin`, and not an installed package."""
 
 import hashlib
 import importlib.util
@@ -13,7 +13,7 @@ from bench.core.errors import InputError
 
 @dataclass(frozen=True)
 class PluginFile:
-    """Workers get the source as it was at the start, so an edit during a run changes nothing."""
+    """It keeps the source as first read, so that an edit during a run does not reach workers."""
 
     path: Path
     source: bytes
@@ -28,7 +28,7 @@ class PluginFile:
 
     @property
     def module(self) -> str:
-        """The name of its module, which is the same in every process and shadows no other."""
+        """The module's name, which is the same in every process and hides no other module."""
         return "bench_plugin_" + hashlib.sha256(bytes(self.path) + self.source).hexdigest()[:16]
 
     def load(self) -> ModuleType:

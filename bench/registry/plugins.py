@@ -1,4 +1,4 @@
-"""Finds plugins and catalogues what they offer. A broken plugin spoils no other."""
+"""Finds plugins and catalogues what they offer. A broken plugin does not affect the others."""
 
 import traceback
 import warnings
@@ -32,7 +32,7 @@ _HOOKS: dict[str, tuple[type, ...]] = {
 
 @dataclass
 class Plugin:
-    """A plugin as it was found: what it offers, or why it is broken."""
+    """A plugin that was found, with the specs that it offers or the error that broke it."""
 
     name: str
     distribution: str | None = None
@@ -63,7 +63,7 @@ class Catalogue(Generic[Spec]):
         return name in self._claims
 
     def __iter__(self) -> Iterator[Spec]:
-        """The specs whose name has one claimant."""
+        """The specs, without those whose name is claimed more than once."""
         return (claims[0][1] for claims in self._claims.values() if len(claims) == 1)
 
     def __getitem__(self, name: str) -> Spec:
@@ -81,7 +81,7 @@ class Catalogue(Generic[Spec]):
         return self._claims[name][0][0]
 
     def clashes(self) -> dict[str, str]:
-        """A message for each contested name. Picking a claimant could score the wrong one."""
+        """A message for each name claimed twice. Picking one claim could score the wrong model."""
         return {
             name: f"The {self._noun} name {name!r} is claimed by "
             f"{' and '.join(plugin for plugin, _ in claims)}. Rename or remove one."
@@ -120,18 +120,10 @@ class Registry:
         return next((p for p in self.plugins if any(offer is spec for offer in p.offers)), None)
 
     def problems(self) -> list[str]:
-        """A sentence for each broken plugin and each contested name."""
-        found = [plugin.problem for plugin in self.plugins if plugin.error]
-        for catalogue in (
-            self.models,
-            self.datasets,
-            self.sources,
-            self.metrics,
-            self.tasks,
-            self.commands,
-        ):
-            found += catalogue.clashes().values()
-        return found
+        """A sentence for each broken plugin, and for each name that is claimed twice."""
+        catalogues = (each for each in vars(self).values() if isinstance(each, Catalogue))
+        clashes = [message for each in catalogues for message in each.clashes().values()]
+        return [plugin.problem for plugin in self.plugins if plugin.error] + clashes
 
     def _add_extra(self, extra: object) -> None:
         if isinstance(extra, str | Path):
@@ -177,7 +169,7 @@ class Registry:
 
 
 def _cause(error: BaseException, plugin: Plugin) -> str:
-    """With the plugin's own last line in the traceback, if it has one."""
+    """The error on one line, with the last place in the plugin's own code that led to it."""
     package = (plugin.module or "").partition(".")[0]
     places = [
         f" ({Path(frame.f_code.co_filename).name}, line {line})"
@@ -189,11 +181,11 @@ def _cause(error: BaseException, plugin: Plugin) -> str:
 
 
 def open_registry(*extras: Any) -> Registry:
-    """With the extras of a Python caller, each one or a list of them. Warns of what is broken."""
+    """A registry that warns of its problems. Each argument is an extra plugin or a list of them."""
     lists = (extra if isinstance(extra, list | tuple) else [extra] for extra in extras)
     registry = Registry(item for items in lists for item in items if item is not None)
     for plugin in registry.plugins:
-        if plugin.file and plugin.error:  # asked for by name, so a run without it is another run
+        if plugin.file and plugin.error:  # the user named this file, so do not go on without it
             raise InputError(plugin.problem)
     for problem in registry.problems():
         warnings.warn(problem, PluginWarning, stacklevel=3)

@@ -12,8 +12,22 @@ from bench.reports.parts import Column, Interval, Link, Marked
 
 def formatted(column: Column) -> list[str | Link]:
     """The column's cells as plain text, which the renderer still has to escape."""
-    spec = column.format or _default_format(column.numbers)
+    spec = column.format or _default_format(numbers_in(column))
     return [_cell(value, spec) for value in column.values]
+
+
+def numbers_in(column: Column) -> list[Any]:
+    """Every number in the column, including those of intervals and marked cells."""
+    cells = (vars(v).values() if isinstance(v, Interval | Marked) else [v] for v in column.values)
+    return [value for cell in cells for value in cell if _is_number(value)]
+
+
+def aligns_right(column: Column) -> bool:
+    return any(map(_is_number, column.values))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _default_format(numbers: list[Any]) -> str:
@@ -30,8 +44,8 @@ def _cell(value: Any, spec: str) -> str | Link:
     match value:
         case None:
             return ""
-        case Link(text, target):
-            return Link(printable(text), target)
+        case Link():
+            return value
         case Interval(low, high):
             is_undefined = math.isnan(low) or math.isnan(high)
             return "" if is_undefined else f"{_cell(low, spec)} to {_cell(high, spec)}"

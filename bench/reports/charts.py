@@ -1,4 +1,4 @@
-"""The one style of every figure."""
+"""Draws a page's figures, all in the same style."""
 
 import warnings
 from pathlib import Path
@@ -19,12 +19,12 @@ _STYLE: dict[Any, Any] = {
     "axes.titlesize": 11,
     "axes.formatter.useoffset": False,
     "date.converter": "concise",
-    "figure.facecolor": "white",  # opaque, so that it reads on a dark page too
+    "figure.facecolor": "white",  # opaque, so that it is legible on a dark page too
     "grid.alpha": 0.25,
     "legend.frameon": False,
     "legend.fontsize": 9,
     "lines.linewidth": 1.2,
-    "text.parse_math": False,  # a dollar sign in a name stays one
+    "text.parse_math": False,  # a dollar sign in a name does not start a formula
 }
 
 
@@ -35,10 +35,10 @@ def save_chart(chart: Chart, file: Path) -> None:
     from matplotlib.rcsetup import cycler
 
     file.parent.mkdir(exist_ok=True)
-    installed = fontManager.get_font_names()  # matplotlib complains of any other
+    installed = fontManager.get_font_names()  # matplotlib logs a warning for a missing font
     fonts = ["DejaVu Sans", *(font for font in _EAST_ASIAN_FONTS if font in installed)]
     style: Any = _STYLE | {"axes.prop_cycle": cycler(color=_COLOURS), "font.family": fonts}
-    # The warnings are of glyphs that the font lacks.
+    # matplotlib would warn of each character that the fonts lack.
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(9, chart.height), layout="constrained")
         chart.draw(figure)

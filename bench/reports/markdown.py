@@ -1,18 +1,17 @@
-"""Lays a page out as GitHub's markdown. Names from files and plugins stay text."""
+"""Renders a page as GitHub's markdown. Names from files and plugins stay text."""
 
 import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from bench.core.wording import printable
-from bench.reports.cells import formatted
+from bench.reports.cells import aligns_right, formatted
 from bench.reports.parts import Chart, Code, Heading, Items, Link, Paragraph, Part, Table
 
-# An underscore inside a word starts no emphasis, so `rel_rmse` can stay readable in the source.
+# An underscore inside a word starts no emphasis, so `adj_close` stays readable in the source.
 # `:/`, `www.` and `@` would become links.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
 
-# Nothing inside a code span is markup, and a list's item has no cells that a bar could end.
+# A command in a list item stays a code span. That is safe outside a table, where `|` ends a cell.
 _COMMAND = re.compile(r"(?<!`)(`bench [^`]+`)(?!`)")
 
 
@@ -32,9 +31,7 @@ def _part(part: Part) -> str:
         case Paragraph(pieces, strong):
             return _strong("".join(map(_piece, pieces)).strip(), strong)
         case Items(items):
-            labels = (f"**{escape(label)}:** " if label else "" for label, _ in items)
-            lines = zip(labels, items, strict=True)
-            return "\n".join(f"- {label}{_sentence(text.strip())}" for label, (_, text) in lines)
+            return "\n".join(_item(label, text) for label, text in items)
         case Table():
             return _table(part)
         case Chart():
@@ -44,14 +41,15 @@ def _part(part: Part) -> str:
             return f"{fence}sh\n{text}\n{fence}"
 
 
-def _sentence(text: str) -> str:
-    pieces = _COMMAND.split(text)
-    return "".join(piece if place % 2 else escape(piece) for place, piece in enumerate(pieces))
+def _item(label: str, text: str) -> str:
+    pieces = _COMMAND.split(text.strip())
+    sentence = "".join(piece if place % 2 else escape(piece) for place, piece in enumerate(pieces))
+    return f"- **{escape(label)}:** {sentence}" if label else f"- {sentence}"
 
 
 def _piece(piece: str | Link) -> str:
     if isinstance(piece, Link):
-        return f"[{escape(printable(piece.text))}]({quote(piece.target, safe='/:#')})"
+        return f"[{escape(str(piece))}]({quote(piece.target, safe='/:#')})"
     return escape(piece)
 
 
@@ -61,7 +59,7 @@ def _strong(text: str, strong: bool) -> str:
 
 def _table(table: Table) -> str:
     titles = [escape(column.title) for column in table.columns]
-    rule = ["--:" if column.aligns_right else ":--" for column in table.columns]
+    rule = ["--:" if aligns_right(column) else ":--" for column in table.columns]
     rows = [
         [
             _strong(_piece(cell), number in table.strong_rows and place < table.keys)

@@ -1,11 +1,10 @@
-"""What a page is made of. All text is plain; only the renderers know any markup."""
-
-from __future__ import annotations
+"""The parts of a page, as data. Only the renderers format numbers and write markup."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any
+
+from bench.core.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +18,7 @@ class Link:
     target: str
 
     def __str__(self) -> str:
-        return self.text
+        return printable(self.text)
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,7 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Items:
-    """A list. An item's label may be empty."""
-
-    items: tuple[tuple[str, str], ...]
+    items: tuple[tuple[str, str], ...]  # a label, which may be empty, and a text
 
 
 @dataclass(frozen=True)
@@ -65,39 +62,21 @@ class Column:
     values: tuple[Any, ...]
     format: str | None = None  # such as ".1%"; None chooses the decimals from the numbers
 
-    @property
-    def numbers(self) -> list[Any]:
-        """Every number in the column, including those of intervals and marked cells."""
-        fields = (
-            vars(v).values() if isinstance(v, Interval | Marked) else [v] for v in self.values
-        )
-        return [value for cell in fields for value in cell if _is_number(value)]
-
-    @property
-    def aligns_right(self) -> bool:
-        return any(map(_is_number, self.values))
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
 
 @dataclass(frozen=True)
 class Table:
     columns: tuple[Column, ...]
-    keys: int = 1  # the leading columns that name a row, repeated if the table must be cut in two
+    keys: int = 1  # how many leading columns name a row; they are repeated if the table is split
     strong_rows: tuple[int, ...] = ()
     whole: bool = True  # False lets a narrow terminal leave out the last columns
 
 
 @dataclass(frozen=True)
 class Chart:
-    """Drawn only when the page is saved."""
-
     name: str
     caption: str
-    draw: Callable[[Figure], object]
-    height: float  # inches, of a width of 9
+    draw: Callable[["Figure"], object]  # called only when the page is saved
+    height: float  # in inches; the width is 9
 
     @property
     def path(self) -> str:

@@ -1,4 +1,4 @@
-"""Lays a page out for the terminal. All text is passed as `Text`, so none is read as markup."""
+"""Renders a page for the terminal. All text is passed as `Text`, so none is read as markup."""
 
 from collections.abc import Iterable, Iterator
 from io import StringIO
@@ -10,11 +10,11 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from bench.core.wording import listed
-from bench.reports.cells import formatted
-from bench.reports.parts import Code, Column, Heading, Items, Paragraph, Part, Table
+from bench.reports.cells import aligns_right, formatted, numbers_in
+from bench.reports.parts import Code, Heading, Items, Paragraph, Part, Table
 
 MAX_WIDTH = 120
-_NAME_WIDTH = 34
+_TEXT_WIDTH = 34  # longer text wraps, except in a table's last column
 STYLES = {
     "better": "bold green",
     "worse": "red",
@@ -53,62 +53,58 @@ def _renderables(part: Part, width: int) -> Iterator[RenderableType]:
             yield Text(text)
         case Items(items):
             grid = Grid.grid(padding=(0, 2 if items[0][0] else 1))
-            grid.add_column(overflow="fold", max_width=_NAME_WIDTH)
+            grid.add_column(overflow="fold", max_width=_TEXT_WIDTH)
             grid.add_column(overflow="fold")
             for label, text in items:
                 grid.add_row(Text(label or "-", STYLES.get(label, "dim")), Text(text))
             yield grid
-        case Table(whole=True):
-            yield from (_grid(part, columns) for columns in _even_slices(part, width))
         case Table():
-            shown, *rest = _slices(part, width)
-            yield _grid(part, shown)
-            if dropped := [column.title for each in rest for column in each[part.keys :]]:
-                yield Text(f"No room here for {listed(dropped)}.", "dim")
+            yield from _fitted(part, width)
 
 
-def _width(column: Column) -> int:
-    widest = max(cell_len(str(cell)) for cell in (column.title, *formatted(column)))
-    return 2 + (widest if column.numbers else min(widest, _NAME_WIDTH))
+def _fitted(table: Table, width: int) -> Iterator[RenderableType]:
+    """Splits a wide table into several, because a truncated number is a wrong number."""
+    texts = [[column.title, *map(str, formatted(column))] for column in table.columns]
+    widths = []
+    for column, cells in zip(table.columns, texts, strict=True):
+        widest = max(map(cell_len, cells))
+        widths.append(2 + (widest if numbers_in(column) else min(widest, _TEXT_WIDTH)))
+    groups = _split(widths, table.keys, width)
+    if table.whole:
+        # The narrowest split into as many tables is the most even: no last column stands alone.
+        splits = (_split(widths, table.keys, room) for room in range(width + 1))
+        even = next(split for split in splits if len(split) == len(groups))
+        yield from (_grid(table, texts, group) for group in even)
+    else:
+        yield _grid(table, texts, groups[0])
+        if hidden := [column.title for column in table.columns[len(groups[0]) :]]:
+            yield Text(f"The terminal is too narrow to show {listed(hidden)}.", "dim")
 
 
-def _slices(table: Table, width: int) -> Iterator[list[Column]]:
-    """As many tables as it takes to show every number whole, since a cut one is a wrong one."""
-    keys = list(table.columns[: table.keys])
-    room = width + 2 - sum(map(_width, keys))
-    kept, used = list(keys), 0
-    for column in table.columns[table.keys :]:
-        if used and used + _width(column) > room:
-            yield kept
-            kept, used = list(keys), 0
-        kept.append(column)
-        used += _width(column)
-    yield kept
+def _split(widths: list[int], keys: int, room: int) -> list[list[int]]:
+    """The positions of the columns in each table. Every table starts with the key columns."""
+    positions = list(range(len(widths)))
+    groups = [positions[: keys + 1]]
+    for position in positions[keys + 1 :]:
+        if sum(widths[each] for each in [*groups[-1], position]) - 2 > room:
+            groups.append(positions[:keys])
+        groups[-1].append(position)
+    return groups
 
 
-def _even_slices(table: Table, width: int) -> list[list[Column]]:
-    """The narrowest cut into as few tables, so that no last column is left to stand alone."""
-    slices = list(_slices(table, width))
-    while width and len(slices) > 1:
-        width -= 1
-        if len(narrower := list(_slices(table, width))) > len(slices):
-            break
-        slices = narrower
-    return slices
-
-
-def _grid(table: Table, columns: list[Column]) -> Grid:
+def _grid(table: Table, texts: list[list[str]], positions: list[int]) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    for column in columns:
-        is_prose = column is table.columns[-1]
+    for column in (table.columns[position] for position in positions):
+        has_numbers = bool(numbers_in(column))
         grid.add_column(
             Text(column.title),
-            justify="right" if column.aligns_right else "left",
-            no_wrap=bool(column.numbers),
+            justify="right" if aligns_right(column) else "left",
+            no_wrap=has_numbers,
             overflow="fold",
-            max_width=None if column.numbers or is_prose else _NAME_WIDTH,
+            max_width=None if has_numbers or column is table.columns[-1] else _TEXT_WIDTH,
         )
-    for number, row in enumerate(zip(*map(formatted, columns), strict=True)):
-        cells = (Text(cell, STYLES.get(cell, "")) for cell in map(str, row))
+    rows = zip(*(texts[position][1:] for position in positions), strict=True)
+    for number, row in enumerate(rows):
+        cells = (Text(cell, STYLES.get(cell, "")) for cell in row)
         grid.add_row(*cells, style="bold" if number in table.strong_rows else None)
     return grid

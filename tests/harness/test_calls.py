@@ -5,7 +5,7 @@ import pytest
 import bench
 from bench.registry.calls import split_calls
 from bench.registry.plugins import Registry
-from bench.registry.selection import collect_models, select_models
+from bench.registry.selection import collect_models, select_models, select_one
 from faulty_plugin import Dice, Last
 from support import by_model, member, prices, registry
 
@@ -108,6 +108,18 @@ def test_an_object_serves_as_a_model_and_is_left_unfitted():
     model = Dice()
     assert bench.run([model], prices()).scores["status"].tolist() == ["ok", "ok"]
     assert not hasattr(model, "offset")
+
+
+def test_when_one_model_is_needed_then_an_object_gets_a_label_a_factory_and_a_registry():
+    label, factory, known = select_one(Last(), (), "An audit")
+    assert (label, type(factory())) == ("Last", Last)
+    assert known.models["Last"] is factory.spec
+
+
+@pytest.mark.parametrize("models", ["all", "drift, theta", [Last(), Last()]])
+def test_when_one_model_is_needed_then_several_are_refused(models):
+    with pytest.raises(bench.InputError, match="An audit takes one model"):
+        select_one(models, (), "An audit")
 
 
 def test_objects_of_one_class_are_numbered_and_a_dict_gives_labels():

@@ -5,11 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import bench
+from bench.cli import app
 from bench.core.settings import make_settings
 from processes import posix_only
-from support import BENCH, FAULTY, cli, prices
+from support import BENCH, FAULTY, cli, prices, write
 
 
 def test_every_option_reaches_the_run():
@@ -115,9 +117,31 @@ def test_a_bad_setting_is_named(options, message):
         ("plugins", ["statsforecast", "market-bench"]),
     ],
 )
-def test_list(arguments, expected):
+def test_when_a_topic_is_listed_then_what_is_installed_is_shown(arguments, expected):
     listing = cli("list", *arguments.split()).stdout
     assert all(text in listing for text in expected)
+
+
+def test_when_a_plugin_offers_a_task_then_it_is_listed_with_its_plugin_and_summary():
+    source = """
+        import bench
+
+        @bench.hookimpl
+        def bench_tasks():
+            baselines = [bench.Baseline("drift", "the drift")]
+            return [bench.TaskSpec("absolute", abs, baselines, summary="Uses [b]absolute errors.")]
+        """
+    listing = cli("list", "tasks", "--plugin", write("mine.py", source)).stdout
+    assert re.search(r"absolute +mine\.py +Uses \[b\]absolute errors\.", listing)
+
+
+@pytest.mark.parametrize("command", ["run", "forecast", "score x.csv", "audit drift"])
+def test_when_a_task_is_given_then_the_command_passes_it_on(command, monkeypatch):
+    def stop(*_, **options):
+        raise bench.InputError(options["task"])
+
+    monkeypatch.setattr(bench, command.split()[0], stop)
+    assert str(CliRunner().invoke(app, f"{command} --task direction").exception) == "direction"
 
 
 @pytest.mark.parametrize("command", ["inspect --json", "run --models drift --dry-run"])
@@ -131,7 +155,7 @@ def test_when_the_dataset_is_an_argument_or_an_option_then_the_output_is_the_sam
 def test_when_help_is_shown_then_it_names_no_python_type(command):
     text = cli(*command.split(), "-h").stdout
     assert "--help" in text
-    assert not re.search("<(bool|str|path)>", text)
+    assert not re.search("<(bool|str|path|list)", text)
 
 
 def test_when_a_plugin_file_is_broken_then_nothing_runs_without_it():

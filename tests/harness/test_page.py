@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 import bench
-from bench.reports.cells import formatted
+from bench.reports.cells import aligns_right, formatted, numbers_in
 from bench.reports.parts import Table
 
 
@@ -25,11 +25,11 @@ def test_when_a_table_is_added_then_its_numbers_can_be_read_back_unrounded():
     (table,) = page_of({"x": iter(values)}, {"x": ".1%"}).parts
     (column,) = table.columns
     assert (column.title, column.values, column.format) == ("x", values, ".1%")
-    assert column.numbers == [1 / 3, 0.1234567, 2, math.pi]
+    assert numbers_in(column) == [1 / 3, 0.1234567, 2, math.pi]
 
 
 def latex(table: Table) -> list[str]:
-    alignment = "".join("r" if column.aligns_right else "l" for column in table.columns)
+    alignment = "".join("r" if aligns_right(column) else "l" for column in table.columns)
     rows = zip(*([column.title, *formatted(column)] for column in table.columns), strict=True)
     return [rf"\begin{{tabular}}{{{alignment}}}", *(" & ".join(row) + r" \\" for row in rows)]
 
@@ -58,6 +58,12 @@ def test_when_a_number_is_marked_then_the_mark_follows_it():
 
 def test_when_a_nullable_integer_is_missing_then_it_is_blank_and_the_rest_are_integers():
     assert markdown_cells(pd.Series([1, None, 2500], dtype="Int64")) == ["1", "", "2,500"]
+
+
+def test_when_columns_may_be_left_out_then_a_narrow_terminal_names_them():
+    page = bench.Page("Title")
+    page.table({"model": ["a" * 30], "b" * 40: [1], "c" * 40: [2], "seconds": [3]}, whole=False)
+    assert repr(page).endswith(f"The terminal is too narrow to show {'c' * 40} and seconds.")
 
 
 def test_when_a_link_holds_a_control_character_then_no_renderer_passes_it_on():

@@ -11,7 +11,7 @@ from bench.backtest.block import Block
 from bench.backtest.execution import run_block
 from bench.backtest.plan import Span
 from bench.registry.parameters import describe
-from bench.reports.model_reference import summary
+from bench.reports.listings import summary
 from support import history, member, ohlcv, registry, rel_rmse, walk
 
 NET = "lstm(window=8, hidden=4)"
