@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from bench.reports.cells import aligns_right, formatted
-from bench.reports.parts import Chart, Code, Heading, Items, Link, Paragraph, Part, Table
+from bench.reports.parts import Chart, Heading, Items, Link, Paragraph, Part, ShellCommands, Table
 
 # An underscore inside a word starts no emphasis, so `adj_close` stays readable in the source.
 # `:/`, `www.` and `@` would become links.
@@ -36,7 +36,7 @@ def _part(part: Part) -> str:
             return _table(part)
         case Chart():
             return f"![{escape(part.name)}]({part.path})\n\n{escape(part.caption)}"
-        case Code(text):
+        case ShellCommands(text):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
             return f"{fence}sh\n{text}\n{fence}"
 

@@ -75,7 +75,7 @@ class Page:
 
     def code(self, text: str) -> None:
         """Adds a block of shell commands."""
-        self.parts.append(parts.Code("\n".join(map(printable, text.splitlines()))))
+        self.parts.append(parts.ShellCommands("\n".join(map(printable, text.splitlines()))))
 
     def include(self, other: Page) -> None:
         """Adds another page as a section, with its title as the heading."""

@@ -84,8 +84,8 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Code:
+class ShellCommands:
     text: str
 
 
-Part = Heading | Paragraph | Items | Table | Chart | Code
+Part = Heading | Paragraph | Items | Table | Chart | ShellCommands

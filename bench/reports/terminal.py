@@ -11,7 +11,7 @@ from rich.text import Text
 
 from bench.core.wording import listed
 from bench.reports.cells import aligns_right, formatted, numbers_in
-from bench.reports.parts import Code, Heading, Items, Paragraph, Part, Table
+from bench.reports.parts import Heading, Items, Paragraph, Part, ShellCommands, Table
 
 MAX_WIDTH = 120
 _TEXT_WIDTH = 34  # longer text wraps, except in a table's last column
@@ -49,7 +49,7 @@ def _renderables(part: Part, width: int) -> Iterator[RenderableType]:
             yield Text(text, "bold cyan" if level < 3 else "cyan")
         case Paragraph(pieces, strong):
             yield Text("".join(map(str, pieces)), "bold" if strong else "")
-        case Code(text):
+        case ShellCommands(text):
             yield Text(text)
         case Items(items):
             grid = Grid.grid(padding=(0, 2 if items[0][0] else 1))
