@@ -1,4 +1,4 @@
-"""Scores forecasts that were made elsewhere."""
+"""`bench score`: scores external forecasts, which are those that bench did not make."""
 
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,14 @@ from bench.backtest.evaluated import origin_table, origins_per_year
 from bench.backtest.forecast_table import forecast_table
 from bench.commands.saved_run import RUN_FOLDER, Run
 from bench.commands.score.alignment import align
-from bench.commands.score.layouts import read_forecasts
+from bench.commands.score.baselines import with_baselines
+from bench.commands.score.reading import read_forecasts
 from bench.core.contract import PathLike
 from bench.core.errors import InputError
 from bench.core.folders import kept_on_error
 from bench.core.settings import make_settings
 from bench.core.settings.data import DataSettings
+from bench.core.specs.datasets import Layout
 from bench.data.frequency import Frequency, infer_frequency
 from bench.data.issues import jump_warnings
 from bench.data.loading import dataset_from
@@ -26,18 +28,9 @@ from bench.scoring.findings import RunMetadata
 from bench.scoring.outcomes import Origins
 from bench.scoring.scores import Scorer, choose_metrics, require_baseline
 
-_OPTIONS = {
-    "metrics",
-    "rank_by",
-    "baseline",
-    "strategy",
-    "cost_bps",
-    "risk_free",
-    "season",
-    "horizon",
-}
-# Of those that describe data, the ones that can describe the table of forecasts itself.
-_TABLE_OPTIONS = {"kind", "aggregate", "date_format", "decimal", "sheet", "encoding"}
+_BOARD_OPTIONS = {"metrics", "rank_by", "baseline", "strategy", "cost_bps", "risk_free"}
+_SPELLING_OPTIONS = {"date_format", "decimal", "encoding"}
+_TABLE_OPTIONS = {*_SPELLING_OPTIONS, "sheet", "kind", "aggregate", "season", "horizon"}
 
 
 def score(
@@ -48,7 +41,7 @@ def score(
     out: PathLike | None = None,
     **options: Any,
 ) -> Run:
-    """Judges forecasts in our layout or as Nixtla's `cross_validation` returns them.
+    """Scores forecasts in bench's layout or from Nixtla's or Prophet's `cross_validation`.
 
     Args:
         dataset: The series that were forecast, for the history and the values that the table lacks.
@@ -56,28 +49,30 @@ def score(
             by default the steps that the origins share.
     """
     settings = make_settings(options)
-    if unused := sorted(options.keys() - _OPTIONS - DataSettings.model_fields.keys()):
-        raise InputError(f"{unused[0]} has no meaning for forecasts that exist already.")
-    of_dataset = sorted(options.keys() - _OPTIONS - _TABLE_OPTIONS)
-    if dataset is None and (unused := [name for name in of_dataset if options[name]]):
-        option = unused[0].replace("_", "-")
-        raise InputError(f"--{option} describes a dataset. Give one with --dataset.")
+    for option in sorted(options.keys() - _BOARD_OPTIONS - _TABLE_OPTIONS):
+        if option not in DataSettings.model_fields:
+            raise InputError(f"{option} does not apply to forecasts that exist already.")
+        if dataset is None and options[option]:
+            raise InputError(f"--{option.replace('_', '-')} describes a dataset. Give a --dataset.")
     registry = open_registry(plugins)
     metrics = choose_metrics(settings, registry.metrics)
     if out is not None:
         RUN_FOLDER.require_writable(Path(out))
     data = None if dataset is None else dataset_from(dataset, options, registry)
-    read = read_forecasts(forecasts, settings, registry, has_dataset=data is not None)
-    aligned = align(read, data, settings, settings.horizon if options.get("horizon") else None)
+    sheet = None if data else settings.sheet  # with a dataset, --sheet is the dataset's
+    layout = Layout(sheet=sheet, **settings.model_dump(include=_SPELLING_OPTIONS))
+    notes: list[str] = []
+    name, rows = read_forecasts(forecasts, layout, registry, notes)
+    external = with_baselines(align(name, rows, data, settings, notes))
 
-    tracks, horizon = aligned.tracks, aligned.horizon
-    frequency = infer_frequency(max((track.series.dates for track in tracks), key=len))
-    gaps = np.concatenate([np.diff(track.ends) for track in tracks])
+    evaluated, horizon = external.evaluated, external.horizon
+    frequency = infer_frequency(max((each.series.dates for each in evaluated), key=len))
+    gaps = np.concatenate([np.diff(each.ends) for each in evaluated])
     step = int(np.median(gaps)) if len(gaps) else 1
     skips_rows = data is None and step > horizon
     season = settings.season or frequency.season
-    given, faults = aligned.models.forecasts, aligned.models.faults
-    pinned = {"horizon": horizon, "step": step, "season": season, **aligned.dataset.pinned}
+    given, faults = external.forecasts, external.faults
+    pinned = {"horizon": horizon, "step": step, "season": season, **external.dataset.pinned}
     settings = settings.model_copy(update=pinned | {"models": (*given, *faults)})
     statuses = pd.DataFrame(
         {
@@ -94,25 +89,25 @@ def score(
 
     risk_free = load_risk_free(settings.risk_free, registry, refresh=False)
     settings = settings.model_copy(update={"risk_free": risk_free.setting})
-    table = forecast_table(tracks, horizon, given)
-    origins = risk_free.added_to(origin_table(tracks, horizon, step, season))
+    table = forecast_table(evaluated, horizon, given)
+    origins = risk_free.added_to(origin_table(evaluated, horizon, step, season))
     metadata = RunMetadata(
         origins_per_year=_origins_per_year(origins, frequency, step, skips_rows),
         checked=False,
-        presumed_prices=aligned.presumed_prices,
-        averaged=aligned.dataset.averaged,
-        warnings=jump_warnings(aligned.dataset, table),
-        own_intervals=aligned.models.own_intervals,
+        presumed_prices=external.presumed_prices,
+        averaged=external.dataset.averaged,
+        warnings=jump_warnings(external.dataset, table),
+        own_intervals=external.own_intervals,
     )
     scorer = Scorer(table, origins, metrics, settings, metadata)
     scored = scorer.score(statuses, pd.DataFrame(columns=["model", "seed"]))
     record = make_record(
-        aligned.dataset,
+        external.dataset,
         frequency,
-        tracks,
+        evaluated,
         origins,
         seeds=Seeds(run=settings.seed, calls={}),
-        notes=aligned.notes,
+        notes=external.notes,
         metadata=metadata,
         findings=scored.findings,
     )
@@ -131,7 +126,7 @@ def score(
 def _origins_per_year(
     origins: pd.DataFrame, frequency: Frequency, step: int, skips_rows: bool
 ) -> float:
-    """Counted by the clock if the step misleads: rows are not shown, or series take turns."""
+    """Counted from the dates if the table skips rows, or the series have different cutoffs."""
     grouped = Origins(origins)
     if skips_rows or grouped.spacing > 1:
         return (len(grouped.dates) - 1) / (np.ptp(grouped.dates) / pd.Timedelta(days=365.25))

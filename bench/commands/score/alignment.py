@@ -1,113 +1,127 @@
-"""Places outside forecasts on the rows of their series, and accounts for every one of them."""
+"""Aligns external forecasts with their series. Each is either scored or counted in a note."""
 
 from dataclasses import dataclass
+from typing import cast, get_args
 
 import numpy as np
 import pandas as pd
 
 from bench.backtest.evaluated import EvaluatedSeries
-from bench.commands.score.actuals import dataset_in_table, dated, kinds_in, series_named
-from bench.commands.score.baselines import with_baselines
-from bench.commands.score.grids import Models, by_model
+from bench.commands.score.actuals import dataset_in_table, series_named, with_dates
 from bench.commands.score.horizon import within_horizon
-from bench.commands.score.layouts import Given
-from bench.commands.score.matching import matched, place_of
-from bench.core.contract import Kind
+from bench.commands.score.matching import first_of, matched
+from bench.commands.score.model_forecasts import model_forecasts
+from bench.core.columns import column_name
+from bench.core.contract import Forecast, Kind
 from bench.core.errors import InputError
 from bench.core.settings import Settings
 from bench.core.wording import counted, listed
-from bench.data.dataset import Dataset, Series
+from bench.data.dataset import Dataset
 from bench.data.kinds import is_like_a_random_walk, kind_of
 
 
-@dataclass(frozen=True, eq=False)
-class Aligned:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExternalForecasts:
+    """What scoring needs of a table of forecasts."""
+
     dataset: Dataset
-    tracks: list[EvaluatedSeries]
+    evaluated: list[EvaluatedSeries]
     horizon: int
-    models: Models
-    presumed_prices: list[str]
+    forecasts: dict[str, Forecast]  # by model, with a row for each origin of each evaluated series
+    faults: dict[str, str]  # why each other model cannot be scored
+    own_intervals: list[str]  # the models whose prediction intervals are their own
+    presumed_prices: list[str]  # the series of no stated kind that move like a traded price
     notes: list[str]
 
 
-def align(given: Given, data: Dataset | None, settings: Settings, horizon: int | None) -> Aligned:
-    dataset = data or dataset_in_table(given.name, given.rows, settings)
-    groups = given.rows.groupby("unique_id", sort=True)
+def align(
+    name: str, table: pd.DataFrame, data: Dataset | None, settings: Settings, notes: list[str]
+) -> ExternalForecasts:
+    """`table` is from `read_forecasts`. Without `data`, the actual values are the table's own."""
+    groups, kinds = table.groupby("unique_id"), _kinds_in(table)
+    # Libraries that cannot skip holidays are given row numbers in place of dates.
+    is_numbered = pd.api.types.is_numeric_dtype(table["ds"])
+    if is_numbered and not (data and groups["y"].count().all()):
+        raise InputError(
+            "ds holds numbers. If they count rows, give y, and give the series with --dataset. "
+            "If they are a spreadsheet's dates, save them as dates."
+        )
+    dataset = data or dataset_in_table(name, table, kinds, settings)
     series = series_named(dataset, list(groups.groups))
     rows = pd.concat(
-        matched(dated(own, series[name]), series[name], data) for name, own in groups
+        matched(with_dates(own, series[key]) if is_numbered else own, series[key], data)
+        for key, own in groups
     ).sort_index()
-    if (rows["left_out"] == "").any():
-        sizes = pd.Series({name: len(each.y) for name, each in series.items()})
-        calendar = np.unique(np.concatenate([each.dates.values for each in dataset.series]))
-        rows, horizon = within_horizon(rows, sizes, pd.DatetimeIndex(calendar), horizon)
-    left_out, rows = _left_out(rows), rows[rows["left_out"] == ""].copy()
-    if not horizon or rows.empty:
-        remedy = "Do its dates match the dataset's?" if data else "Give the series with --dataset."
-        raise InputError(
-            "No origin has a value at its cutoff and a forecast and an actual value at every step "
-            f"from 1. {' '.join(left_out)} {remedy}"
-        )
-
-    notes = [*given.notes, *left_out, *_readings(rows, series, given.name)]
+    horizon = settings.horizon if "horizon" in settings.model_fields_set else 0
+    rows, horizon = within_horizon(rows, dataset, horizon)
+    rows = _scored_rows(rows, bool(data), notes)
     if unscored := sorted(groups.groups.keys() - set(rows["unique_id"].unique())):
         notes.append(f"No forecast of {listed(unscored)} could be scored.")
     if not data:
-        notes.append(
-            "Without --dataset there is no history, and so no MASE and no bands from errors."
-        )
-    kinds = _stated_kinds(series, dataset, kinds_in(given.rows), notes)
-    tracks = []
-    for name, ends in rows.groupby("unique_id")["end"].unique().items():
-        y = series[name].y
-        kind = kinds.get(name) or kind_of(y[: ends.min()] if data else y)
-        tracks.append(
-            EvaluatedSeries(series[name], np.sort(ends), kind, dataset.tradable, bool(data))
-        )
-    stated = {series[name].name for name in kinds}
-    unstated = [t.series for t in tracks if t.kind == "level" and t.series.name not in stated]
-    if presumed := [each.name for each in unstated if is_like_a_random_walk(each.y)]:
+        notes.append("Without --dataset there is no MASE, and no interval from past errors.")
+
+    evaluated, presumed, overruled = [], [], []
+    for key, ends in rows.groupby("unique_id")["end"].unique().items():
+        each = series[key]
+        if key not in (each.name, name) and rows[["y", "y_cutoff"]].isna().all(axis=None):
+            notes.append(f"The forecasts of {key} are scored against {each.name}, the only series.")
+        stated = each.kind or dataset.kind or kinds.get(key)
+        kind = stated or kind_of(each.y[: ends.min()] if data else each.y)
+        if kinds.get(key, kind) != kind:
+            overruled.append(key)
+        if not stated and kind == "level" and is_like_a_random_walk(each.y):
+            presumed.append(each.name)
+        evaluated.append(EvaluatedSeries(each, np.sort(ends), kind, dataset.tradable, bool(data)))
+    if overruled:
+        notes.append(f"--kind or the dataset overrules the column kind for {listed(overruled)}.")
+    if presumed:
         notes.append("If the series are traded prices, --kind price adds the trading results.")
-    rows["origin"] = rows.groupby(["unique_id", "end"]).ngroup()
-    models = by_model(rows, list(given.rows["model"].unique()), horizon, tracks)
-    models = with_baselines(models, tracks, horizon)
-    return Aligned(dataset, tracks, horizon, models, presumed, notes + models.notes)
+
+    forecasts, faults = model_forecasts(rows, table["model"].unique(), evaluated, horizon, notes)
+    with_quantiles = [model for model, each in forecasts.items() if each.quantiles is not None]
+    from_errors = set(rows["model"][rows["bands"] == "errors"].unique())
+    return ExternalForecasts(
+        dataset=dataset,
+        evaluated=evaluated,
+        horizon=horizon,
+        forecasts=forecasts,
+        faults=faults,
+        own_intervals=[model for model in with_quantiles if model not in from_errors],
+        presumed_prices=presumed,
+        notes=notes,
+    )
 
 
-def _left_out(rows: pd.DataFrame) -> list[str]:
-    return [
-        f"Left out {counted(len(own), 'forecast')} {cause}. The first is {place_of(own.iloc[0])}."
+def _kinds_in(table: pd.DataFrame) -> dict[str, Kind]:
+    kinds: dict[str, Kind] = {}
+    for name, text in table[["unique_id", "kind"]].dropna().drop_duplicates().to_numpy():
+        kind = cast(Kind, column_name(text))
+        if kind not in get_args(Kind) or kinds.setdefault(name, kind) != kind:
+            raise InputError(
+                f"The column 'kind' has {text!r} for {name}. It must hold one of "
+                f"{', '.join(get_args(Kind))} for each series, or be left out."
+            )
+    return kinds
+
+
+def _scored_rows(rows: pd.DataFrame, has_dataset: bool, notes: list[str]) -> pd.DataFrame:
+    """Notes count the forecasts that are left out, and those that are not read literally."""
+    left_out = [
+        f"Left out {counted(len(own), 'forecast')} {cause}. The first is that {first_of(own)}."
         for cause, own in rows[rows["left_out"] != ""].groupby("left_out", sort=False)
     ]
-
-
-def _readings(rows: pd.DataFrame, series: dict[str, Series], table_name: str) -> list[str]:
-    """Where the scored forecasts were not taken to the letter."""
-    notes = [
-        f"The forecasts of {name} are scored against {each.name}, the dataset's only series."
-        for name, each in series.items()
-        if name not in (each.name, table_name) and not ("y" in rows or "y_cutoff" in rows)
-    ]
-    if count := rows["cutoff"][rows["is_row_before"]].nunique():
-        notes.append(
-            f"For {counted(count, 'cutoff')} on a date without a row, the row before is taken."
+    if (rows := rows[rows["left_out"] == ""]).empty:
+        remedy = "Do its dates match the dataset's?" if has_dataset else "Give a --dataset."
+        raise InputError(
+            "The table has no origin with a value at its cutoff, and with a forecast and an actual "
+            f"value at every step from 1. {' '.join(left_out)} {remedy}"
         )
-    if "step" in rows and (count := (rows["step"].fillna(rows["lead"]) != rows["lead"]).sum()):
+    notes += left_out
+    if count := rows["cutoff"][~rows["is_on_row"]].nunique():
+        notes.append(f"For {counted(count, 'cutoff')} without a row, the row before is taken.")
+    if count := (rows["step"].fillna(rows["lead"]) != rows["lead"]).sum():
         notes.append(
             f"The column step is not used for {counted(count, 'forecast')}, as it does not count "
             "the series' rows from the cutoff to ds. Each is scored on its date."
         )
-    return notes
-
-
-def _stated_kinds(
-    series: dict[str, Series], dataset: Dataset, in_table: dict[str, Kind], notes: list[str]
-) -> dict[str, Kind]:
-    """By name. `--kind` and the dataset go before the table's column."""
-    known = {name: kind for name, each in series.items() if (kind := each.kind or dataset.kind)}
-    if overruled := [name for name, kind in in_table.items() if known.get(name, kind) != kind]:
-        notes.append(
-            f"The column kind is not used for {listed(overruled)}: --kind or the dataset "
-            "says otherwise."
-        )
-    return in_table | known
+    return rows

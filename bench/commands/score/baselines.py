@@ -1,12 +1,10 @@
-"""Adds the baselines to outside forecasts. They are computed here, whatever the table calls so."""
+"""Adds the baselines to external forecasts. bench computes them, even if the table has them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from bench.backtest.evaluated import EvaluatedSeries
-from bench.commands.score.grids import Models
+from bench.commands.score.alignment import ExternalForecasts
 from bench.core.baseline_names import MEAN, NAIVE
 from bench.core.contract import Floats, Forecast
 
@@ -16,15 +14,16 @@ _WHOLE_MEAN = (
 )
 
 
-def with_baselines(models: Models, tracks: Sequence[EvaluatedSeries], horizon: int) -> Models:
+def with_baselines(models: ExternalForecasts) -> ExternalForecasts:
     """Another model of a baseline's name is renamed."""
-    values = {NAIVE: [track.series.y[track.ends - 1] for track in tracks]}
-    if any(track.kind == "stationary" for track in tracks):
-        if tracks[0].has_history:
-            values[MEAN] = [track.running_mean[track.ends - 1] for track in tracks]
+    evaluated, horizon = models.evaluated, models.horizon
+    values = {NAIVE: [each.series.y[each.ends - 1] for each in evaluated]}
+    if any(each.kind == "stationary" for each in evaluated):
+        if evaluated[0].has_history:
+            values[MEAN] = [each.running_mean[each.ends - 1] for each in evaluated]
         elif _point(models, MEAN) is None:  # a run's table brings the true one
             # The mean of the table's first few values would be a rival that noise beats.
-            values[MEAN] = [np.full(len(track.ends), track.series.y.mean()) for track in tracks]
+            values[MEAN] = [np.full(len(each.ends), each.series.y.mean()) for each in evaluated]
             models = replace(models, notes=[*models.notes, _WHOLE_MEAN])
     for name, starts in values.items():
         point, theirs = np.repeat(np.concatenate(starts)[:, None], horizon, 1), _point(models, name)
@@ -36,11 +35,11 @@ def with_baselines(models: Models, tracks: Sequence[EvaluatedSeries], horizon: i
     return models
 
 
-def _point(models: Models, name: str) -> Floats | None:
+def _point(models: ExternalForecasts, name: str) -> Floats | None:
     return models.forecasts[name].point if name in models.forecasts else None
 
 
-def _renamed(models: Models, old: str) -> Models:
+def _renamed(models: ExternalForecasts, old: str) -> ExternalForecasts:
     new = old
     while new in models.forecasts or new in models.faults:
         new += " (as given)"

@@ -66,6 +66,12 @@ def test_when_only_forecasts_are_given_then_the_dataset_supplies_the_rest(run):
         bench.score(bare)
 
 
+def test_when_y_is_absent_or_empty_then_the_values_at_the_cutoffs_do_not_stand_in(run):
+    for table in (run.forecasts.drop(columns="y"), run.forecasts.assign(y=np.nan)):
+        with pytest.raises(bench.InputError, match="no actual values in a column y"):
+            bench.score(table)
+
+
 def test_nixtlas_table_scores_as_its_own_library_scores_it():
     table = cross_validated()
     run = bench.score(table, DATA)
@@ -101,7 +107,7 @@ def test_when_forecasts_saw_the_answer_then_they_are_flagged(run):
     assert by_model(bench.score(table)).loc["drift", "flag"] == "too good"
 
 
-def test_when_the_table_calls_something_else_naive_then_the_true_one_is_the_baseline(run):
+def test_when_the_table_names_something_else_naive_then_the_true_one_is_the_baseline(run):
     scores = by_model(
         bench.score(run.forecasts.query("model == 'window_mean'").assign(model="naive"))
     )

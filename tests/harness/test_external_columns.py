@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bench
-from bench.commands.score.layouts import read_forecasts
-from bench.core.settings import make_settings
+from bench.commands.score.reading import read_forecasts
 from bench.runs.csv_files import write_csv
 from support import by_model, prices, registry
 
@@ -22,7 +21,7 @@ COVERAGE = np.mean((Y[60:] >= LOW) & (Y[60:] <= HIGH))
 
 
 def scored(table):
-    """The board's notes, the model's scores, and whether its bands count as its own."""
+    """The board's notes, the model's scores, and whether its intervals count as its own."""
     run = bench.score(table, DATA, metrics="coverage_80")
     is_own = "model" in run.record.metadata.own_intervals
     return " ".join(run.record.notes), by_model(run).loc["model"], is_own
@@ -38,7 +37,7 @@ def scored(table):
         ("yhat_lower_80", "yhat_upper_80"),
     ],
 )
-def test_when_a_header_gives_the_level_in_any_spelling_then_the_band_is_scored(low, high):
+def test_when_a_header_gives_the_level_in_any_spelling_then_the_interval_is_scored(low, high):
     notes, scores, is_own = scored(pd.concat([TABLE, pd.DataFrame({low: LOW, high: HIGH})], axis=1))
     assert (scores["coverage_80"], is_own, notes) == (pytest.approx(COVERAGE), True, "")
 
@@ -51,7 +50,7 @@ def test_when_a_header_gives_the_level_in_any_spelling_then_the_band_is_scored(l
         ("model lo 80", "model.hi.80"),
     ],
 )
-def test_when_a_header_names_the_model_and_the_level_then_the_band_is_that_models(low, high):
+def test_when_a_header_names_the_model_and_the_level_then_the_interval_is_that_models(low, high):
     table = TABLE.assign(**{low: LOW, high: HIGH}).rename(columns={"y_hat": "model-median"})
     assert scored(table)[1]["coverage_80"] == pytest.approx(COVERAGE)
 
@@ -61,16 +60,16 @@ def test_when_a_header_names_the_model_and_the_level_then_the_band_is_that_model
     [
         ({"q0.01": LOW, "q0.99": HIGH}, "not used: q0.01 and q0.99. All models are scored on"),
         ({"yhat_lower": LOW, "yhat_upper": HIGH}, "their level: yhat_lower and yhat_upper."),
-        ({"q0.1": LOW}, "no built-in metric uses: q0.1."),
-        ({"q0.5": LOW}, "no built-in metric uses: q0.5."),
+        ({"q0.1": LOW}, "No built-in metric uses these quantiles of model: q0.1."),
+        ({"q0.5": LOW}, "No built-in metric uses these quantiles of model: q0.5."),
         ({"q0.1": LOW.mask(LOW.index == 3), "q0.9": HIGH}, "some forecasts lack them: q0.1."),
         ({f"x{n}": 1 for n in range(7)}, "not used: x0, x1, x2, x3, x4, x5 and x6."),
         ({"{comment}": "text"}, "not used: {comment}."),
         ({"bands": "wide"}, "not used: bands."),
-        ({"kind": "level"}, "The column kind is not used"),
+        ({"kind": "level"}, "overrules the column kind"),
     ],
 )
-def test_when_a_column_is_not_used_then_it_is_named_and_the_bands_are_from_errors(columns, note):
+def test_when_a_column_is_unused_then_it_is_named_and_the_intervals_are_from_errors(columns, note):
     notes, scores, is_own = scored(TABLE.assign(**columns))
     assert note in notes
     assert (scores["coverage_80"], is_own) == (scored(TABLE)[1]["coverage_80"], False)
@@ -111,12 +110,12 @@ def test_when_an_option_describes_a_dataset_and_none_is_given_then_it_is_refused
 @settings(max_examples=40)
 @given(st.text("=+-@';a1", min_size=1).filter(lambda name: name.strip("-")) | st.just("NA"))
 def test_when_a_name_was_escaped_for_spreadsheets_then_it_is_read_as_it_was(name):
-    write_csv(TABLE.head(3).assign(unique_id=name, model=name), Path("sheet.csv"))
-    rows = read_forecasts("sheet.csv", make_settings({}), registry(), False).rows
+    write_csv(TABLE.head(3).assign(unique_id=name, model=name), Path("table.csv"))
+    rows = read_forecasts("table.csv", bench.Layout(), registry(), [])[1]
     assert {*rows["unique_id"], *rows["model"]} == {name}
 
 
-def test_when_the_sample_has_float32_headers_then_its_band_is_scored(real_data):
+def test_when_the_sample_has_float32_headers_then_its_interval_is_scored(real_data):
     cases = real_data / "cases"
     run = bench.score(cases / "float_quantile_headers.csv", cases / "prices_for_score.csv")
     assert by_model(run).loc["model", "coverage_80"] == pytest.approx(0.74)
