@@ -109,16 +109,16 @@ def test_when_text_holds_a_path_then_only_its_folders_go(text, left):
 
 
 @pytest.mark.parametrize(
-    ("options", "term"), [({"seed": 1}, "--seed"), ({"end": "2018-12-31"}, "fin")]
+    ("options", "setting"), [({"seed": 1}, "--seed"), ({"end": "2018-12-31"}, "fin")]
 )
-def test_when_terms_differ_under_one_name_then_nothing_is_written(options, term):
+def test_when_runs_of_one_name_are_not_comparable_then_nothing_is_written(options, setting):
     other = run("seasonal_naive", **options)
-    with pytest.raises(bench.InputError, match=f"cannot be ranked together.*{term}"):
+    with pytest.raises(bench.InputError, match=f"cannot be ranked together.*{setting}"):
         bench.publish(run(), other)
     assert not Path("results").exists()
     bench.publish(run())
     before = contents()
-    with pytest.raises(bench.InputError, match=f"cannot be ranked together.*{term}"):
+    with pytest.raises(bench.InputError, match=f"cannot be ranked together.*{setting}"):
         bench.publish(other)
     assert contents() == before
     bench.publish(other, replace=True)
@@ -135,7 +135,7 @@ def test_when_runs_are_published_together_then_they_score_as_one_run_does():
 
 def test_when_one_label_has_two_sets_of_forecasts_then_they_are_not_merged():
     shifted = replace(run(), forecasts=run().forecasts.eval("y_hat = y_hat + 1"))
-    with pytest.raises(bench.InputError, match="has other forecasts"):
+    with pytest.raises(bench.InputError, match="has different forecasts"):
         bench.publish(run(), shifted)
 
 

@@ -1,19 +1,21 @@
 """`bench publish`: puts boards under `results/`, and checks that they match their scores."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
-from bench.commands.publish.boards import ADDED, PUBLISHED, Board, read_board, write_board
-from bench.commands.publish.comparability import difference
+from bench.commands.publish.boards import PUBLISHED, Board, read_board, write_board
 from bench.commands.publish.index import INDEX, STAMP, index_text
-from bench.commands.publish.merging import merge
-from bench.commands.publish.naming import RESERVED, default_name, place, require_plain
+from bench.commands.publish.merging import differences, merge, merge_into
 from bench.commands.publish.privacy import public
 from bench.commands.saved_run import BOARD, Run, load
 from bench.core.contract import PathLike
 from bench.core.errors import InputError
 from bench.core.folders import replace_text
-from bench.runs.folder import is_published
+from bench.runs.folder import board_name, is_published
+
+_RESERVED = ("runs", "replications", "readme.md")
 
 
 def publish(
@@ -32,19 +34,22 @@ def publish(
         replace: Discard an earlier board of that name, whatever it holds.
 
     Raises:
-        InputError: Before anything is written, if runs of one name differ in data or protocol.
+        InputError: Before anything is written, if runs of one name are not comparable.
     """
     root = Path(results).expanduser()
-    if name is not None:
-        require_plain(name)
+    if name is not None and not re.fullmatch(r"[^\W_]([\w.-]{,78}\w)?", name):
+        raise InputError("--name must be 1 to 80 letters and digits, with - _ or . between them.")
+    if name and name.lower() in _RESERVED:
+        raise InputError(f"--name {name!r} is reserved. Choose another.")
     if not runs and (name or replace or not root.is_dir()):
         raise InputError("Name a run's folder to publish.")
     if _text(root / INDEX).partition("\n")[0] != STAMP and (root / INDEX).exists():
         raise InputError(f"{root / INDEX} was not written by bench. Move it, or give --results.")
     groups = defaultdict(list)
     for run in (each if isinstance(each, Run) else load(each) for each in runs):
-        groups[name or default_name(run)].append(run)
-    for folder in (root / each for each in groups):
+        key = name or board_name(run.record.data.name, run.settings.horizon)
+        groups[f"{key}-data" if key in _RESERVED else key].append(run)
+    for folder in (root / key for key in groups):
         if folder.is_symlink():
             raise InputError(f"{folder} is a link. {PUBLISHED.remedy}")
         PUBLISHED.require_writable(folder)
@@ -52,20 +57,19 @@ def publish(
     kept = (f for f in _folders(root) if is_published(f) and not (replace and f.name in groups))
     boards = {folder.name: read_board(folder) for folder in kept}
     pages = []
-    for each, members in groups.items():
+    for key, members in groups.items():
         run = public(merge(members))
-        boards[each] = place(run, boards[each]) if each in boards else Board(each, run)
-        added = [f"{ADDED}/{n}" for n, other in boards[each].additions.items() if other is run]
-        pages.append(Path(root, each, *added, BOARD))
-    for each in groups or boards:
-        write_board(boards[each], root)
+        boards[key] = merge_into(boards[key], run) if key in boards else Board(key, {"": run})
+        pages += [root / key / at / BOARD for at, each in boards[key].runs.items() if each is run]
+    for key in groups or boards:
+        write_board(boards[key], root)
     written = [read_board(folder) for folder in _folders(root) if is_published(folder)]
     replace_text(root / INDEX, index_text(written, root))
     return pages
 
 
 def check_published(results: PathLike = "results") -> list[str]:
-    """A sentence for each page that does not match its scores, and each file that is amiss."""
+    """A sentence for each page that does not match its scores, and each missing or stray file."""
     root = Path(results).expanduser()
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Give --results the one with the boards.")
@@ -74,7 +78,7 @@ def check_published(results: PathLike = "results") -> list[str]:
         if is_published(folder):
             try:
                 boards.append(read_board(folder))
-                faults += _faults(boards[-1], folder)
+                faults += list(_faults(boards[-1], folder))
             except InputError as error:
                 faults.append(str(error))
         elif (folder / BOARD).exists():
@@ -84,24 +88,20 @@ def check_published(results: PathLike = "results") -> list[str]:
     return faults
 
 
-def _faults(board: Board, folder: Path) -> list[str]:
-    faults = []
-    for name, page in board.pages().items():
-        file = folder / name
-        if _text(file) != page.markdown():
-            faults.append(f"{file} does not match its scores.")
-        figures = (file.parent / chart.path for chart in page.charts)
-        faults += [f"{figure} is missing." for figure in figures if not figure.is_file()]
-    for name, run in board.additions.items():
-        if found := difference(board.run, run):
-            faults.append(f"{folder} and {folder / ADDED / name} differ in {found}.")
-    if stranger := PUBLISHED.stranger(folder):
-        faults.append(f"{folder / stranger} is no part of a published board.")
-    return faults
+def _faults(board: Board, folder: Path) -> Iterator[str]:
+    for at, page in board.pages().items():
+        if _text(folder / at / BOARD) != page.markdown():
+            yield f"{folder / at / BOARD} does not match its scores."
+        figures = (folder / at / chart.path for chart in page.charts)
+        yield from (f"{figure} is missing." for figure in figures if not figure.is_file())
+        if found := differences(board.run, board.runs[at]):
+            yield f"{folder} and {folder / at} differ in {found}."
+    if stray := PUBLISHED.stranger(folder):
+        yield f"{folder / stray} is no part of a published board."
 
 
 def _folders(root: Path) -> list[Path]:
-    folders = (path for path in root.glob("[!.]*") if path.name not in RESERVED)
+    folders = (path for path in root.glob("[!.]*") if path.name not in _RESERVED)
     return sorted(path for path in folders if path.is_dir() and not path.is_symlink())
 
 

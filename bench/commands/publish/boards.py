@@ -1,13 +1,13 @@
-"""A published board: its page, with the models that were added later, and its folder."""
+"""A published board, with the runs that were added to it later, and its folder."""
 
 import json
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
-from bench.commands.publish.comparability import finished
 from bench.commands.publish.privacy import public_study
 from bench.commands.saved_run import BOARD, PUBLIC_FILES, Run
 from bench.core.errors import InputError
@@ -22,79 +22,73 @@ ADDED = "added"
 
 @dataclass(frozen=True, eq=False)
 class Board:
-    """A run that is published already has no forecasts, and its files are copied as they are."""
+    """`runs` holds the main run under "", and then each later one under "added/NAME/"."""
 
     name: str
-    run: Run
-    additions: dict[str, Run] = field(default_factory=dict)  # by their folders under `added`
+    runs: dict[str, Run]
 
+    @property
+    def run(self) -> Run:
+        return self.runs[""]
+
+    @cached_property
     def scores(self) -> pd.DataFrame:
-        """A row per model, the added ones last and with the `folder` that they come from."""
-        rows = self.run.scores.assign(folder="").to_dict("records")
-        known, added = set(finished(self.run)), []
-        for name, run in self.additions.items():
-            new = [model for model in finished(run) if model not in known]
-            added += (
-                run.scores[run.scores["model"].isin(new)].assign(folder=name).to_dict("records")
-            )
-            known.update(new)
-        for row in added:
+        """Indexed by model, with the `folder` of the first run in which the model finished."""
+        rows = {row["model"]: row | {"folder": ""} for row in self.run.scores.to_dict("records")}
+        for at, run in self.runs.items():
+            for row in run.scores.to_dict("records"):
+                if row["status"] == "ok" and rows.get(row["model"], {}).get("status") != "ok":
+                    rows[row["model"]] = row | {"folder": at}
+        rivals = sum(row["status"] == "ok" for row in rows.values()) - 1
+        for row in rows.values():
             # Holm's method needs the others' forecasts. Bonferroni's does not, and is no looser.
-            if row["p_value"] * (len(known) - 1) >= LEVEL:
+            if row["folder"] and row["p_value"] * rivals >= LEVEL:
                 row["verdict"] = "same"
-        return pd.DataFrame(rows + added).drop_duplicates("model", keep="last")
+        return pd.DataFrame(rows.values()).set_index("model")
 
     def pages(self) -> dict[str, Page]:
-        """By their paths in the board's folder."""
-        others = {f"{ADDED}/{name}/{BOARD}": run.page() for name, run in self.additions.items()}
-        page = self.run.page()
-        if self.additions:
-            sections = (n for n, part in enumerate(page.parts) if isinstance(part, Heading))
-            place = next(sections)
-            page.parts[place:place] = self._added_section().parts
-        return {BOARD: page, **others}
+        """Each run's page. The main one also has a section on the added models."""
+        pages = {at: run.page() for at, run in self.runs.items()}
+        if len(pages) > 1:
+            parts = pages[""].parts
+            first = next(n for n, part in enumerate(parts) if isinstance(part, Heading))
+            parts[first:first] = self._added_section().parts
+        return pages
 
     def _added_section(self) -> Page:
-        scores = self.scores().reindex(columns=["model", "folder", "verdict", "rel_rmse"])
-        scores["place"] = scores["rel_rmse"].rank(method="min")
-        added = scores[scores["folder"] != ""].sort_values("place", kind="stable")
+        scores = self.scores.reindex(columns=["folder", "verdict", "rel_rmse"])
+        scores["rank"] = scores["rel_rmse"].rank(method="min")
+        added = scores[scores["folder"] != ""].sort_values("rank", kind="stable")
         page = Page("")
-        page.heading("Added since")
+        page.heading("Models added later")
         page.text(
-            "These ran later, on the same data and protocol. The place is by rel_rmse among all "
-            "models. The verdict allows for all of them, and so is stricter than on a model's "
-            "own page."
+            "These models ran later, on the same data and settings. The rank is by rel_rmse among "
+            "all models. The verdict allows for the number of all models, and so is stricter than "
+            "on a model's own page."
         )
-        links = (f"{ADDED}/{folder}/{BOARD}" for folder in added["folder"])
         columns = {
-            "place": [None if pd.isna(place) else int(place) for place in added["place"]],
-            "model": list(map(Page.Link, added["model"], links)),
-            "verdict": added["verdict"],
-            "rel_rmse": added["rel_rmse"],
+            "rank": [None if pd.isna(rank) else int(rank) for rank in added["rank"]],
+            "model": list(map(Page.Link, added.index, added["folder"] + BOARD)),
         }
-        page.table(columns, {"rel_rmse": ".4f"}, keys=2)
+        page.table(columns | dict(added[["verdict", "rel_rmse"]]), {"rel_rmse": ".4f"}, keys=2)
         return page
 
 
-def _added_folders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob(f"{ADDED}/*") if is_published(path))
+def _run_folders(folder: Path) -> list[str]:
+    added = (f"{ADDED}/{path.name}/" for path in sorted(folder.glob(f"{ADDED}/*")))
+    return [at for at in ("", *added) if is_published(folder / at)] if is_published(folder) else []
 
 
-def _own_files(folder: Path) -> set[str]:
-    prefixes = ["", *(f"{ADDED}/{path.name}/" for path in _added_folders(folder))]
-    return {p + name for p in prefixes for name in PUBLIC_FILES} if is_published(folder) else set()
-
-
-PUBLISHED = FolderKind("published board", _own_files, "Move it away, or give another --name.")
-
-
-def _published_run(folder: Path) -> Run:
-    return Run(**vars(read_run(folder, forecasts=False)))
+PUBLISHED = FolderKind(
+    "published board",
+    lambda folder: {at + name for at in _run_folders(folder) for name in PUBLIC_FILES},
+    "Move it away, or give another --name.",
+)
 
 
 def read_board(folder: Path) -> Board:
-    additions = {path.name: _published_run(path) for path in _added_folders(folder)}
-    board = Board(folder.name, _published_run(folder), additions)
+    runs = {at: Run(**vars(read_run(folder / at, forecasts=False))) for at in _run_folders(folder)}
+    board = Board(folder.name, runs)
     try:
         board.pages()
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -104,25 +98,18 @@ def read_board(folder: Path) -> Board:
 
 def write_board(board: Board, results: Path) -> None:
     def fill(new: Path, final: Path) -> None:
-        runs = {"": board.run} | {f"{ADDED}/{name}": run for name, run in board.additions.items()}
-        for place, run in runs.items():
-            if run.forecasts.empty and run.folder:
-                without_additions = shutil.ignore_patterns(ADDED)
-                shutil.copytree(
-                    run.folder, new / place, ignore=without_additions, dirs_exist_ok=True
-                )
-            else:
-                _write_run(run, new / place, final / place)
-        # From what was written, so that a check reads just what the pages were made of.
-        for name, page in read_board(new).pages().items():
-            (new / name).write_text(page.markdown(), encoding="utf-8")
+        for at, run in board.runs.items():
+            if run.forecasts.empty and run.folder:  # published before, so its figures must be kept
+                ignored = shutil.ignore_patterns(ADDED)
+                shutil.copytree(run.folder, new / at, ignore=ignored, dirs_exist_ok=True)
+                continue
+            run.page().save(new / at / BOARD)
+            write_scores(run, new / at)
+            record = run.record.model_dump(mode="json") | {"published": True}
+            (new / at / "run.json").write_text(json.dumps(record, indent=2) + "\n", "utf-8")
+            (new / at / "study.toml").write_text(public_study(run.settings, final / at), "utf-8")
+        # The pages are made from the written files, just as `--check` makes them.
+        for at, page in read_board(new).pages().items():
+            (new / at / BOARD).write_text(page.markdown(), "utf-8")
 
     PUBLISHED.write(results / board.name, fill)
-
-
-def _write_run(run: Run, folder: Path, final: Path) -> None:
-    run.page().save(folder / BOARD)
-    write_scores(run, folder)
-    (folder / "study.toml").write_text(public_study(run.settings, final), encoding="utf-8")
-    record = run.record.model_dump(mode="json") | {"published": True}
-    (folder / "run.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")

@@ -9,63 +9,82 @@ import pandas as pd
 from bench.commands.publish.boards import Board
 from bench.core.baseline_names import MEAN, NAIVE
 from bench.core.wording import listed
+from bench.reports.page import Page
 
-_TIE = 9  # decimals
-
-
-def relative_errors(board: Board) -> pd.Series:
-    """Each model's RMSE over the usual baseline's, whichever baseline the board itself shows."""
-    scores = board.scores().set_index("model")
-    if "rel_rmse" not in scores or not board.run.record.metadata.checked:
-        return pd.Series(dtype=float)
-    errors = scores["rel_rmse"]
-    if board.run.settings.baseline:
-        errors = errors / errors.get(_usual_baseline(board), np.nan)
-    return errors.dropna().round(_TIE)
+_TIE_DECIMALS = 9
+_BOARDS_PER_TABLE = 8
+_MARKS = {"better": " ▲", "unverified": " ?", "worse": " ▼"}
+_REASONS = {"ok": "no rel_rmse", "timeout": "out of time", "leak": "caught looking ahead"}
 
 
-def usual_verdicts(board: Board) -> pd.Series:
-    """None of a board whose verdicts are against another baseline."""
-    verdicts = board.scores().set_index("model")["verdict"]
-    is_usual = board.run.settings.baseline in (None, _usual_baseline(board))
-    return verdicts if is_usual else verdicts[:0]
+def add_overall(page: Page, boards: Sequence[Board]) -> None:
+    every = {board.name: _against_default_baseline(board) for board in boards}
+    if not (scores := {name: each for name, each in every.items() if each["error"].count()}):
+        return
+    errors, verdicts, statuses = (
+        pd.DataFrame({name: each[column] for name, each in scores.items()})
+        for column in ("error", "verdict", "status")
+    )
+    table = standings(errors.dropna(how="all"))
+    models, verdicts = list(table.index), verdicts.loc[table.index]
+    baseline_rows = [row for row, model in enumerate(models) if model == NAIVE]
+
+    page.heading("Overall")
+    page.text(
+        "Skill is the share of naive's RMSE that a model saves, as a geometric mean over the "
+        "boards. On returns, the historical mean takes the place of naive. The win rate is the "
+        "share of comparisons with another model on the same board in which the model has the "
+        "lower RMSE. Neither is a statistical test; better and worse count the boards' verdicts. "
+        "Only models that are on every board are ranked. The others are scored on their own boards."
+    )
+    if left_out := [name for name in every if name not in scores]:
+        page.text(f"Left out, as they are external or have no rel_rmse: {listed(left_out, 20)}.")
+    overall = {
+        "rank": [None if pd.isna(rank) else int(rank) for rank in table["rank"]],
+        "model": models,
+        "skill": table["skill"],
+        "win rate": table["win_rate"],
+        **{word: (verdicts == word).sum(axis=1) for word in ("better", "worse")},
+        f"boards, of {len(scores)}": table["boards"],
+    }
+    page.table(overall, {"skill": "+z.2%", "win rate": ".0%"}, keys=2, strong_rows=baseline_rows)
+
+    page.heading("Board by board")
+    page.text("RMSE divided by naive's. ▲ marks the verdict better, ▼ worse, and ? unverified.")
+    cells = errors.loc[models].map("{:,.4f}".format, "ignore").astype(object)
+    cells = (cells + verdicts.map(lambda word: _MARKS.get(word, ""))).fillna("")
+    for first in range(0, len(scores), _BOARDS_PER_TABLE):
+        part = cells.iloc[:, first : first + _BOARDS_PER_TABLE]
+        # The space keeps the title apart from a board that is called `model`.
+        page.table({"model ": models, **part}, strong_rows=baseline_rows)
+
+    missing = defaultdict(list)
+    reasons = statuses.fillna("not run").replace(_REASONS).where(errors.isna()).dropna(how="all")
+    for model, row in reasons.sort_index().iterrows():
+        told = (f"{why} on {listed(own.index, 10)}" for why, own in row.groupby(row, sort=False))
+        missing["; ".join(told) + "."].append(model)
+    if missing:
+        page.heading("Missing scores")
+        page.items((listed(names, len(names)), where) for where, names in missing.items())
 
 
-def _usual_baseline(board: Board) -> str:
-    return MEAN if board.run.record.test.kinds == ["stationary"] else NAIVE
+def _against_default_baseline(board: Board) -> pd.DataFrame:
+    """Each model's relative `error`, `verdict` and `status`, whatever the board's --baseline."""
+    record, chosen = board.run.record, board.run.settings.baseline
+    default = MEAN if record.test.kinds == ["stationary"] else NAIVE
+    scores = board.scores.reindex(columns=["rel_rmse", "verdict", "status"])
+    errors = scores["rel_rmse"] / (scores["rel_rmse"].get(default, np.nan) if chosen else 1)
+    scores["error"] = errors.round(_TIE_DECIMALS) if record.metadata.checked else np.nan
+    return scores if chosen in (None, default) else scores.assign(verdict=None)
 
 
 def standings(errors: pd.DataFrame) -> pd.DataFrame:
     """From a row per model and a column per board. Only a model that is on all has a rank."""
-    rivals = (errors.notna().sum() - 1).astype(float)
-    beaten = errors.rank(ascending=False) - 1  # a tie counts as half
+    table = pd.DataFrame({"boards": errors.count(axis=1)})
     with np.errstate(divide="ignore"):
-        skill = 1 - np.exp(np.log(errors).mean(axis=1))
-    table = pd.DataFrame(
-        {
-            "skill": skill,
-            "win_rate": beaten.sum(axis=1) / (errors.notna() * rivals).sum(axis=1),
-            "boards": errors.notna().sum(axis=1),
-        }
-    )
-    is_everywhere = table["boards"] == len(errors.columns)
-    table["rank"] = skill[is_everywhere].round(_TIE).rank(method="min", ascending=False)
-    order = {"rank": True, "boards": False, "skill": False}
-    return table.sort_index().sort_values(list(order), ascending=list(order.values()))
-
-
-def absences(boards: Sequence[Board], errors: pd.DataFrame) -> dict[str, list[str]]:
-    """The models that lack a score somewhere, by a sentence that says where and why."""
-    statuses = {board.name: board.scores().set_index("model")["status"] for board in boards}
-    reasons = {"ok": "no rel_rmse", "timeout": "out of time", "leak": "caught looking ahead"}
-    found = defaultdict(list)
-    for model in sorted({model for each in statuses.values() for model in each.index}):
-        places = defaultdict(list)
-        for name, each in statuses.items():
-            if pd.isna(errors[name].get(model)):
-                status = each.get(model, "not run")
-                places[reasons.get(status, status)].append(name)
-        if places:
-            told = (f"{reason} on {listed(names, 10)}" for reason, names in places.items())
-            found["; ".join(told) + "."].append(model)
-    return found
+        table["skill"] = 1 - np.exp(np.log(errors).mean(axis=1))
+    beaten = errors.rank(ascending=False) - 1  # a tie counts as half
+    table["win_rate"] = beaten.sum(axis=1) / (errors.notna() * (errors.count() - 1)).sum(axis=1)
+    ranked = table["skill"][errors.notna().all(axis=1)].round(_TIE_DECIMALS)
+    table["rank"] = ranked.rank(method="min", ascending=False)
+    return table.sort_index().sort_values(["rank", "boards", "skill"], ascending=[1, 0, 0])

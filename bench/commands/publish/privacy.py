@@ -1,4 +1,4 @@
-"""Takes out of a run what belongs to the publisher's machine."""
+"""Removes from a run what is private to the publisher: paths, tracebacks and the machine."""
 
 import re
 from dataclasses import replace
@@ -16,13 +16,13 @@ from bench.runs.record import Record
 from bench.runs.study import study_text
 
 _ROOT = r"(?:~[\w.-]*|[A-Za-z]:)?[/\\]"
-# Each matches a path's folders and leaves its last name. Only in quotes is its end known for sure.
+# Each matches a path's folders but not its last name. Only a quoted path may hold spaces.
 _QUOTED = re.compile(rf"(?<=['\"]){_ROOT}[^'\"]*[/\\](?=[^'\"]*['\"])")
 _BARE = re.compile(rf"(?:(?<=file://)|(?<![\w.:/\\)\]%-])){_ROOT}(?:[^\s/\\'\"]+[/\\]+)+|~/")
 
 
 def without_paths(text: str) -> str:
-    """With each absolute path cut down to its last name."""
+    """The text with each absolute path cut down to its last name."""
     for folder in (Path.cwd(), Path.home()):  # these may hold spaces, and end in the user's name
         if len(folder.parts) > 2:
             text = re.sub(rf"(?<![\w.]){re.escape(str(folder))}(?![\w.-])", "~", text)
@@ -30,27 +30,18 @@ def without_paths(text: str) -> str:
 
 
 def public(run: Run) -> Run:
-    """The forecasts stay, for the figures. The files in the settings are left to `public_study`."""
+    """The forecasts stay, as the figures need them. `public_study` cleans the settings' files."""
     for noun, names in (("models", run.scores["model"]), ("series", run.origins["unique_id"])):
         if len(set(map(without_paths, names.unique()))) < names.nunique():
             raise InputError(
                 f"Two {noun} differ only in the folder of a file, which is not published. "
                 "Give the files different names."
             )
-
-    def cleaned(table: pd.DataFrame) -> pd.DataFrame:
-        texts = table.select_dtypes(["object", "category"]).items()
-        changed = {n: t.map({v: _cleaned(v) for v in t.unique()}).astype(object) for n, t in texts}
-        return table.assign(**changed)
-
+    tables = ("forecasts", "scores", "origins", "breakdowns", "choices")
     settings = _cleaned(run.settings.model_dump(include={"models", "baseline", "series"}))
     return replace(
         run,
-        forecasts=cleaned(run.forecasts),
-        scores=cleaned(run.scores),
-        origins=cleaned(run.origins),
-        breakdowns=cleaned(run.breakdowns),
-        choices=cleaned(run.choices),
+        **{name: _cleaned(getattr(run, name)) for name in tables},
         settings=run.settings.model_copy(update=settings | {"device": "cpu"}),
         record=Record.model_validate(_cleaned(run.record.model_dump()) | {"machine": {}}),
         errors={},
@@ -58,6 +49,10 @@ def public(run: Run) -> Run:
 
 
 def _cleaned(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        texts = value.select_dtypes(["object", "category"]).items()
+        changed = {n: t.map({v: _cleaned(v) for v in t.unique()}).astype(object) for n, t in texts}
+        return value.assign(**changed)
     if isinstance(value, dict):
         return {_cleaned(key): _cleaned(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -74,8 +69,8 @@ def public_study(settings: Settings, folder: Path) -> str:
         if not (path.is_absolute() or str(name).startswith("~")):
             prefix, colon, symbol = str(name).partition(":")
             return prefix + colon + without_paths(symbol)
-        is_taken = path.name in names.values()
-        return str(folder / names.setdefault(path, f"{len(names)}/" * is_taken + path.name))
+        unused = f"{len(names)}/{path.name}" if path.name in names.values() else path.name
+        return str(folder / names.setdefault(path, unused))
 
     def with_options(text: str) -> str:
         name, options = split_covariate(text)
@@ -89,10 +84,6 @@ def public_study(settings: Settings, folder: Path) -> str:
         "plugins": tuple(Path(beside(file)) for file in settings.plugins),
     }
     text = study_text(settings.model_copy(update=moved), folder)
-    if not names:
-        return text
     files = printable(listed(list(names.values()), 50))
-    return (
-        f"# Not published: {files}.\n"
-        f"# Copy this study to a folder of your own, and put what is missing beside it.\n{text}"
-    )
+    advice = "Copy this study to a folder of your own, and put these files beside it."
+    return f"# Not published: {files}.\n# {advice}\n{text}" if names else text
