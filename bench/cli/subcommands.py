@@ -158,14 +158,14 @@ def _diagnose(
 @with_options(*_BACKTEST_OPTIONS, "baseline", without="known", models="the task's baseline")
 def _forecast(*, out: OutOption = None, **options: Any) -> None:
     """Forecast past the end of the data, with prediction intervals and each model's verdict."""
-    from bench.commands.forecast.outlook import FOLDER, PAGE, SHEET
+    from bench.commands.forecast.outlook import FOLDER, PAGE, TABLE
 
     FOLDER.require_writable(out or output.default_folder())
     outlook = bench.forecast(progress=True, **options)
     name = f"forecast-{outlook.backtest.record.data.name}"
     folder = output.print_then_save(outlook.page().print, outlook.save, out, name).folder
     assert folder
-    print(f"\nTable: {folder / SHEET}\nPage with the chart: {folder / PAGE}")
+    print(f"\nTable: {folder / TABLE}\nPage with the chart: {folder / PAGE}")
     raise typer.Exit(0 if outlook.ok else 1)
 
 

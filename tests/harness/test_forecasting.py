@@ -34,20 +34,20 @@ def test_when_models_give_other_parts_or_go_wrong_then_each_is_shown_as_it_is():
         def predict(self, history, task):
             return bench.Forecast(p_up=np.full(task.horizon, 0.6))
 
-    class Banded(Last):
+    class Quantiles(Last):
         def predict(self, history, task):
             return bench.Forecast(quantiles=np.tile(task.quantiles, (task.horizon, 1)))
 
     faults = ["fault('raise', 100)", "fault('nan')", "fault('decline')"]
-    models = ["drift", Chance, Banded, *faults]
+    models = ["drift", Chance, Quantiles, *faults]
     outlook = bench.forecast(models, prices(), horizon=2, plugins=FAULTY, out="out", **QUICK)
     table, y = pd.read_csv("out/forecast.csv"), walk(100)
-    assert set(table["model"]) == {"naive", "drift", "Chance", "Banded"}
+    assert set(table["model"]) == {"naive", "drift", "Chance", "Quantiles"}
     slope = (y[-1] - y[0]) / 99
     assert list(rows_of(table, "drift")["y_hat"]) == pytest.approx(y[-1] + slope * np.array([1, 2]))
-    banded = rows_of(table, "Banded").iloc[0]
-    assert list(banded["y_hat":"q0.975"].dropna()) == [0.5, *QUANTILES]
-    assert (banded["bands"], rows_of(table, "naive")["verdict"].iloc[0]) == ("own", "baseline")
+    own = rows_of(table, "Quantiles").iloc[0]
+    assert list(own["y_hat":"q0.975"].dropna()) == [0.5, *QUANTILES]
+    assert (own["bands"], rows_of(table, "naive")["verdict"].iloc[0]) == ("own", "baseline")
     assert list(rows_of(table, "Chance").iloc[0]["y_hat":"bands"].dropna()) == [0.6, "price"]
     statuses = outlook.models.set_index("model")["status"]
     assert (list(statuses[faults]), outlook.ok) == (["failed", "failed", "skipped"], False)
@@ -92,13 +92,17 @@ def test_when_a_raw_price_has_split_then_the_forecast_and_its_chart_are_in_today
 
 @pytest.mark.usefixtures("blank_figures")
 @pytest.mark.parametrize("is_first_format", [False, True])
-def test_when_a_saved_forecast_is_scored_later_then_its_bands_are_the_ones_it_gave(is_first_format):
-    class Banded(Last):
+def test_when_a_saved_forecast_is_scored_later_then_its_intervals_are_those_it_gave(
+    is_first_format,
+):
+    class Quantiles(Last):
         def predict(self, history, task):
             return bench.Forecast(quantiles=np.tile(history.y[-1] + np.array(QUANTILES), (3, 1)))
 
     data = panel(**{"+1": prices(), "B": prices(seed=1)})
-    saved = bench.forecast(Banded, data, end="2020-05-01", horizon=3, out="out", **QUICK).forecasts
+    saved = bench.forecast(
+        Quantiles, data, end="2020-05-01", horizon=3, out="out", **QUICK
+    ).forecasts
     if is_first_format:
         bounds = {"q0.025": "low_95", "q0.1": "low_80", "q0.9": "high_80", "q0.975": "high_95"}
         first = ["model", "unique_id", "cutoff", "ds", "step", "y_cutoff", "y_hat", *bounds]
@@ -107,8 +111,8 @@ def test_when_a_saved_forecast_is_scored_later_then_its_bands_are_the_ones_it_ga
     run = bench.score("out/forecast.csv", data)
     columns = ["model", "unique_id", "ds", "y_hat", "q0.025", "q0.1", "q0.9", "q0.975"]
     pd.testing.assert_frame_equal(run.forecasts[columns], saved[columns], rtol=1e-12)
-    assert run.record.metadata.own_intervals == ["Banded"]
-    assert by_model(run).loc["Banded", "width_80"] == pytest.approx(0.8)
+    assert run.record.metadata.own_intervals == ["Quantiles"]
+    assert by_model(run).loc["Quantiles", "width_80"] == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize("split", [1, 4])
@@ -151,7 +155,7 @@ def test_when_the_calendar_is_a_covariate_then_models_get_its_future():
     assert list(rows["y_hat"]) == [1, 2]
 
 
-def test_when_there_are_too_few_errors_for_a_band_then_it_is_left_blank():
+def test_when_there_are_too_few_errors_for_an_interval_then_it_is_left_blank():
     table = bench.forecast("naive", prices(40), horizon=2, origins=1, **QUICK).forecasts
     # 37 and 36 errors from before the backtest, and one from it.
     assert (table["q0.9"].notna().all(), table["q0.975"].isna().all()) == (True, True)
@@ -171,6 +175,6 @@ def test_when_the_folder_holds_a_users_file_then_it_is_refused():
 @pytest.mark.usefixtures("blank_figures")
 def test_when_the_command_runs_then_it_prints_the_table_and_saves_the_files():
     done = CliRunner().invoke(app, "forecast --dataset sp500 --origins 20 --exchange XTKS --jobs 1")
-    (sheet,) = Path("results/runs").glob("*/forecast.csv")
+    (table,) = Path("results/runs").glob("*/forecast.csv")
     assert done.exit_code == 0
-    assert all(text in done.stdout for text in ("2019-01-04", "2,506.85", "baseline", str(sheet)))
+    assert all(text in done.stdout for text in ("2019-01-04", "2,506.85", "baseline", str(table)))

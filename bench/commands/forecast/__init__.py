@@ -5,13 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from bench.backtest.forecast_table import in_target_units
+from bench.backtest.forecast_table import in_target_units, point_of
 from bench.backtest.plan import Tested
 from bench.commands.forecast.final_plan import plan_ahead
 from bench.commands.forecast.outlook import FOLDER, Outlook
 from bench.commands.forecast.outlook_table import outlook_table
 from bench.commands.run import prepare
-from bench.commands.saved_run import Run
 from bench.core.baseline_names import NAIVE
 from bench.core.contract import PathLike
 from bench.core.folders import kept_on_error
@@ -53,41 +52,28 @@ def forecast(
 
     finished = [result for result in work.results if not result.problem]
     given = dict(zip([r.label for r in finished], in_target_units(plan, finished), strict=True))
-    statuses = _statuses(backtest, work)
-    sources = {
-        label: "errors" if each.quantiles is None else "own"
-        for label, each in given.items()
-        if each.quantiles is not None or each.point is not None
-    }
-    statuses["bands"] = statuses["model"].map(sources).astype(object)
+    statuses = backtest.scores.set_index("model")[["status", "detail", "verdict"]]
+    statuses = statuses.assign(verdict=statuses["verdict"][passed], bands=None)
+    problems = {result.label: result.problem for result in work.results if result.problem}
+    for label, problem in problems.items():
+        statuses.loc[label, ["status", "detail"]] = problem.status, problem.detail(label)
+    for label, each in given.items():
+        if point_of(each) is not None:
+            statuses.loc[label, "bands"] = "errors" if each.quantiles is None else "own"
     table = outlook_table(plan, given, backtest)
-    about = statuses.set_index("model")[["bands", "verdict"]]
-    traces = {r.label: r.problem.trace for r in work.results if r.problem and r.problem.trace}
     outlook = Outlook(
-        forecasts=table.assign(**{key: table["model"].map(about[key]) for key in about}),
-        models=statuses,
+        forecasts=table.join(statuses[["bands", "verdict"]], on="model"),
+        models=statuses.reset_index(),
         backtest=backtest,
         recent={each.series.name: _recent(each, plan.horizon) for each in plan.tested},
         notes=plan.notes,
-        errors=backtest.errors | traces,
+        errors=backtest.errors | {label: p.trace for label, p in problems.items() if p.trace},
     )
     with kept_on_error(outlook):
         return outlook if out is None else outlook.save(Path(out))
 
 
 def _recent(tested: Tested, horizon: int) -> pd.Series:
-    """The last values, per share as it is on the last row."""
-    series = tested.series
-    y = series.y / series.shares_at(tested.ends - 1)
-    return pd.Series(y, series.dates).tail(max(40, 3 * horizon))
-
-
-def _statuses(backtest: Run, work: Work) -> pd.DataFrame:
-    scores = backtest.scores
-    table = scores[["model", "status", "detail"]].copy()
-    table["verdict"] = scores["verdict"].where(scores["status"] == "ok")
-    for result in work.results:
-        if problem := result.problem:
-            row = table["model"] == result.label
-            table.loc[row, ["status", "detail"]] = problem.status, problem.detail(result.label)
-    return table
+    """The last values, adjusted for splits so that they are in the last row's units."""
+    y = tested.series.y / tested.series.shares_at(tested.ends - 1)
+    return pd.Series(y, tested.series.dates).tail(max(40, 3 * horizon))

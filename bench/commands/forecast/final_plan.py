@@ -1,4 +1,4 @@
-"""The plan of one more origin, on the data's last date."""
+"""Plans the final fit, which has one origin: the data's last date."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -46,14 +46,11 @@ def plan_ahead(backtest: Plan, dataset: Dataset) -> Plan:
     wanted = f"both a row on {date_text(last)} and {backtest.rows_to_join} rows in all"
     if not tested:
         raise InputError(f"No series has {wanted}. Choose some with --series, or give --end.")
-    notes = [
-        f"The steps{f' of {listed(names)}' * (len(rules) > 1)} are dated by {rule}."
-        for rule, names in rules.items()
-    ]
+    notes = [f"The steps of {listed(names)} are dated by {rule}." for rule, names in rules.items()]
     if left_out:
         notes.append(
             f"Left out {counted(len(left_out), 'series', 'series')} without {wanted}: "
-            f"{listed([history.name for history in left_out])}. --series forecasts one alone."
+            f"{listed([history.name for history in left_out])}. Forecast each alone with --series."
         )
     return replace(
         backtest,
