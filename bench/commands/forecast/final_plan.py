@@ -11,12 +11,13 @@ from bench.core.contract import Ahead, date_text
 from bench.core.errors import InputError
 from bench.core.wording import counted, listed
 from bench.data.dataset import Dataset
-from bench.data.future_dates import next_dates
 from bench.data.known import calendar_columns
 
 
 def plan_ahead(backtest: Plan, dataset: Dataset) -> Plan:
     """Models see each series as they did in the backtest. The notes say how the steps are dated."""
+    from bench.data.future_dates import next_dates  # its calendars are slow to import
+
     derived = calendar_columns(pd.DatetimeIndex([]), backtest.frequency)
     if unknown := [name for name in dataset.known if name not in derived]:
         raise InputError(
