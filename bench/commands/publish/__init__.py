@@ -97,7 +97,7 @@ def _faults(board: Board, folder: Path) -> Iterator[str]:
         if found := differences(board.run, board.runs[at]):
             yield f"{folder} and {folder / at} differ in {found}."
     if stray := PUBLISHED.stranger(folder):
-        yield f"{folder / stray} is no part of a published board."
+        yield f"{folder / stray} is not part of a published board."
 
 
 def _folders(root: Path) -> list[Path]:
