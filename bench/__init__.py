@@ -20,12 +20,11 @@ from bench.registry.member import Member
 from bench.registry.parameters import Count, Positive, Season, Share
 from bench.reports.page import Page
 from bench.toolkit.by_name import NamedNet, check_arguments, check_class
-from bench.toolkit.changes import Changes, windows
-from bench.toolkit.channels import default_covariates
-from bench.toolkit.examples import Examples
+from bench.toolkit.examples import Examples, windows
 from bench.toolkit.learners import Batched, Learner, Updatable, require_rows
 from bench.toolkit.nets import NetLearner
 from bench.toolkit.nonlinearity import nonlinearity_test
+from bench.toolkit.scaling import Changes, default_covariates
 from bench.toolkit.training import EarlyStopping, Net, Window, pick_device
 
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-"""Pieces that models share, so that each exists once."""
+"""What model authors share: scaling, training examples, base classes and a training loop."""

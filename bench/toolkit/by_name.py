@@ -20,7 +20,7 @@ _DROPOUT_NAMES = ("dropout", "encoder_dropout", "lstm_dropout", "dropout_prob_th
 def check_class(
     library: str, name: str, known: Collection[str], refused: Collection[str] = ()
 ) -> None:
-    """Raises an InputError for an unknown class, and offers those that are not refused."""
+    """Raises an InputError for an unknown class, and lists the usable ones."""
     if name not in known:
         usable = {_stem(other): other for other in sorted(known) if other not in refused}
         nearest = get_close_matches(_stem(name), usable, n=1)
@@ -41,9 +41,9 @@ def check_arguments(
     also: Iterable[str] = (),
     our_names: Mapping[str, str] | None = None,
 ) -> list[str]:
-    """Returns the arguments that a user may give. Libraries swallow others in `**kwargs`.
+    """Refuses arguments that a library would ignore in `**kwargs`, and returns the allowed ones.
 
-    `fixed` are set by the wrapper, some of them from the parameters in `our_names`.
+    The wrapper sets the `fixed` ones itself. `our_names` maps the library's names to the wrapper's.
     """
     name, our_names = library_class.__name__, our_names or {}
     parameters = inspect.signature(library_class.__init__).parameters  # type: ignore[misc]
@@ -53,7 +53,7 @@ def check_arguments(
         if key in our_names:
             raise InputError(f"{name}: give `{our_names[key]}` in place of `{key}`.")
         if key not in free:
-            problem = f"{key!r} is not yours to set" if key in fixed else f"it has no {key!r}"
+            problem = f"{key!r} cannot be set" if key in fixed else f"it has no {key!r}"
             raise InputError(
                 f"{name}: {problem}.{suggestion(key, free)} "
                 f"Its own arguments: {', '.join(free) or 'none'}."
@@ -63,7 +63,7 @@ def check_arguments(
 
 @dataclass(kw_only=True)
 class NamedNet(NetLearner):
-    """A net of any class. Its sizes are the library's, which need a smaller step than ours."""
+    """A net of any class. The library's default sizes need a smaller learning rate than ours."""
 
     window: Window = 30
     learning_rate: Annotated[Positive, "Adam's step size."] = 0.001
@@ -72,7 +72,7 @@ class NamedNet(NetLearner):
     def factory(cls, refusal: Callable[[str], str | None]) -> Callable[[Factory], Factory]:
         """Decorates `function(name, **arguments)`, which gains the nets' parameters.
 
-        `refusal` gives the reason not to run a class. It is asked when the call is read.
+        `refusal` returns the reason not to run a class, if any. It runs when the call is parsed.
         """
 
         def decorate(function: Any) -> Any:
@@ -95,7 +95,7 @@ class NamedNet(NetLearner):
 
     @classmethod
     def of(cls, library_class: type, given: Mapping[str, Any], **rules: Any) -> Self:
-        """Sorts `given` into the net's parameters and the class's. `rules` are checked as above."""
+        """Splits `given` between the net and the class. `rules` go to `check_arguments`."""
         ours = {field.name for field in fields(cls)}
         net = cls(**{key: value for key, value in given.items() if key in ours})
         theirs = {key: value for key, value in given.items() if key not in ours}

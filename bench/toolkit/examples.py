@@ -1,4 +1,4 @@
-"""What a learner is trained on: windows of one series or many, each with the row after it."""
+"""A learner's training data: windows of one or many series, each with the row after it."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from bench.core.contract import Floats, History, Rows
-from bench.toolkit.channels import Scaling
+from bench.toolkit.scaling import Scaling
 
 _MOST_VALIDATION_DATES = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Numbered from the oldest date to the newest. Windows are copied only when asked for."""
+    """Examples ordered from the oldest date to the newest. Windows are copied only on request."""
 
     table: Floats  # (rows, channels): the series end to end, the target in channel 0
     y: Floats  # (rows,) in the target's units
@@ -28,10 +29,10 @@ class Examples:
     lead: int  # rows that a label spans
 
     @classmethod
-    def collect_models(
+    def collect(
         cls, series: Sequence[tuple[History, Scaling, int]], window: int, lead: int
     ) -> Examples:
-        """From each history's rows after the given one. Examples of weight 0 are left out."""
+        """Builds examples from each history's rows after its start, except those of weight 0."""
         sizes = [len(history.y) - start for history, _, start in series]
         firsts = np.cumsum([0, *sizes[:-1]])
         rows = np.concatenate(
@@ -80,28 +81,35 @@ class Examples:
 
     @property
     def weights(self) -> Floats:
-        """Of the rows on which the labels end, (examples,). All 1 if the history has none."""
+        """The weights of the rows where the labels end, (examples,). They are 1 by default."""
         return self.row_weights[self.rows + self.lead - 1]
 
     def split(self) -> tuple[Examples, Examples]:
-        """Those to train on, and the newest fifth, of at most 1,000 dates, to validate on."""
+        """The training examples, and for validation the newest fifth, from at most 1,000 dates."""
         begins, ends = self.dates[self.rows], self.dates[self.rows + self.lead - 1]
-        # A fifth of those left by the gap, which keeps training labels off the validation dates.
+        # A gap keeps training labels off the validation dates, and its examples are not counted.
         fifth = max(int((ends < begins[-1]).sum()) // 5, 1)
         boundary = max(begins[-fifth], np.unique(begins)[-_MOST_VALIDATION_DATES:][0])
         return self[ends < boundary], self[begins >= boundary]
 
     def thinned(self, most: int) -> Examples:
-        """At most so many, from all dates. A regular stride could pick one weekday or series."""
+        """A random sample of at most `most`. Every nth could all be of one weekday or series."""
         if len(self) <= most:
             return self
         return self[np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))]
 
     def stretches(self) -> list[tuple[Floats, Floats]]:
-        """For a library that cuts its own windows: each series' rows and the weight of each row."""
+        """Each series' rows and their weights, for a library that makes its own windows."""
         weights = np.zeros(len(self.table))
         weights[self.rows] = self.weights
         rows = np.sort(self.rows)
         by_series = (own for own in np.split(rows, rows.searchsorted(self.firsts)) if len(own))
         spans = (slice(own[0] - self.window, own[-1] + 1) for own in by_series)
         return [(self.table[span], weights[span]) for span in spans]
+
+
+def windows(values: Floats, ends: Rows, size: int) -> Floats:
+    """The `size` rows before each end: (ends, size), or (ends, channels, size) from a table."""
+    if ends.min() < size:
+        raise ValueError(f"a window of {size} rows does not fit into {ends.min()}")
+    return sliding_window_view(values, size, axis=0)[ends - size]

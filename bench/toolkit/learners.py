@@ -1,4 +1,4 @@
-"""Base classes that leave a wrapper only what is particular to its library."""
+"""Base classes for models, so that a wrapper holds only what is specific to its library."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -9,20 +9,20 @@ import numpy as np
 
 from bench.core.contract import Floats, Forecast, History, Rows, Task
 from bench.core.errors import Decline
-from bench.toolkit.channels import Channels, Scaling
 from bench.toolkit.examples import Examples
+from bench.toolkit.scaling import Channels, Scaling
 
 _ORIGINS_AT_ONCE = 512
 
 
 def require_rows(history: History, rows: int) -> None:
-    """Declines a history that is too short. Libraries pad it or go naive without a word."""
+    """Declines a too short history. Libraries silently pad it or use the random walk."""
     if len(history.y) < rows:
         raise Decline(f"needs {rows:,} rows of history and has {len(history.y):,}")
 
 
 class Batched(ABC):
-    """A model that has only a fast path: `predict` is `predict_many` at one end."""
+    """A model that defines only `predict_many`. `predict` calls it for a single origin."""
 
     @abstractmethod
     def predict_many(self, history: History, ends: Rows, task: Task) -> Forecast: ...
@@ -31,7 +31,7 @@ class Batched(ABC):
         return self.predict_many(history, np.array([len(history.y)]), task)[0]
 
 
-# Apart from `Learner`, whose `window` each subclass declares in its own way.
+# `Learner` is no dataclass itself, since each subclass declares `window` in its own way.
 @dataclass(kw_only=True, eq=False)
 class _ReadsCovariates:
     covariates: Annotated[
@@ -40,9 +40,9 @@ class _ReadsCovariates:
 
 
 class Learner(_ReadsCovariates, Batched):
-    """Learns the next standardised change from a window, and is fed its own for later steps."""
+    """Learns the next standardised change from a window, and forecasts later steps recursively."""
 
-    # Fewer windows than this leave nothing to both learn from and validate on.
+    # Fewer windows than this are too few to split into training and validation.
     MIN_EXAMPLES: ClassVar[int] = 30
 
     window: int
@@ -66,7 +66,7 @@ class Learner(_ReadsCovariates, Batched):
         return scalings
 
     def lead(self, task: Task) -> int:
-        """The rows after a window that its label needs."""
+        """How many rows after a window its label needs."""
         return 1
 
     @property
@@ -78,7 +78,7 @@ class Learner(_ReadsCovariates, Batched):
 
     def fit_panel(self, histories: Sequence[History], task: Task) -> None:
         lead = self.lead(task)
-        # Twice the lead: the last labels end at the cutoff, and a gap precedes the validation.
+        # The lead counts twice: for the last labels, and for the gap before the validation dates.
         needed = self.MIN_EXAMPLES + lead - 1
         require_rows(max(histories, key=lambda h: len(h.y)), self.warmup + needed + lead - 1)
         scalings = self.scalings(histories)
@@ -88,7 +88,7 @@ class Learner(_ReadsCovariates, Batched):
         if len(examples) < needed:
             raise Decline(f"needs {needed} rows of positive weight and has {len(examples)}")
         if examples.channels > 1 and lead == 1:
-            self._companions = _fit_companions(examples.thinned(20_000))
+            self._covariate_model = _fit_covariate_model(examples.thinned(20_000))
         self.train(examples, task)
 
     def predict_many(self, history: History, ends: Rows, task: Task) -> Forecast:
@@ -105,7 +105,7 @@ class Learner(_ReadsCovariates, Batched):
         if first < 0 and len(self._scalings) == 1:
             raise ValueError(f"a window of {self.window} rows does not fit into {ends.min()}")
         table = self._scaling(history).table(history, max(first, 0))
-        if first < 0:  # a newly listed series must not cost the whole panel its forecasts
+        if first < 0:  # a newly listed series is padded, so that the panel still gets forecasts
             table = np.pad(table, ((-first, 0), (0, 0)))
         for start in range(0, len(ends), _ORIGINS_AT_ONCE):
             rows = ends[start : start + _ORIGINS_AT_ONCE, None] + np.arange(-self.window, 0)
@@ -120,7 +120,7 @@ class Learner(_ReadsCovariates, Batched):
             rows[:, window + step, : ahead.shape[1]] = ahead
             if ahead.shape[1] < channels:
                 known = np.column_stack([ahead, rows[:, window + step - 1]])
-                rows[:, window + step, 1:] = known @ self._companions
+                rows[:, window + step, 1:] = known @ self._covariate_model
         return rows[:, window:, 0]
 
     def _scaling(self, history: History) -> Scaling:
@@ -131,18 +131,18 @@ class Learner(_ReadsCovariates, Batched):
 
     def _examples(self, starts: Sequence[tuple[History, int]], task: Task) -> Examples:
         series = [(history, self._scaling(history), start) for history, start in starts]
-        return Examples.collect_models(series, self.window, self.lead(task))
+        return Examples.collect(series, self.window, self.lead(task))
 
 
 class Updatable(Learner):
-    """A learner that can go on from its current parameters. The scaling stays the fit's."""
+    """A learner that can continue from its current parameters. It keeps the scaling of the fit."""
 
-    # Examples of each series, already learnt from, that an update sees again.
+    # How many earlier examples of each series an update sees again.
     RECALL: ClassVar[int] = 0
 
     @abstractmethod
     def revise(self, examples: Examples, new_rows: int, task: Task) -> None:
-        """Learns from the examples that `new_rows` more rows bring, and those it recalls."""
+        """Learns from the examples in `new_rows` new rows, and from `RECALL` earlier ones."""
 
     def update(self, history: History, task: Task) -> None:
         self.update_panel([history], task)
@@ -160,8 +160,8 @@ class Updatable(Learner):
             self.revise(examples, new_rows, task)
 
 
-def _fit_companions(examples: Examples) -> Floats:
-    """Regresses each covariate on its row's target and the row before, to stand in for it later."""
+def _fit_covariate_model(examples: Examples) -> Floats:
+    """Regresses each covariate on its row's target and the row before, to predict its future."""
     known = np.column_stack([examples.targets, examples.table[examples.rows - 1]])
-    # Directions that hardly vary are left out, as near copies of a column would blow them up.
+    # Small singular values are cut off, or nearly collinear columns would get huge coefficients.
     return np.linalg.lstsq(known, examples.table[examples.rows, 1:], rcond=0.05)[0]

@@ -1,10 +1,9 @@
-"""A learner that is a PyTorch module. The plugin brings the module, and PyTorch itself."""
+"""A learner that is a PyTorch module. The plugin supplies the module and imports PyTorch."""
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from bench.core.contract import Details, Floats, Rows, Task
 from bench.toolkit.examples import Examples
 from bench.toolkit.learners import Updatable
-from bench.toolkit.training import Measured, Net, pick_device
+from bench.toolkit.training import Net, pick_device
 
 _MOST_VALIDATED = 2000
 # Updates draw this many windows for each new row, about as many as a fit draws for each old one.
@@ -22,7 +21,7 @@ _DRAWS_PER_ROW = 4
 
 @dataclass(kw_only=True)
 class NetLearner(Net, Updatable):
-    """Trains, updates and runs the module that `build` gives."""
+    """Trains, updates and runs the module that `build` returns."""
 
     RECALL: ClassVar[int] = 500
 
@@ -33,21 +32,21 @@ class NetLearner(Net, Updatable):
 
     @abstractmethod
     def build(self, channels: int, task: Task) -> Any:
-        """A new module."""
+        """Returns a new, untrained module."""
 
     def forward(self, module: Any, recent: Any) -> Any:
         """The module's outputs, (windows, outputs), from a tensor (windows, window, channels)."""
         return module(recent)
 
     def measure(self, outputs: Any, examples: Examples) -> dict[str, Any]:
-        """The "loss" of each example, and whatever else should have a curve."""
+        """The "loss" of each example, and any other measure to draw as a curve."""
         return {"loss": (outputs[:, 0] - self.tensor(examples.targets)).square()}
 
     def tensor(self, values: NDArray[Any]) -> Any:
         return self.torch.from_numpy(values.astype(np.float32)).to(self._device)
 
     def start_at_mean(self, *output_layers: Any) -> None:
-        """Zeroes them, so that training starts from the mean change, which is hard to beat."""
+        """Zeroes the layers, so training starts from the mean change, which is hard to beat."""
         for layer in output_layers:
             for weights in layer.parameters():
                 self.torch.nn.init.zeros_(weights)
@@ -57,14 +56,18 @@ class NetLearner(Net, Updatable):
         self.torch.manual_seed(task.seed)
         self.module = self.build(examples.channels, task).to(self._device)
         weights = list(self.module.parameters())
-        fused = not any(weight.is_complex() for weight in weights)  # faster, but for real numbers
+        fused = not any(weight.is_complex() for weight in weights)  # faster, but real only
         self._optimizer = self.torch.optim.Adam(weights, self.learning_rate, fused=fused)
         self._updates = 0
-        training, held_out = examples.split() if self.patience else (examples, None)
-        self._details = self._descend(training, held_out, self.steps, task.seed)
+        validate = None
+        if self.patience:
+            examples, held_out = examples.split()
+            validate = partial(self._weighted_means, held_out.thinned(_MOST_VALIDATED))
+        self._details = self._descend(examples, validate, self.steps, task.seed)
 
     def revise(self, examples: Examples, new_rows: int, task: Task) -> None:
-        # Part of a step is a smaller step, so the net moves as far however often it is updated.
+        # A fraction of a step becomes a smaller learning rate, so that the net learns as much from
+        # each row however often it is updated.
         due = min(new_rows * _DRAWS_PER_ROW / self.batch_size, self.steps / 10)
         steps = math.ceil(due)
         self._optimizer.param_groups[0]["lr"] = self.learning_rate * due / steps
@@ -79,43 +82,23 @@ class NetLearner(Net, Updatable):
 
     def details(self) -> Details:
         weights = sum(parameter.numel() for parameter in self.module.parameters())
-        return Details(
-            facts={"weights": weights, **self._details.facts}, curves=self._details.curves
-        )
+        return replace(self._details, facts={"weights": weights, **self._details.facts})
 
-    def _descend(
-        self, training: Examples, held_out: Examples | None, steps: int, seed: int
-    ) -> Details:
-        def measures(examples: Examples) -> dict[str, Any]:
-            return self.measure(self.forward(self.module, self.tensor(examples.inputs)), examples)
+    def _measures(self, examples: Examples) -> dict[str, Any]:
+        return self.measure(self.forward(self.module, self.tensor(examples.inputs)), examples)
 
-        def loss(batch: Rows) -> Measured:
-            return {name: values.mean() for name, values in measures(training[batch]).items()}
+    def _weighted_means(self, examples: Examples) -> dict[str, Any]:
+        shares = self.tensor(examples.weights / examples.weights.sum())
+        return {name: values @ shares for name, values in self._measures(examples).items()}
 
-        checked = None if held_out is None else held_out.thinned(_MOST_VALIDATED)
+    def _descend(self, examples: Examples, validate: Any, steps: int, seed: int) -> Details:
+        def loss(batch: Rows) -> dict[str, Any]:
+            return {name: values.mean() for name, values in self._measures(examples[batch]).items()}
 
-        def validate() -> Measured:
-            assert checked is not None
-            shares = self.tensor(checked.weights / checked.weights.sum())
-            return {name: values @ shares for name, values in measures(checked).items()}
-
-        with self._without_denormals():
-            return self.optimise(
-                self.module,
-                self._optimizer,
-                loss,
-                None if checked is None else validate,
-                examples=len(training),
-                seed=seed,
-                weights=training.weights,
-                steps=steps,
-            )
-
-    @contextmanager
-    def _without_denormals(self) -> Iterator[None]:
-        """Gradients that fade through a long window reach numbers on which processors crawl."""
+        optimise = partial(self.optimise, self.module, self._optimizer, loss, validate, seed=seed)
+        # Gradients that fade over a long window become denormal numbers, which are slow on a CPU.
         self.torch.set_flush_denormal(True)
         try:
-            yield
+            return optimise(examples=len(examples), weights=examples.weights, steps=steps)
         finally:
             self.torch.set_flush_denormal(False)

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from bench.core.contract import Floats
 from bench.core.errors import InputError
-from bench.toolkit.changes import windows
+from bench.toolkit.examples import windows
 
 _HIDDEN_UNITS = 100
 _MOST_COMPONENTS = 12
 _ROWS_PER_COMPONENT = 10
-_MOST_ROWS = 100_000
+MOST_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def nonlinearity_test(values: ArrayLike, lags: int = 1, seed: int = 0) -> Nonlin
         raise InputError("The non-linearity test takes one series with no missing value.")
     if lags < 1:
         raise InputError(f"The non-linearity test needs at least one lag, not {lags}.")
-    series = series[-_MOST_ROWS:]
+    series = series[-MOST_ROWS:]
     spare_rows = len(series) - 2 * lags - 1
     components = min(3 * lags, _MOST_COMPONENTS, spare_rows // _ROWS_PER_COMPONENT)
     if components < 1 or np.ptp(series) == 0:

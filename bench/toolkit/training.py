@@ -1,10 +1,11 @@
-"""How every net is trained. Modules and optimisers are PyTorch's, which is not imported here."""
+"""The training loop of every net. It uses PyTorch's objects without importing PyTorch."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -12,16 +13,13 @@ from bench.core.contract import Details, Floats, Rows
 from bench.core.errors import InputError
 from bench.registry.parameters import Count, Positive, Share
 
-# A loss as a scalar tensor, or several scalars by name, one of them "loss".
-Measured = Any
+_CHECK_EVERY = 25
 Window = Annotated[Count, "Rows that the net reads."]
 
 
 @dataclass(kw_only=True)
 class Net:
     """The parameters that nets share, and their training loop."""
-
-    CHECK_EVERY: ClassVar[int] = 25
 
     window: Window = 60
     steps: Annotated[Count, "Most gradient steps in a fit."] = 300
@@ -34,16 +32,12 @@ class Net:
         "None trains on all rows for all steps.",
     ] = 4
 
-    @property
-    def check_every(self) -> int:
-        return min(self.CHECK_EVERY, self.steps)
-
     def optimise(
         self,
         module: Any,
         optimizer: Any,
-        loss: Callable[[Rows], Measured],
-        validate: Callable[[], Measured] | None,
+        loss: Callable[[Rows], Any],
+        validate: Callable[[], Any] | None,
         *,
         examples: int,
         seed: int,
@@ -52,38 +46,48 @@ class Net:
     ) -> Details:
         """Trains `module`, leaves it in eval mode with its best weights, and returns the curves.
 
-        `loss` gets a batch of numbers below `examples`, drawn in proportion to `weights`.
-        `validate` runs without gradients. Either may return a dict, such as
-        `{"loss": ..., "accuracy": ...}`, and each of its names becomes a curve.
+        `loss` gets a batch of indices below `examples`, drawn in proportion to `weights`.
+        `validate` runs without gradients. Each returns a scalar tensor or a dict of them, such as
+        `{"loss": ..., "accuracy": ...}`. Every name in the dict becomes a curve.
         """
         steps = steps or self.steps
         draw = _sampler(examples, weights, self.batch_size, seed)
-        stopping, curves = EarlyStopping(self.patience), _Curves()
+        stopping, kept = EarlyStopping(self.patience), 0
+        batches: list[dict[str, Any]] = []  # the measures since the last check
+        curves: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         module.train()
         for step in range(1, steps + 1):
             measured = _by_name(loss(draw()))
             optimizer.zero_grad()
             measured["loss"].backward()
             optimizer.step()
-            curves.add_batch(measured)
-            if step % self.check_every == 0 or step == steps:
-                held_out = _by_name(evaluated(module, validate)) if validate else {}
-                curves.add_check(step, held_out)
-                if held_out and stopping.should_stop(float(held_out["loss"]), module):
-                    break
-                module.train()
+            # They stay tensors until the check, since reading one waits for the GPU.
+            batches.append({name: value.detach() for name, value in measured.items()})
+            if step % _CHECK_EVERY and step < steps:
+                continue
+            held_out = _by_name(_without_gradients(module, validate)) if validate else {}
+            for name in measured:
+                curves[name]["step"].append(float(step))
+                curves[name]["training"].append(float(sum(b[name] for b in batches) / len(batches)))
+                if name in held_out:
+                    curves[name]["validation"].append(float(held_out[name]))
+            if held_out and stopping.should_stop(float(held_out["loss"]), module):
+                break
+            kept = kept if stopping.checks_since_best else step
+            batches.clear()
+            module.train()
         stopping.restore_best(module)
         if not all(weights.isfinite().all() for weights in module.parameters()):
             raise FloatingPointError("training diverged; try a smaller learning_rate")
         module.eval()
-        return curves.details()
+        facts = {"steps taken": step, "step kept": kept or step}
+        return Details(facts=facts, curves={name: dict(curve) for name, curve in curves.items()})
 
 
-def evaluated(module: Any, compute: Callable[[], Any]) -> Any:
-    """What `compute` gives with `module` in eval mode and recording no gradients."""
+def _without_gradients(module: Any, compute: Callable[[], Any]) -> Any:
+    """Calls `compute` with `module` in eval mode and recording no gradients."""
     learned = [parameter for parameter in module.eval().parameters() if parameter.requires_grad]
-    for parameter in learned:
-        parameter.requires_grad_(False)
+    module.requires_grad_(False)
     try:
         return compute()
     finally:
@@ -92,7 +96,7 @@ def evaluated(module: Any, compute: Callable[[], Any]) -> Any:
 
 
 def pick_device(torch: Any, wanted: str) -> str:
-    """The device that `task.device` stands for on this machine. Pass the `torch` module."""
+    """Resolves `task.device` to a device of this machine. Pass the `torch` module."""
     if wanted == "cpu":
         return wanted
     gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
@@ -111,62 +115,31 @@ def _sampler(examples: int, weights: Floats | None, size: int, seed: int) -> Cal
         return lambda: random.integers(examples, size=size)
     if len(weights) != examples or not weights.sum() > 0:
         raise ValueError(f"needs a weight for each of {examples} examples, not all of them zero")
-    # Summed once: `random.choice` would do it again for every batch.
+    # The weights are summed once. `random.choice` would sum them again for every batch.
     bounds = weights.cumsum()
     return lambda: bounds.searchsorted(random.random(size) * bounds[-1], side="right")
 
 
-def _by_name(measured: Measured) -> Mapping[str, Any]:
+def _by_name(measured: Any) -> Mapping[str, Any]:
     return measured if isinstance(measured, Mapping) else {"loss": measured}
 
 
-class _Curves:
-    """Each measure at each check: its mean over the batches since the last, and held out."""
-
-    def __init__(self) -> None:
-        self._batches: list[dict[str, Any]] = []
-        self._curves: dict[str, dict[str, list[float]]] = {}
-
-    def add_batch(self, measured: Mapping[str, Any]) -> None:
-        # Left as tensors, since reading one makes a GPU wait.
-        self._batches.append({name: value.detach() for name, value in measured.items()})
-
-    def add_check(self, step: int, held_out: Mapping[str, Any]) -> None:
-        for name in self._batches[0]:
-            mean = sum(batch[name] for batch in self._batches) / len(self._batches)
-            point = {"step": step, "training": mean, "validation": held_out.get(name)}
-            for column, value in point.items():
-                if value is not None:
-                    self._curves.setdefault(name, {}).setdefault(column, []).append(float(value))
-        self._batches.clear()
-
-    def details(self) -> Details:
-        loss = self._curves["loss"]
-        kept = (
-            int(np.nan_to_num(loss["validation"], nan=np.inf).argmin())
-            if "validation" in loss
-            else -1
-        )
-        facts = {"steps taken": int(loss["step"][-1]), "step kept": int(loss["step"][kept])}
-        return Details(facts=facts, curves=self._curves)
-
-
 class EarlyStopping:
-    """Keeps the weights that did best on the validation tail; libraries keep the last ones."""
+    """Keeps the weights with the lowest validation loss. Libraries keep the last weights."""
 
     def __init__(self, patience: int | None) -> None:
         self._patience = patience
         self._best_loss = math.inf
         self._best_weights: Any = None
-        self._checks_since_best = 0
+        self.checks_since_best = 0
 
     def should_stop(self, loss: float, net: Any) -> bool:
-        """Records a validation loss of `net`, which has PyTorch's `state_dict` methods."""
-        self._checks_since_best += 1
+        """Records a validation loss of the module `net`, and says whether patience has run out."""
+        self.checks_since_best += 1
         if loss < self._best_loss:
-            self._best_loss, self._checks_since_best = loss, 0
+            self._best_loss, self.checks_since_best = loss, 0
             self._best_weights = deepcopy(net.state_dict())
-        return self._patience is not None and self._checks_since_best >= self._patience
+        return self._patience is not None and self.checks_since_best >= self._patience
 
     def restore_best(self, net: Any) -> None:
         if self._best_weights is not None:

@@ -143,7 +143,7 @@ def test_when_a_training_windows_targets_change_then_its_scaled_inputs_stay(name
     model = reading_covariates(name)()
     (scaling,), later = model.scalings([DATA]), np.where(np.arange(len(Y)) < 100, Y, 1.1 * Y)
     before, after = (
-        bench.Examples.collect_models([(data, scaling, 0)], model.window, model.lead(TASK))
+        bench.Examples.collect([(data, scaling, 0)], model.window, model.lead(TASK))
         for data in (DATA, market(later))
     )
     before, after = (examples[examples.rows == 100] for examples in (before, after))
