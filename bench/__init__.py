@@ -29,7 +29,7 @@ from bench.toolkit.training import EarlyStopping, Net, Window, pick_device
 
 if TYPE_CHECKING:
     from bench.commands.audit import audit
-    from bench.commands.diagnose.diagnosis import Diagnosis, diagnose
+    from bench.commands.diagnose import Diagnosis, diagnose
     from bench.commands.forecast import forecast
     from bench.commands.forecast.outlook import Outlook
     from bench.commands.inspect import Inspection, inspect
@@ -43,11 +43,11 @@ if TYPE_CHECKING:
 
 # These need pandas, which would take most of the time of `bench --help`.
 _LAZY = {
-    "Diagnosis": "bench.commands.diagnose.diagnosis",
+    "Diagnosis": "bench.commands.diagnose",
     "Inspection": "bench.commands.inspect",
     "Run": "bench.commands.saved_run",
     "inspect": "bench.commands.inspect",
-    "diagnose": "bench.commands.diagnose.diagnosis",
+    "diagnose": "bench.commands.diagnose",
     "load": "bench.commands.saved_run",
     "member": "bench.registry.selection",
     "report": "bench.commands.report",

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import warnings
 from itertools import pairwise
 from pathlib import Path
@@ -15,8 +17,8 @@ from statsmodels.tsa.seasonal import seasonal_decompose
 import bench
 from bench.commands.diagnose import stationarity
 from bench.commands.diagnose.autocorrelation import correlogram, ljung_box
-from bench.commands.diagnose.diagnosis import _subject
 from bench.commands.diagnose.seasons import decompose
+from bench.commands.diagnose.subject import Subject
 from bench.core.settings import make_settings
 from support import dataset, days, panel, prices, walk, write
 
@@ -98,7 +100,7 @@ def test_the_published_tesla_figures_come_out(real_data):
     assert found.orders[0].order == (0, 1, 1)
 
 
-def test_the_memory_that_averaging_makes_is_called_that():
+def test_autocorrelation_caused_by_averaging_is_pointed_out():
     assert "Averaging alone" in words(bench.diagnose(prices(2500), resample="W", aggregate="mean"))
 
 
@@ -114,9 +116,9 @@ def test_the_inverse_acf_of_an_autoregression_is_that_of_its_dual():
     assert inverse[:4] == pytest.approx([1, -0.5 / (1 + 0.5**2), 0, 0], abs=0.02)
 
 
-def test_one_difference_too_many_is_noticed():
-    assert "the mark of one" in words(bench.diagnose(table(np.arange(300) + noise(300))))
-    assert "the mark of one" not in words(bench.diagnose(prices(300)))
+def test_over_differencing_is_noticed():
+    assert "suggests over-differencing" in words(bench.diagnose(table(np.arange(300) + noise(300))))
+    assert "suggests over-differencing" not in words(bench.diagnose(prices(300)))
 
 
 @pytest.mark.parametrize(
@@ -140,11 +142,11 @@ def test_a_price_is_differenced_even_if_it_passes_for_stationary():
 
 def test_the_decomposition_of_months_is_the_classical_one():
     y = noise(144).cumsum() + 8 * np.sin(np.arange(144) * np.pi / 6) - 50
-    ours = decompose(_subject(dataset(table(y, "MS")), make_settings()))
+    trend, pattern, remainder = decompose(Subject(dataset(table(y, "MS")), make_settings()))
     theirs = seasonal_decompose(y, period=12)
-    np.testing.assert_allclose(ours.trend, theirs.trend)
-    np.testing.assert_allclose(ours.pattern, theirs.seasonal[:12])
-    np.testing.assert_allclose(ours.remainder, theirs.resid)
+    np.testing.assert_allclose(trend, theirs.trend)
+    np.testing.assert_allclose(pattern, theirs.seasonal[:12])
+    np.testing.assert_allclose(remainder, theirs.resid)
     assert bench.diagnose(table(y, "MS")).orders[0].seasonal_order == (0, 1, 1)
 
 
@@ -207,7 +209,7 @@ def test_when_a_market_closes_later_then_it_is_linked_on_its_own_dates_and_does_
     ],
     ids=["constant", "straight", "short", "negative", "intraday"],
 )
-def test_an_awkward_series_gets_a_true_reading(frame, expected):
+def test_an_unusual_series_is_described_correctly(frame, expected):
     assert expected in words(bench.diagnose(frame))
 
 
@@ -240,6 +242,12 @@ def test_a_long_series_takes_its_adf_lags_from_its_last_rows():
 def test_bad_input_is_refused_with_its_remedy(frame, options, message):
     with pytest.raises(bench.InputError, match=message):
         bench.diagnose(frame, **options)
+
+
+def test_importing_the_diagnosis_loads_no_slow_library():
+    code = "import sys, bench.commands.diagnose; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"matplotlib", "scipy", "statsmodels"} & set(loaded)
 
 
 def test_series_picks_one_of_a_panel():

@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bench.commands.diagnose.autocorrelation import Correlogram
-from bench.commands.diagnose.covariate_tests import on_own_dates, paired
-from bench.commands.diagnose.seasons import decompose, has_seasons, places, rolling_window
-from bench.commands.diagnose.subject import Subject, changes_of, standardised
+from bench.commands.diagnose.subject import Subject, standardised
 from bench.core.contract import Floats
 from bench.core.wording import printable
 
@@ -24,42 +22,36 @@ _GREY = "C6"
 
 
 def series(subject: Subject, figure: Figure) -> None:
-    panels = {printable(subject.dataset.target): subject.y, "Differences": changes_of(subject.y)}
-    if subject.logged:
-        panels["Log returns, %"] = 100 * subject.changes
-    stack = figure.subplots(len(panels), sharex=True)
-    for axes, (title, values) in zip(stack, panels.items(), strict=True):
-        _line(axes, subject, values, linewidth=0.8)
-        axes.set_title(title)
+    stack = figure.subplots(len(subject.forms), sharex=True)
+    for axes, name in zip(stack, subject.forms, strict=True):
+        _line(axes, subject, subject.forms[name], linewidth=0.8)
+        axes.set_title(printable(subject.dataset.target) if name == "levels" else name.capitalize())
 
 
-def rolling(subject: Subject, figure: Figure) -> None:
-    window = rolling_window(subject)
-    changes = "log returns, %" if subject.logged else "differences"
-    forms = {"levels": subject.y, changes: subject.changes * (100 if subject.logged else 1)}
+def rolling(subject: Subject, window: int, figure: Figure) -> None:
     grid = figure.subplots(2, 2, sharex=True)
-    for (top, bottom), (name, values) in zip(grid.T, forms.items(), strict=True):
-        recent = pd.Series(values).rolling(window)
-        _line(top, subject, recent.mean().to_numpy())
-        _line(bottom, subject, recent.var().to_numpy(), color="C1")
+    for (top, bottom), name in zip(grid.T, ("levels", subject.changes_name), strict=True):
+        recent = pd.Series(subject.forms[name]).rolling(window)
+        _line(top, subject, recent.mean())
+        _line(bottom, subject, recent.var(), color="C1")
         top.set_title(f"Mean of the {name}")
         bottom.set_title(f"Variance of the {name}")
 
 
-def decomposition(subject: Subject, figure: Figure) -> None:
-    parts = decompose(subject)
-    seasonal = has_seasons(subject)
+def decomposition(
+    subject: Subject, trend: pd.Series, pattern: pd.Series, remainder: pd.Series, figure: Figure
+) -> None:
+    seasonal = len(pattern) > 1
     panels = figure.subplot_mosaic([["trend"] * 2, ["rest", "season" if seasonal else "rest"]])
     scale, unit = (100, ", %") if subject.logged else (1, "")
     _line(panels["trend"], subject, subject.y, color=_GREY, linewidth=0.6)
-    trend = np.exp(parts.trend) if subject.logged else parts.trend
-    _line(panels["trend"], subject, trend, linewidth=1.8)
+    _line(panels["trend"], subject, np.exp(trend) if subject.logged else trend, linewidth=1.8)
     panels["trend"].set_title("Trend")
-    _line(panels["rest"], subject, scale * parts.remainder, linewidth=0.7)
+    _line(panels["rest"], subject, scale * remainder, linewidth=0.7)
     panels["rest"].set_title(f"Remainder{unit}")
     if seasonal:
-        _stems(panels["season"], parts.pattern.index.to_numpy(), scale * parts.pattern.to_numpy())
-        panels["season"].set(title=f"Seasonal pattern{unit}", xlabel=places(subject)[0])
+        _stems(panels["season"], pattern.index, scale * pattern)
+        panels["season"].set(title=f"Seasonal pattern{unit}", xlabel=pattern.index.name)
 
 
 def correlograms(forms: Mapping[str, Correlogram], figure: Figure) -> None:
@@ -67,15 +59,13 @@ def correlograms(forms: Mapping[str, Correlogram], figure: Figure) -> None:
     for column, (name, found) in zip(grid.T, forms.items(), strict=True):
         panels = {"ACF": found.acf, "PACF": found.pacf, "Inverse ACF": found.inverse_acf}
         for axes, (title, values) in zip(column, panels.items(), strict=True):
-            _by_lag(axes, values, found.band)
-            axes.set_title(f"{title} of the {name}")
-        column[-1].set_xlabel("lag")
+            _by_lag(axes, f"{title} of the {name}", values, found.band)
 
 
-def covariate(subject: Subject, name: str, figure: Figure) -> None:
-    values = on_own_dates(subject, name)
-    pair = paired(subject, values)
-    assert pair is not None, "only a covariate that was compared is drawn"
+def covariate(
+    subject: Subject, name: str, values: Floats, up: Floats, across: Floats, figure: Figure
+) -> None:
+    """`up` and `across` are the changes of the target and of the covariate."""
     target, label = printable(subject.dataset.target), printable(name)
     levels, changes = figure.subplots(1, 2, width_ratios=[2, 1])
     _line(levels, subject, values, color="C1", linewidth=0.8)
@@ -85,9 +75,9 @@ def covariate(subject: Subject, name: str, figure: Figure) -> None:
     _line(twin, subject, subject.y)
     twin.set_ylabel(target, color="C0")
     twin.grid(False)
-    shown = slice(None, None, len(pair.target) // _MOST_POINTS + 1)
-    across, up = standardised(pair.covariate), standardised(pair.target)
-    changes.scatter(across[shown], up[shown], s=8, alpha=0.4, linewidths=0)
+    shown = slice(None, None, len(up) // _MOST_POINTS + 1)
+    points = standardised(across)[shown], standardised(up)[shown]
+    changes.scatter(*points, s=8, alpha=0.4, linewidths=0)
     changes.set(title="Changes, standardised", xlabel=label, ylabel=target)
 
 
@@ -114,24 +104,22 @@ def residuals(subject: Subject, values: Floats, found: Correlogram, figure: Figu
     quantiles.axline((0, 0), slope=1, color="C1")
     quantiles.set(title="Q-Q", xlabel="normal quantiles", ylabel="standard deviations")
 
-    _by_lag(by_lag, found.acf, found.band)
-    by_lag.set(title="ACF", xlabel="lag")
+    _by_lag(by_lag, "ACF", found.acf, found.band)
 
 
 def curve(title: str, columns: Mapping[str, Sequence[float] | Floats], figure: Figure) -> None:
     axes = figure.subplots()
     (across, steps), *others = ((printable(n), np.asarray(v)) for n, v in columns.items())
-    lines = []
     for _, values in others:
-        known = np.isfinite(values)  # one that is measured now and then is still one line
-        lines += axes.plot(steps[known], values[known], marker="." if known.sum() < 30 else "")
+        known = np.isfinite(values)  # a measure that has gaps is still drawn as one line
+        axes.plot(steps[known], values[known], marker="." if known.sum() < 30 else "")
     axes.set(title=printable(title), xlabel=across)
-    axes.legend(lines, [name for name, _ in others])
+    axes.legend(axes.lines, [name for name, _ in others])
 
 
-def _line(axes: Axes, subject: Subject, values: Floats, **style: Any) -> None:
-    """`values` belong to the last rows. Of a long series each stretch shows its extremes."""
-    dates = subject.dates.values[-len(values) :]
+def _line(axes: Axes, subject: Subject, values: Any, **style: Any) -> None:
+    """Plots the last rows' values. A long series is reduced to each stretch's low and high."""
+    dates, values = subject.dates.values[-len(values) :], np.asarray(values)
     if len(values) > _MOST_POINTS:
         starts = np.arange(0, len(values), 2 * len(values) // _MOST_POINTS)
         extremes = [extreme.reduceat(values, starts) for extreme in (np.fmin, np.fmax)]
@@ -141,10 +129,11 @@ def _line(axes: Axes, subject: Subject, values: Floats, **style: Any) -> None:
     locator.minticks, locator.maxticks = 3, dict.fromkeys(locator.maxticks, 8)
 
 
-def _by_lag(axes: Axes, values: Floats, band: Floats) -> None:
+def _by_lag(axes: Axes, title: str, values: Floats, band: Floats) -> None:
     lags = np.arange(1, len(values))
     axes.fill_between(lags, -band[lags], band[lags], color=_GREY, alpha=0.25, linewidth=0)
     _stems(axes, lags, values[1:])
+    axes.set(title=title, xlabel="lag")
 
 
 def _stems(axes: Axes, across: Any, values: Floats) -> None:

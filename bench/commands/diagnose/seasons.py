@@ -1,96 +1,108 @@
-"""Splits a series into trend, seasonal pattern and remainder."""
+"""Tests for seasonality, and splits a series into trend, seasonal pattern and remainder."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from bench.commands.diagnose.stationarity import SIGNIFICANCE
+from bench.commands.diagnose import plots
+from bench.commands.diagnose.patterns import SIGNIFICANCE, SLIGHT_SHARE, reading
 from bench.commands.diagnose.subject import Subject, standardised
-from bench.core.contract import Floats, Rows
+from bench.core.contract import Floats
+from bench.reports.page import Page
 
-FEWEST_SEASONS = 3
+_FEWEST_SEASONS = 3
 _STRONG_SHARE = 0.3
 
 
 @dataclass(frozen=True)
 class Seasonality:
     period: int
-    p_value: float  # Kruskal-Wallis: do the values differ by their place in the season?
-    share: float  # of their variance that the place explains, beyond chance
-
-    @property
-    def found(self) -> bool:
-        return self.p_value < SIGNIFICANCE
+    p_value: float  # Kruskal-Wallis: do the values differ by their position in the season?
+    share: float  # of their variance that the position explains, beyond chance
 
     @property
     def strong(self) -> bool:
-        return self.found and self.share >= _STRONG_SHARE
+        return self.p_value < SIGNIFICANCE and self.share >= _STRONG_SHARE
 
 
-@dataclass(frozen=True, eq=False)
-class Decomposition:
-    """Of the subject's `levels`. The trend is missing for half a window at each end."""
-
-    window: int
-    trend: Floats
-    pattern: pd.Series  # by place in the season
-    remainder: Floats
+def _has_seasons(subject: Subject) -> bool:
+    return subject.season > 1 and len(subject.y) >= _FEWEST_SEASONS * subject.season
 
 
-def has_seasons(subject: Subject) -> bool:
-    return subject.season > 1 and len(subject.y) >= FEWEST_SEASONS * subject.season
-
-
-def places(subject: Subject) -> tuple[str, Rows]:
-    """Each row's place in its season. By the calendar, or every holiday would shift the week."""
+def _positions(subject: Subject) -> pd.Index:
+    """Each row's position in its season. They follow the calendar, so holidays shift nothing."""
     dates, season, frequency = subject.dates, subject.season, subject.frequency
-    if season == frequency.season:
-        match frequency.name:
-            case "daily" | "trading days":
-                return "day of the week (Monday is 1)", dates.dayofweek.to_numpy() + 1
-            case "weekly":
-                return "week of the year", dates.isocalendar().week.to_numpy("int64").clip(1, 52)
-            case "monthly":
-                return "month", dates.month.to_numpy()
-            case "quarterly":
-                return "quarter", dates.quarter.to_numpy()
-            case "intraday":
-                bars, times = pd.factorize(dates - dates.normalize(), sort=True)
-                if len(times) <= 2 * season:  # not ticks, which fall at any time
-                    return "bar of the day", bars + 1
-    return "row of the season", np.arange(len(dates)) % season + 1
+    match frequency.name if season == frequency.season else None:
+        case "daily" | "trading days":
+            return (dates.dayofweek + 1).rename("day of the week (Monday is 1)")
+        case "weekly":
+            return pd.Index(dates.isocalendar().week.clip(1, 52), "int64", name="week of the year")
+        case "monthly":
+            return dates.month.rename("month")
+        case "quarterly":
+            return dates.quarter.rename("quarter")
+        case "intraday":
+            bars, times = pd.factorize(dates - dates.normalize(), sort=True)
+            if len(times) <= 2 * season:  # not ticks, which fall at any time
+                return pd.Index(bars + 1, name="bar of the day")
+    return pd.Index(np.arange(len(dates)) % season + 1, name="row of the season")
 
 
 def seasonality(subject: Subject, values: Floats) -> Seasonality | None:
-    """`values` belong to the subject's last rows."""
+    """Tests `values`, which belong to the subject's last rows."""
     from scipy.stats import kruskal
 
-    if not has_seasons(subject) or np.ptp(values) == 0:
+    if not _has_seasons(subject) or np.ptp(values) == 0:
         return None
-    by_place = pd.Series(standardised(values)).groupby(places(subject)[1][-len(values) :])
-    rows, groups = len(values), by_place.ngroups
+    by_position = pd.Series(standardised(values)).groupby(_positions(subject)[-len(values) :])
+    rows, groups = len(values), by_position.ngroups
     if not 1 < groups < rows:
         return None
-    explained = min(1.0, float(np.mean(by_place.transform("mean") ** 2)))
+    explained = min(1.0, float(np.mean(by_position.transform("mean") ** 2)))
     share = max(0.0, 1 - (1 - explained) * (rows - 1) / (rows - groups))
-    p_value = kruskal(*(group.to_numpy() for _, group in by_place)).pvalue
+    p_value = kruskal(*(group.to_numpy() for _, group in by_position)).pvalue
     return Seasonality(subject.season, float(p_value), share)
 
 
 def rolling_window(subject: Subject) -> int:
     """A year or a tenth of the rows, whichever is less, in whole seasons."""
-    season = subject.season if has_seasons(subject) else 1
-    wanted = min(subject.frequency.rows_per_year, len(subject.y) // 10)
-    return season * max(wanted // season, 1) if season > 1 else max(wanted, 3)
+    wanted, season = min(subject.frequency.rows_per_year, len(subject.y) // 10), subject.season
+    return season * max(wanted // season, 1) if _has_seasons(subject) else max(wanted, 3)
 
 
-def decompose(subject: Subject) -> Decomposition:
-    """The classical decomposition, with a centred moving average for the trend."""
+def decompose(subject: Subject) -> tuple[pd.Series, pd.Series, pd.Series]:
+    """The classical decomposition of `levels`: trend, pattern by position, and remainder."""
     levels, window = pd.Series(subject.levels), rolling_window(subject)
     trend = levels.rolling(window).mean().rolling(2 - window % 2).mean().shift(-(window // 2))
-    place = places(subject)[1] if has_seasons(subject) else np.zeros(len(levels), np.int64)
-    pattern = (levels - trend).groupby(place).mean()
+    positions = _positions(subject) if _has_seasons(subject) else np.zeros(len(levels))
+    pattern = (levels - trend).groupby(positions).mean()
     pattern -= pattern.mean()
-    remainder = (levels - trend).to_numpy() - pattern.reindex(place).to_numpy()
-    return Decomposition(window, trend.to_numpy(), pattern, remainder)
+    return trend, pattern, levels - trend - pattern.reindex(positions).to_numpy()
+
+
+def add_section(page: Page, subject: Subject, test: Seasonality | None, studied: str) -> None:
+    page.heading("Is it seasonal?")
+    if test:
+        advice = "Use a seasonal model." if test.strong else "A seasonal model is worth a backtest."
+        if test.share < SLIGHT_SHARE:
+            advice = "That is too little to matter much."
+        text = reading(
+            test.p_value,
+            f"A pattern repeats every {test.period:,} rows ({{p}}), and explains {test.share:.1%} "
+            f"of the variance of the {studied}. {advice}",
+            f"No pattern repeats every {test.period:,} rows ({{p}}). The seasonal part of the "
+            "decomposition is noise, and a seasonal model is unlikely to help.",
+        )
+    elif subject.season > 1:
+        text = f"Not tested: that needs {_FEWEST_SEASONS} seasons of {subject.season:,} rows."
+    else:
+        text = "No seasonal period is assumed. Set one with --season."
+    page.text(text)
+    caption = (
+        f"The trend is a centred average of {rolling_window(subject):,} rows. It uses later rows, "
+        "so it describes the past and cannot be used to forecast."
+    )
+    draw = partial(plots.decomposition, subject, *decompose(subject))
+    page.figure("decomposition", caption, draw, 5.4)

@@ -1,66 +1,59 @@
-"""The series under diagnosis, and the form in which it is studied."""
-
-from dataclasses import dataclass
-from typing import Literal
+"""The series under diagnosis, and the transformations that its tests share."""
 
 import numpy as np
-import pandas as pd
 
-from bench.core.contract import Floats, Kind
-from bench.data.dataset import Dataset, Series
-from bench.data.frequency import Frequency
+from bench.core.contract import Floats
+from bench.core.errors import InputError
+from bench.core.settings import Settings
+from bench.core.wording import counted, listed
+from bench.data.dataset import Dataset
+from bench.data.frequency import infer_frequency
+from bench.data.kinds import kind_of
 
-Form = Literal["levels", "differences", "log_returns"]
-
-FEW_ROWS = 100
+_FEWEST_ROWS = 10
 _CLEAR_MARGIN = 0.05
 
 
-@dataclass(frozen=True, eq=False)
 class Subject:
-    dataset: Dataset
-    series: Series
-    kind: Kind
-    frequency: Frequency
-    season: int
-    logged: bool  # whether its changes are taken as log returns
-    averaged: bool  # whether each row is a mean over its period
+    """The one series of a dataset, with the settings that its tests need."""
 
-    @property
-    def y(self) -> Floats:
-        return self.series.y
-
-    @property
-    def dates(self) -> pd.DatetimeIndex:
-        return self.series.dates
-
-    @property
-    def levels(self) -> Floats:
-        """On the scale on which the changes add up."""
-        return np.log(self.y) if self.logged else self.y
-
-    @property
-    def changes(self) -> Floats:
-        return changes_of(self.levels)
-
-    @property
-    def change_form(self) -> Form:
-        return "log_returns" if self.logged else "differences"
-
-
-def form_name(form: Form) -> str:
-    return form.replace("_", " ")
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        if len(names := [series.name for series in dataset.series]) > 1:
+            raise InputError(
+                f"{dataset.name} has {len(names):,} series ({listed(names)}), and a diagnosis "
+                "takes one. Choose it with --series."
+            )
+        self.dataset, self.series = dataset, dataset.series[0]
+        self.y, self.dates = self.series.y, self.series.dates
+        if len(self.y) < _FEWEST_ROWS:
+            raise InputError(
+                f"{names[0]} has {counted(len(self.y), 'row')}, and a diagnosis needs "
+                f"{_FEWEST_ROWS}. Give it a longer period."
+            )
+        self.kind = dataset.kind or kind_of(standardised(self.y))
+        self.frequency = infer_frequency(self.dates)
+        self.season = settings.season or self.frequency.season
+        self.seed = settings.seed
+        self.averaged = settings.aggregate == "mean"  # each row is a mean over its period
+        if self.kind == "price":
+            self.logged = bool(self.y.min() > 0)
+        else:
+            self.logged = self.kind == "level" and moves_in_proportion(self.y)
+        self.levels = np.log(self.y) if self.logged else self.y
+        self.changes_name = "log returns" if self.logged else "differences"
+        self.forms = {"levels": self.y, "differences": changes_of(self.y)}
+        self.forms[self.changes_name] = changes_of(self.levels)
 
 
 def changes_of(values: Floats, lag: int = 1) -> Floats:
-    """Those of a straight line are made exactly equal, or tests would find patterns in rounding."""
+    """Differences. A straight line's are made equal, or tests would find patterns in rounding."""
     changes = values[lag:] - values[:-lag]
     is_rounding = np.ptp(changes) <= 1e-14 * np.abs(values).max()
     return np.full_like(changes, changes[0]) if is_rounding else changes
 
 
 def standardised(values: Floats) -> Floats:
-    """With mean 0 and deviation 1, or all 0 if constant. No size of value overflows."""
+    """Scales to mean 0 and standard deviation 1 without overflow. A constant becomes 0."""
     if np.ptp(values) == 0:
         return np.zeros_like(values)
     scaled = values / np.abs(values).max()
@@ -68,18 +61,15 @@ def standardised(values: Floats) -> Floats:
 
 
 def correlation(first: Floats, second: Floats) -> float:
-    """NaN if either is constant."""
-    if np.ptp(first) == 0 or np.ptp(second) == 0:
-        return np.nan
-    return float(np.mean(standardised(first) * standardised(second)))
+    """Pearson's correlation, or NaN if either side is constant."""
+    products = standardised(first) * standardised(second)
+    return float(products.mean()) if np.ptp(first) and np.ptp(second) else np.nan
 
 
 def moves_in_proportion(values: Floats) -> bool:
-    """Whether the size of a relative change depends less on the level than that of a plain one."""
+    """Whether the size of log returns depends less on the level than that of differences does."""
     if values.min() <= 0:
         return False
-    plain, relative = (
-        abs(correlation(np.abs(changes_of(scale)), values[:-1]))
-        for scale in (values, np.log(values))
-    )
-    return relative < plain - _CLEAR_MARGIN
+    plain = correlation(np.abs(changes_of(values)), values[:-1])
+    relative = correlation(np.abs(changes_of(np.log(values))), values[:-1])
+    return abs(relative) < abs(plain) - _CLEAR_MARGIN
