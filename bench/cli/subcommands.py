@@ -138,7 +138,7 @@ def _diagnose(
     **options: Any,
 ) -> None:
     """Test a series for trend, autocorrelation and seasonality, and see how a model fits it."""
-    from bench.commands.diagnose.saving import DIAGNOSIS
+    from bench.commands.diagnose import DIAGNOSIS
 
     if out:
         DIAGNOSIS.require_writable(out)
