@@ -1,6 +1,6 @@
 """Reruns published studies, as published and without their look-ahead.
 
-It adds a command and no model, so nothing that looks ahead can be named in `bench run`.
+The plugin registers no model, so `bench run` cannot run anything that looks ahead.
 """
 
 import bench

@@ -1,4 +1,4 @@
-"""Runs models under the harness's protocol, and words the outcome. No run is ever saved."""
+"""Backtests a study's models with bench, and describes the results. No run is saved."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,16 +11,16 @@ from bench_replicate.catalogue import Effort
 from bench_replicate.price_net import PRICE_NET
 
 WALK = "random walk"
-VERDICTS = (
-    "rel_rmse is the RMSE over the random walk's, with each error as a share of the price at the "
-    "cutoff. The verdict tests that difference at the 5% level, allowing for the number of models; "
-    "same means that this test cannot tell the two apart. An interval is for its model alone, so "
-    "it can exclude 1 where the verdict is same."
+HOW_TO_READ = (
+    "rel_rmse is the model's RMSE divided by the random walk's, with each error measured relative "
+    "to the price at the cutoff. The verdict tests the difference at the 5% level, allowing for "
+    "the number of models, and 'same' means that it is not significant. The confidence intervals "
+    "do not allow for the number of models, so one can exclude 1 although the verdict is 'same'."
 )
 
 
 class ModelFailed(Exception):
-    """A page with a model missing would conclude too much, so there is none."""
+    """A model did not finish. No report is written, as its conclusions would be incomplete."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,26 +40,23 @@ class Board:
             for table in (run.scores, run.forecasts, run.repeats, run.breakdowns)
         )
         for row in scores[scores["status"] != "ok"].itertuples():
-            raise ModelFailed(f"{row.model} ended as {row.status}: {row.detail}")
+            raise ModelFailed(f"{row.model} has the status {row.status!r}: {row.detail}")
         return cls(scores.set_index("model").loc[[WALK, *calls]], *others)
 
     def of_model(self, name: str) -> pd.DataFrame:
         return self.forecasts[self.forecasts["model"] == name]
 
-    def judged(self, verdict: str) -> list[str]:
+    def with_verdict(self, verdict: str) -> list[str]:
         return [name for name in self.scores.index[1:] if self.scores["verdict"][name] == verdict]
 
-    def standing(self) -> str:
-        """The end of a sentence that starts with where the models were tested."""
-        better, worse = self.judged("better"), self.judged("worse")
-        verb = "beats" if len(better) < 2 else "beat"
-        text = f"{listed(better) or 'no model'} {verb} the random walk by more than chance"
-        if worse:
-            text += f"; {listed(worse)} {'is' if len(worse) == 1 else 'are'} worse than it"
-        return f"{text}."
+    def verdict_sentence(self) -> str:
+        """The end of a sentence that starts by saying where the models were tested."""
+        better, worse = self.with_verdict("better"), self.with_verdict("worse")
+        text = f"{_with_verb(better or ['no model'])} significantly better than the random walk"
+        return f"{text}, and {_with_verb(worse)} significantly worse." if worse else f"{text}."
 
     def add_to(self, page: bench.Page, metrics: Mapping[str, str]) -> None:
-        """`metrics` holds each one's title by its name."""
+        """Adds the table of scores. `metrics` maps each metric's name to its column title."""
         scores = self.scores
         columns = {title: scores[name] for name, title in metrics.items()}
         verdicts = [None, *scores["verdict"][1:]]
@@ -80,7 +77,7 @@ def backtest(
 
 
 def rescored(forecasts: pd.DataFrame, models: Sequence[str], baseline: str | None = None) -> Board:
-    """The harness's verdict on some of the models, against the random walk or one of them."""
+    """Scores some of the models again, against the random walk or against one of them."""
     rows = forecasts.loc[
         forecasts["model"].isin(models),
         ["model", "unique_id", "cutoff", "ds", "step", "y", "y_cutoff", "y_hat"],
@@ -89,17 +86,15 @@ def rescored(forecasts: pd.DataFrame, models: Sequence[str], baseline: str | Non
     return Board.of(run, {name: name for name in models})
 
 
-def diagnosed(frame: pd.DataFrame, model: str, **options: Any) -> tuple[bench.Diagnosis, Any]:
-    """With its fit, which has succeeded."""
+def diagnosed(frame: pd.DataFrame, model: str, **options: Any) -> bench.Diagnosis:
+    """A diagnosis that includes a successful fit of the model."""
     diagnosis = bench.diagnose(frame, model, **options)
-    fit = diagnosis.model
-    assert fit is not None
-    if fit.status != "ok":
-        raise ModelFailed(f"{model} ended as {fit.status}: {fit.reason}")
-    return diagnosis, fit
+    if (fit := diagnosis.model) and fit.status != "ok":
+        raise ModelFailed(f"{model} has the status {fit.status!r}: {fit.reason}")
+    return diagnosis
 
 
-def borrow_figures(page: bench.Page, diagnosis: bench.Diagnosis, *names: str) -> None:
+def copy_figures(page: bench.Page, diagnosis: bench.Diagnosis, *names: str) -> None:
     charts = {chart.name: chart for chart in diagnosis.page.charts}
     for chart in (charts[name] for name in names):
         page.figure(chart.name, chart.caption, chart.draw, chart.height)
@@ -110,7 +105,11 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def _with_verb(names: Sequence[str]) -> str:
+    return f"{listed(names)} {'is' if len(names) == 1 else 'are'}"
+
+
 def span(values: Iterable[float], style: str) -> str:
-    """From the lowest to the highest."""
+    """The range of the values, as in `0.99 to 1.02`."""
     ordered = sorted(values)
     return " to ".join(dict.fromkeys(format(ordered[end], style) for end in (0, -1)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import bench
 
-# Four large members of five sectors, as the index classed them in 2017.
+# Four large S&P 500 stocks in each of five sectors, as they were classified in 2017.
 SECTORS = {
     "Consumer Staples": ("KO", "PEP", "PG", "WMT"),
     "Energy": ("COP", "CVX", "SLB", "XOM"),
@@ -27,7 +27,7 @@ class Input:
     start: str | None
     end: str
     options: Mapping[str, Any] = field(default_factory=dict)
-    spacing_days: int = 1  # between its rows, weekends aside
+    spacing_days: int = 1  # the days between two rows, ignoring weekends
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Study:
     inputs: tuple[Input, ...]
 
     def module(self) -> Any:
-        """It has `measure(data, effort)`, and `describe` to make a page of what that returns."""
+        """The module with the study's `measure(data, effort)` and `describe(results)`."""
         return import_module(f"bench_replicate.studies.{self.name.replace('-', '_')}")
 
 
@@ -46,7 +46,7 @@ class Effort:
     jobs: int | None = None
 
     def steps(self, full: int) -> int:
-        """A net's gradient steps."""
+        """The number of gradient steps to train a network for. --quick takes very few."""
         return 1 + full // 200 if self.quick else full
 
 

@@ -22,7 +22,8 @@ def replicate_command(
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="The page's folder; with all, its parent. Default: results/replications/STUDY.",
+            help="Folder for the report, or with 'all' for the five reports' folders. "
+            "Default: results/replications/STUDY.",
         ),
     ] = None,
     jobs: Annotated[
@@ -30,7 +31,7 @@ def replicate_command(
         typer.Option(metavar="N", min=1, max=1024, help="Worker processes. Default: all cores."),
     ] = None,
     quick: Annotated[
-        bool, typer.Option("--quick", help="Try the data with barely trained nets.")
+        bool, typer.Option("--quick", help="Check the setup quickly, with barely trained networks.")
     ] = False,
 ) -> None:
     """Rerun a published study as published, and without its look-ahead."""
@@ -39,7 +40,7 @@ def replicate_command(
     from bench_replicate.replication import replicate
 
     studies = chosen(study)
-    # A trial must not replace a real page.
+    # A --quick trial must not overwrite a full report.
     parent = out or Path("results", "runs/quick-replications" if quick else "replications")
     folders = [out if out and study != "all" else parent / each.name for each in studies]
     for place in folders:
@@ -53,10 +54,10 @@ def replicate_command(
         try:
             report = replicate(each, data, sources, Effort(quick, jobs))
         except ModelFailed as error:
-            typer.echo(f"Error: {each.name} has no page, since {error}", err=True)
+            typer.echo(f"Error: no report was written for {each.name}, as {error}", err=True)
             failed = True
             continue
         file = folder.save(report.page, place)
         report.summary.print()
-        typer.echo(f"\nPage: {file}\n")
+        typer.echo(f"\nReport: {file}\n")
     raise typer.Exit(int(failed))

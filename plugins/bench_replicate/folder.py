@@ -1,4 +1,4 @@
-"""Saves a page with its figures, in place of nothing but an earlier replication."""
+"""Saves a report with its figures. Only the files of an earlier report are overwritten."""
 
 import re
 import tempfile
@@ -11,7 +11,7 @@ _COMMAND = "```sh\nbench replicate "
 
 
 def _earlier_files(folder: Path) -> set[Path]:
-    """A page of ours ends in its command, and links each of its figures."""
+    """An earlier report is recognised by the command at its end, and its figures by its links."""
     page = folder / PAGE
     text = page.read_text(encoding="utf-8", errors="replace") if page.is_file() else ""
     if _COMMAND not in text:
@@ -20,7 +20,7 @@ def _earlier_files(folder: Path) -> set[Path]:
 
 
 def require_writable(folder: Path) -> None:
-    """For before the work, so that none is done in vain."""
+    """Also called before the models run, so that an unusable folder wastes no work."""
     target = folder.expanduser()
     try:
         ours = _earlier_files(target)
@@ -28,7 +28,7 @@ def require_writable(folder: Path) -> None:
             is_ours = path in ours or (path == target / "figures" and path.is_dir())
             if path.is_symlink() or (path.exists() and not is_ours):
                 raise bench.InputError(
-                    f"{folder} holds {path.relative_to(target)}, which is no part of a "
+                    f"{folder} contains {path.relative_to(target)}, which is not part of a "
                     "replication. Give --out a new folder."
                 )
         existing = next(path for path in (target, *target.absolute().parents) if path.exists())
@@ -38,7 +38,7 @@ def require_writable(folder: Path) -> None:
 
 
 def save(page: bench.Page, folder: Path) -> Path:
-    """All is drawn first, so that a fault in a figure leaves the earlier page whole."""
+    """Draws everything first, so that an error in a figure leaves the earlier report intact."""
     require_writable(folder)
     target = folder.expanduser()
     (target / "figures").mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ import pandas as pd
 import bench
 from bench_replicate.catalogue import Input, Study
 
-# By the input's name: `unique_id`, `ds`, the target, and its covariates.
+# Each input's table, by its name. The columns are `unique_id`, `ds`, the target and any covariates.
 Data = Mapping[str, pd.DataFrame]
 Sources = Mapping[str, str]
 
@@ -18,7 +18,7 @@ _FEWEST_ROWS_WITHOUT_START = 600
 
 
 def locate(studies: Sequence[Study], given: Sequence[str]) -> dict[str, str]:
-    """Each input's dataset. Once any is given, none is downloaded unless it is asked for."""
+    """Maps each input to its dataset. With --dataset, only the live sources in it are used."""
     live = {each.name: each.live for study in studies for each in study.inputs}
     if not given:
         return live
@@ -35,7 +35,7 @@ def locate(studies: Sequence[Study], given: Sequence[str]) -> dict[str, str]:
         elif name is None:
             name = _input_named_in(source, list(live))
         if name.lower() not in names:
-            raise bench.InputError(f"No input is called {name!r}. They are: {', '.join(live)}.")
+            raise bench.InputError(f"No input is called {name!r}. Choose from: {', '.join(live)}.")
         if names[name.lower()] in sources:
             raise bench.InputError(f"--dataset gives {name} twice. Keep one.")
         sources[names[name.lower()]] = source
@@ -59,7 +59,8 @@ def _input_named_in(source: str, names: Sequence[str]) -> str:
     found = [name for name in names if _is_named_after(source, name)]
     if len(found) != 1:
         raise bench.InputError(
-            f"Say which input {source} is, as in --dataset NAME=PATH. They are: {', '.join(names)}."
+            f"Say which input {source} is with --dataset NAME=PATH. Choose from: "
+            f"{', '.join(names)}."
         )
     return found[0]
 
@@ -84,7 +85,7 @@ def load_all(study: Study, sources: Sources) -> Data:
 
 
 def load(wanted: Input, source: str) -> pd.DataFrame:
-    """Cut to the study's dates. Other dates would give figures that cannot be set beside its."""
+    """Loads the study's period only, as results on other dates could not be compared with it."""
     try:
         read = bench.inspect(source, start=wanted.start, end=wanted.end, **wanted.options)
     except bench.InputError as error:
@@ -92,7 +93,7 @@ def load(wanted: Input, source: str) -> pd.DataFrame:
     is_panel = "series" in wanted.options
     if len(read.series) > 1 and not is_panel:
         raise bench.InputError(
-            f"{wanted.name} is one series, and {read.name} holds {len(read.series):,}."
+            f"{wanted.name} must be one series, but {read.name} holds {len(read.series):,}."
         )
     for name, dates in read.frame.groupby("unique_id")["ds"]:
         _require_period(wanted, str(name), dates)
@@ -100,7 +101,7 @@ def load(wanted: Input, source: str) -> pd.DataFrame:
     if read.target not in bench.MARKET_COLUMNS:
         frame = frame[["unique_id", "ds", read.target]].rename(columns={read.target: "close"})
     if frame[target_of(frame)].min() <= 0:
-        raise bench.InputError(f"{wanted.name} is positive, and {read.name} falls to 0 or below.")
+        raise bench.InputError(f"{wanted.name} must stay above 0, but {read.name} does not.")
     return frame.assign(unique_id=frame["unique_id"].str.upper() if is_panel else wanted.name)
 
 
@@ -114,14 +115,14 @@ def _require_period(wanted: Input, name: str, dates: pd.Series) -> None:
         period = f"for at least {_FEWEST_ROWS_WITHOUT_START} rows"
     if not begins or pd.Timestamp(wanted.end) - last >= slack:
         raise bench.InputError(
-            f"The study needs {wanted.name} {period} up to {wanted.end}, and of that period "
-            f"{name} covers {first:%Y-%m-%d} to {last:%Y-%m-%d}."
+            f"The study needs {wanted.name} {period} up to {wanted.end}, but in that period "
+            f"{name} only covers {first:%Y-%m-%d} to {last:%Y-%m-%d}."
         )
     spacing = dates.diff().median() / pd.Timedelta(days=1)
     if not 0.9 <= spacing / wanted.spacing_days <= 1.1:
         kind = "daily" if wanted.spacing_days == 1 else "quarterly"
         raise bench.InputError(
-            f"The study needs {kind} rows of {wanted.name}, and those of {name} are "
+            f"The study needs {kind} rows of {wanted.name}, but those of {name} are "
             f"{spacing:.3g} days apart."
         )
 
@@ -131,11 +132,11 @@ def target_of(frame: pd.DataFrame) -> str:
 
 
 def closes(frame: pd.DataFrame) -> pd.DataFrame:
-    """The target alone, under the name that makes it a price."""
+    """The target without covariates, renamed to `close` so that bench treats it as a price."""
     return frame.iloc[:, :3].set_axis(["unique_id", "ds", "close"], axis="columns")
 
 
 def shown(source: str) -> str:
-    """For a page that may be published: a file's name without its folders."""
+    """A file's name without its folders, which a published report must not reveal."""
     path = Path(source).expanduser()
     return path.resolve().name if source in (".", "..") else path.name

@@ -1,6 +1,6 @@
-"""The studies' recurrent net, which reads and forecasts min-max scaled prices.
+"""The studies' recurrent network, which reads and forecasts min-max scaled prices.
 
-The built-in nets work on returns instead.
+The built-in networks work on returns instead.
 """
 
 from collections.abc import Mapping, Sequence
@@ -72,7 +72,7 @@ class PriceNet(bench.NetLearner):
 
 @dataclass(kw_only=True)
 class ScaledBeforeSplit(PriceNet):
-    """Looks ahead: it is scaled by the test rows too. It is given to no run."""
+    """Looks ahead, as its scaling uses the test rows too. It is never passed to `bench.run`."""
 
     all_prices: bench.Floats
 
@@ -80,5 +80,5 @@ class ScaledBeforeSplit(PriceNet):
         return self.all_prices
 
 
-# Handed to this plugin's own runs, and offered through no hook.
+# Not registered through a hook, so only this plugin's own runs can use it.
 PRICE_NET = bench.ModelSpec("price_net", PriceNet, requires=("torch",), random=True, cost=3.0)

@@ -1,4 +1,4 @@
-"""Runs one study, and frames its findings as every page is framed."""
+"""Runs one study, and puts its findings into the layout that all reports share."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -11,21 +11,21 @@ from bench_replicate.inputs import Data, Sources, shown
 
 _LIBRARIES = ("market-bench", "statsforecast", "statsmodels", "torch")
 _QUICK = (
-    "A trial with --quick: the nets are barely trained and the comparisons cut short, so these "
-    "figures say nothing about the study."
+    "This is a trial with --quick. The networks are barely trained and some comparisons are left "
+    "out, so these figures say nothing about the study."
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Account:
-    """What a study has to say."""
+class Findings:
+    """The parts of a report that differ from study to study."""
 
     citation: str
     method: str
     conclusion: Sequence[str]
-    body: bench.Page  # its title is the page's
+    body: bench.Page  # its title becomes the report's
     choices: Sequence[str]
-    models: Mapping[str, str]  # each one's call
+    models: Mapping[str, str]  # each model's call, by its name in the report
 
 
 @dataclass(frozen=True)
@@ -36,24 +36,21 @@ class Report:
 
 def replicate(study: Study, data: Data, sources: Sources, effort: Effort) -> Report:
     module = study.module()
-    return frame(module.describe(module.measure(data, effort)), study, data, sources, effort)
-
-
-def frame(account: Account, study: Study, data: Data, sources: Sources, effort: Effort) -> Report:
-    page, summary = bench.Page(account.body.title), bench.Page(account.body.title)
+    findings: Findings = module.describe(module.measure(data, effort))
+    page, summary = bench.Page(findings.body.title), bench.Page(findings.body.title)
     if effort.quick:
         page.text(_QUICK, strong=True)
         summary.text(_QUICK, strong=True)
-    summary.items(account.conclusion)
-    page.text(account.citation)
-    page.text(account.method)
+    summary.items(findings.conclusion)
+    page.text(findings.citation)
+    page.text(findings.method)
     page.heading("Conclusion")
-    page.items(account.conclusion)
-    page.parts += account.body.parts
+    page.items(findings.conclusion)
+    page.parts += findings.body.parts
     page.heading("What we chose")
-    page.items(account.choices)
+    page.items(findings.choices)
     page.heading("Models", 3)
-    page.items(account.models.items())
+    page.items(findings.models.items())
 
     page.heading("How this page was made")
     names = {each.name: shown(sources[each.name]) for each in study.inputs}
@@ -66,8 +63,9 @@ def frame(account: Account, study: Study, data: Data, sources: Sources, effort: 
             "last": [f"{data[name]['ds'].max():%Y-%m-%d}" for name in names],
         }
     )
-    page.text(f"With {', '.join(f'{name} {version(name)}' for name in _LIBRARIES)}:")
-    lines = [f"bench replicate {study.name}{' --quick' * effort.quick}"]
+    versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
+    page.text(f"This command made it, with {versions}:")
+    lines = [f"bench replicate {study.name}{' --quick' if effort.quick else ''}"]
     if any(sources[each.name] != each.live for each in study.inputs):
         lines += [f"--dataset {shlex.quote(f'{name}={file}')}" for name, file in names.items()]
     page.code((" " if len(lines) < 3 else " \\\n    ").join(lines))

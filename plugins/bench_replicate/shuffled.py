@@ -1,4 +1,4 @@
-"""Looks ahead: tests a classifier on windows drawn from among those that it is trained on."""
+"""Tests a classifier on a random split of overlapping windows. This looks ahead, on purpose."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,11 +20,11 @@ def split(rows: int, warmup: int, days: int, seed: int) -> tuple[bench.Rows, ben
 
 
 def nearest(candidates: bench.Rows, ends: bench.Rows) -> bench.Rows:
-    """For each end the nearest of the ascending candidates, and the earlier of two as near."""
+    """For each end, the nearest of the sorted candidates. A tie goes to the earlier one."""
     return candidates[np.searchsorted((candidates[1:] + candidates[:-1]) / 2, ends)]
 
 
-def shuffled_calls(call: str, histories: Sequence[bench.History], days: int) -> pd.DataFrame:
+def shuffled_predictions(call: str, histories: Sequence[bench.History], days: int) -> pd.DataFrame:
     """A row per test window: its `move`, the model's `p_up`, and its `neighbour`'s move."""
     model: Any = bench.member(call)()
     task = bench.Task(horizon=days)
@@ -53,6 +53,6 @@ def shuffled_calls(call: str, histories: Sequence[bench.History], days: int) -> 
 
 
 def as_random_walk(history: bench.History) -> bench.History:
-    """The same daily returns in a random order, so that no past foretells anything."""
+    """The same daily returns in a random order, which makes the series unpredictable."""
     returns = np.random.default_rng(0).permutation(np.diff(np.log(history.y)))
     return replace(history, y=history.y[0] * np.exp(np.r_[0, returns.cumsum()]), covariates={})

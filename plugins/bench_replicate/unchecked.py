@@ -1,4 +1,4 @@
-"""Fits models outside the harness, where nothing keeps the future from them."""
+"""Fits models outside bench's backtest, and so without its checks for look-ahead."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ from bench_replicate.inputs import target_of
 
 Result = TypeVar("Result")
 
-# As in the harness's workers, so that no result depends on the number of cores.
+# As in bench's workers, so that no result depends on the number of cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 

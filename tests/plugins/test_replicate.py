@@ -115,7 +115,7 @@ def test_when_a_file_has_an_equals_sign_in_its_name_then_it_is_still_a_file():
         ([""], "names no data"),
     ],
 )
-def test_when_the_datasets_leave_an_input_open_then_nothing_is_guessed(given, message):
+def test_when_the_datasets_leave_an_input_ambiguous_then_nothing_is_guessed(given, message):
     write("data/GSPC_1.csv", ""), write("data/GSPC_2.csv", "")
     with pytest.raises(bench.InputError, match=message):
         inputs.locate(chosen("sp500-arima-rnn"), given)
@@ -127,7 +127,7 @@ def test_when_the_datasets_leave_an_input_open_then_nothing_is_guessed(given, me
         (lambda frame: frame[100:], "covers 2018-09-18 to 2023-05-05"),
         (lambda frame: frame[:-100], "covers 2018-05-07 to 2022-12"),
         (lambda frame: frame[::5], "needs daily rows"),
-        (lambda frame: frame.assign(close=frame["close"] - 100), "0 or below"),
+        (lambda frame: frame.assign(close=frame["close"] - 100), "must stay above 0"),
         (lambda frame: pd.concat(frame.assign(ticker=name) for name in "AB"), "holds 2"),
     ],
 )
@@ -161,7 +161,7 @@ def test_when_a_users_file_is_in_the_way_then_it_is_kept(mine):
 
 
 def test_when_a_model_does_not_finish_then_there_is_no_board_to_conclude_from():
-    with pytest.raises(boards.ModelFailed, match="long net ended as skipped"):
+    with pytest.raises(boards.ModelFailed, match="long net has the status 'skipped'"):
         boards.backtest({"long net": "linear(window=500)"}, prices(), Effort(jobs=1))
 
 
@@ -177,6 +177,6 @@ def test_when_one_study_of_all_fails_then_the_others_get_their_pages(monkeypatch
     with pytest.raises(typer.Exit) as ending:
         replicate_command("all", list(given), Path("out"))
     assert ending.value.exit_code == 1
-    assert "stocks-cnn has no page" in capsys.readouterr().err
+    assert "no report was written for stocks-cnn" in capsys.readouterr().err
     written = {path.parent.name for path in Path("out").glob("*/report.md")}
     assert written == {study.name for study in STUDIES} - {"stocks-cnn"}

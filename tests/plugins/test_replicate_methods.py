@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bench
-from bench_replicate import directions, duels, shuffled, unchecked
+from bench_replicate import directions, pairwise, shuffled, unchecked
 from bench_replicate.boards import WALK, Board
-from bench_replicate.duels import Duel
+from bench_replicate.pairwise import PairwiseTest
 from bench_replicate.price_net import PriceNet, ScaledBeforeSplit
 from bench_replicate.studies import ensembles, sp500_arima_rnn
 from support import days, history, walk
@@ -42,11 +42,11 @@ class Memory:
 def test_when_windows_are_shuffled_then_no_test_label_is_trained_on(monkeypatch):
     monkeypatch.setattr(bench, "member", lambda call: Memory, raising=False)
     data = history(walk(200))
-    calls = shuffled.shuffled_calls("memory", [data], 5)
-    assert len(calls) == 37
-    assert not calls["p_up"].any()
+    predictions = shuffled.shuffled_predictions("memory", [data], 5)
+    assert len(predictions) == 37
+    assert not predictions["p_up"].any()
     y = pd.Series(data.y, data.dates)
-    np.testing.assert_allclose(calls["move"], (y.shift(-5) / y - 1)[calls["cutoff"]])
+    np.testing.assert_allclose(predictions["move"], (y.shift(-5) / y - 1)[predictions["cutoff"]])
 
 
 def test_when_returns_are_put_in_a_random_order_then_their_pattern_is_gone():
@@ -56,7 +56,7 @@ def test_when_returns_are_put_in_a_random_order_then_their_pattern_is_gone():
     assert abs(pd.Series(returns).autocorr()) < 0.07
 
 
-def test_when_calls_are_scored_then_they_match_a_case_worked_by_hand():
+def test_when_predicted_directions_are_scored_then_they_match_a_case_worked_by_hand():
     moves, p_up = [0.02, 0.04, -0.03, 0.01, 0.05, 0.0], [0.9, 0.6, 0.7, 0.2, 0.4, 0.9]
     scores = directions.scored(pd.DataFrame({"move": moves, "p_up": p_up}), days=7)
     # The trades earn 2, 4, -3, 0, 0 and 0 percent: a mean of 0.5 and a variance of 5.5.
@@ -97,17 +97,20 @@ def test_when_a_series_rises_by_one_a_row_then_each_protocols_mse_is_known():
 @pytest.mark.parametrize(
     ("verdicts", "sentence"),
     [
-        (["same", "same"], "no model beats the random walk by more than chance."),
-        (["better", "better"], "A and B beat the random walk by more than chance."),
-        (["worse", "better"], "B beats the random walk by more than chance; A is worse than it."),
+        (["same", "same"], "no model is significantly better than the random walk."),
+        (["better", "better"], "A and B are significantly better than the random walk."),
+        (
+            ["worse", "better"],
+            "B is significantly better than the random walk, and A is significantly worse.",
+        ),
     ],
 )
 def test_when_the_verdicts_change_then_the_sentence_does(verdicts, sentence):
     scores = pd.DataFrame({"verdict": ["same", *verdicts]}, [WALK, "A", "B"])
-    assert Board(scores, None, None, None).standing() == sentence
+    assert Board(scores, None, None, None).verdict_sentence() == sentence
 
 
-def test_when_a_model_halves_its_rivals_errors_then_the_duel_says_so():
+def test_when_a_model_halves_anothers_errors_then_the_pairwise_test_says_so():
     y, dates = walk(301), days(301)
     shared = {"unique_id": "s", "cutoff": dates[:-1], "ds": dates[1:], "step": 1, "y": y[1:]}
     noise = np.random.default_rng(1).normal(size=300)
@@ -115,13 +118,17 @@ def test_when_a_model_halves_its_rivals_errors_then_the_duel_says_so():
         pd.DataFrame({"model": name, **shared, "y_cutoff": y[:-1], "y_hat": y[1:] + size * noise})
         for name, size in (("good", 100), ("bad", 200))
     )
-    assert duels.duels({"s": table}, ["good"], "bad")["good"]["s"] == Duel(
+    assert pairwise.compare({"s": table}, ["good"], "bad")["good"]["s"] == PairwiseTest(
         pytest.approx(0.5), "better"
     )
 
 
 def test_when_the_claims_hold_on_one_series_of_two_then_each_verdict_names_it():
-    tie, win, loss = Duel(1.0, "same"), Duel(0.15, "better"), Duel(1.2, "worse")
+    tie, win, loss = (
+        PairwiseTest(1.0, "same"),
+        PairwiseTest(0.15, "better"),
+        PairwiseTest(1.2, "worse"),
+    )
     results = ensembles.Results(
         calls={},
         boards={"A": None, "B": None},

@@ -49,8 +49,8 @@ def test_when_the_last_fifth_is_tested_then_the_random_walk_has_the_known_mse(lo
 def test_when_jpm_is_tested_in_time_order_then_always_up_scores_68_percent(load):
     frame = load("stocks-cnn", "JPM", "eod/EOD-JPM.csv")
     run = bench.run("naive", frame, horizon=30, origins=stocks_cnn.last_fifth(frame, 30), jobs=1)
-    calls = directions.last_step(run.forecasts.assign(p_up=0.0))
-    assert directions.scored(calls, 30)["always up accuracy"] == pytest.approx(0.68, abs=0.005)
+    scores = directions.scored(directions.last_step(run.forecasts.assign(p_up=0.0)), 30)
+    assert scores["always up accuracy"] == pytest.approx(0.68, abs=0.005)
 
 
 def test_when_teslas_closes_are_averaged_by_week_then_the_statistics_match_to_the_digit(load):

@@ -7,17 +7,17 @@ from typing import Any
 import pandas as pd
 
 import bench
-from bench_replicate import boards
-from bench_replicate.boards import WALK, Board, listed, span
+from bench_replicate import boards, pairwise
+from bench_replicate.boards import WALK, Board, listed
 from bench_replicate.catalogue import Effort
-from bench_replicate.duels import Duel, Duels, add_table, duels, held_on, tally
 from bench_replicate.inputs import Data, closes
-from bench_replicate.replication import Account
+from bench_replicate.pairwise import PairwiseTest, PairwiseTests, compare, ratio_range
+from bench_replicate.replication import Findings
 
 CITATION = (
     "S. Chatterjee, ARIMA/SARIMA vs LSTM with Ensemble learning Insights for Time Series Data."
 )
-PUBLISHED_CUT = (0.84, 0.87)  # of ARIMA's error, by an LSTM
+PUBLISHED_REDUCTION = (0.84, 0.87)  # by how much an LSTM is said to reduce ARIMA's error
 TEST_START, HORIZON = "2017-01-01", 20
 ROLLING, ARIMA = "ARIMA, re-estimated daily", "ARIMA"
 LSTM, PRICES = "LSTM", "LSTM on prices"
@@ -27,7 +27,7 @@ MEMBERS = {
     STACKED: ("short LSTM", "deep LSTM", "long LSTM"),
     BOOSTED: (LSTM,),
 }
-EPOCHS = {f"LSTM, {epochs} epoch{'s' * (epochs > 1)}": epochs for epochs in (1, 10, 50)}
+EPOCHS = {"LSTM, 1 epoch": 1, "LSTM, 10 epochs": 10, "LSTM, 50 epochs": 50}
 _ARIMA_CALL, _BATCH = "arima(order=(5,1,0))", 64
 
 
@@ -35,12 +35,14 @@ _ARIMA_CALL, _BATCH = "arima(order=(5,1,0))", 64
 class Results:
     calls: dict[str, str]
     boards: dict[str, Board]  # by series, one step ahead
-    by_step: dict[str, pd.DataFrame]  # by series: rel_rmse, steps down and models across
-    against_arima: Duels
-    over_horizon: Duels
-    against_one_epoch: Duels
-    against_single: Duels
-    against_members: Duels
+    by_step: dict[
+        str, pd.DataFrame
+    ]  # by series: rel_rmse, with a row per step and a column per model
+    against_arima: PairwiseTests
+    over_horizon: PairwiseTests
+    against_one_epoch: PairwiseTests
+    against_single: PairwiseTests
+    against_members: PairwiseTests
 
 
 def _calls(rows: int, effort: Effort) -> dict[str, str]:
@@ -80,7 +82,7 @@ def _calls(rows: int, effort: Effort) -> dict[str, str]:
 
 
 def _unpooled(call: str) -> str:
-    """The four series share a run, and must not share a net."""
+    """The four series are backtested together, but each needs a network of its own."""
     return f"{call[:-1]}, pool='series')" if call.startswith(("lstm(", "mlp(")) else call
 
 
@@ -105,16 +107,16 @@ def measure(data: Data, effort: Effort) -> Results:
         calls=calls,
         boards={name: boards.rescored(rows, list(calls)) for name, rows in first.items()},
         by_step={name: _by_step(breakdowns) for name, breakdowns in steps.items()},
-        against_arima=duels(first, [LSTM, PRICES], ROLLING),
-        over_horizon=duels(first, [LSTM], ROLLING, ", step 1")
-        | duels(every, [LSTM], ROLLING, f", steps 1 to {HORIZON}"),
-        against_one_epoch=duels(first, more, fewest),
-        against_single=duels(first, [STACKED, BOOSTED], LSTM),
+        against_arima=compare(first, [LSTM, PRICES], ROLLING),
+        over_horizon=compare(first, [LSTM], ROLLING, ", step 1")
+        | compare(every, [LSTM], ROLLING, f", steps 1 to {HORIZON}"),
+        against_one_epoch=compare(first, more, fewest),
+        against_single=compare(first, [STACKED, BOOSTED], LSTM),
         against_members={
             title: row
             for ensemble in (WEIGHTED, STACKED)
             for member in MEMBERS[ensemble]
-            for title, row in duels(first, [ensemble], member, f" against {member}").items()
+            for title, row in compare(first, [ensemble], member, f" against {member}").items()
         },
     )
 
@@ -125,7 +127,7 @@ def _by_step(breakdowns: pd.DataFrame) -> pd.DataFrame:
 
 
 def claims(results: Results) -> list[str]:
-    series, (low, high) = list(results.boards), PUBLISHED_CUT
+    series, (low, high) = list(results.boards), PUBLISHED_REDUCTION
     cut = {s: any(1 - r[s].ratio >= low for r in results.against_arima.values()) for s in series}
     short, long = results.over_horizon.values()
     crossing = {s: short[s].verdict == "worse" and long[s].verdict == "better" for s in series}
@@ -135,42 +137,44 @@ def claims(results: Results) -> list[str]:
     ]
     single = results.against_single
     beats = {s: all(row[s].verdict == "better" for row in single.values()) for s in series}
+    on_returns, on_prices = results.against_arima[LSTM], results.against_arima[PRICES]
     return [
-        f"That an LSTM cuts ARIMA's error by {low:.0%} to {high:.0%} {held_on(cut)}. Our LSTMs "
-        f"have {span((d.ratio for d in results.against_arima[LSTM].values()), '.3f')} times "
-        "ARIMA's RMSE on returns, and "
-        f"{span((d.ratio for d in results.against_arima[PRICES].values()), '.2f')} on prices.",
-        f"That ARIMA wins at short horizons and the LSTM at long ones {held_on(crossing)}. The "
-        f"LSTM has {span((d.ratio for d in short.values()), '.3f')} times ARIMA's RMSE at step 1, "
-        f"and {span((d.ratio for d in long.values()), '.3f')} over steps 1 to {HORIZON}.",
-        "That the number of epochs does not matter is refuted on "
-        f"{listed(differing) or 'no series'}. Against one epoch, more are {tally(epochs)}.",
-        f"That stacked and boosted LSTMs beat a single one {held_on(beats)}. They are "
-        f"{tally(single)}.",
+        f"The claim that an LSTM reduces ARIMA's error by {low:.0%} to {high:.0%} "
+        f"{pairwise.held_on(cut)}. Our LSTM on returns has {ratio_range(on_returns)} times ARIMA's "
+        f"RMSE, and our LSTM on prices {ratio_range(on_prices, style='.2f')} times.",
+        "The claim that ARIMA wins at short horizons and the LSTM at long ones "
+        f"{pairwise.held_on(crossing)}. The LSTM has {ratio_range(short)} times ARIMA's RMSE at "
+        f"step 1, and {ratio_range(long)} times over steps 1 to {HORIZON}.",
+        "The claim that the number of epochs does not matter is refuted on "
+        f"{listed(differing) or 'none of the series'}. Compared with one epoch, longer training is "
+        f"{pairwise.tally(epochs)}.",
+        f"The claim that stacked and boosted LSTMs beat a single LSTM {pairwise.held_on(beats)}. "
+        f"They are {pairwise.tally(single)}.",
     ]
 
 
 def _against_walk(results: Results) -> str:
-    sides = {
-        verdict: [f"{m} on {s}" for s, b in results.boards.items() for m in b.judged(verdict)]
+    better, worse = (
+        [f"{m} on {s}" for s, board in results.boards.items() for m in board.with_verdict(verdict)]
         for verdict in ("better", "worse")
-    }
-    better = f" ({listed(sides['better'])})" if sides["better"] else ""
+    )
+    wins = f"{len(better)} ({listed(better)})" if better else "none"
     return (
-        f"Of {len(results.calls) * len(results.boards)} pairs of a model and a series, "
-        f"{len(sides['better']) or 'none'} beat the random walk by more than chance{better}, and "
-        f"{len(sides['worse'])} are worse than it."
+        f"Of {len(results.calls) * len(results.boards)} pairs of a model and a series, the model "
+        f"is significantly better than the random walk in {wins}, and significantly worse in "
+        f"{len(worse) or 'none'}."
     )
 
 
-def describe(results: Results) -> Account:
+def describe(results: Results) -> Findings:
     page = bench.Page("ARIMA, LSTMs and their ensembles")
     page.heading("Side by side")
     _side_by_side(page, results)
     page.heading("The claims")
     page.text(
-        "Each figure is a model's RMSE over its rival's, one step ahead unless it says otherwise. "
-        "Better or worse marks a difference beyond chance at the 5% level."
+        "Each figure is a model's RMSE divided by that of the model it is compared with, one step "
+        "ahead unless stated otherwise. 'Better' or 'worse' marks a difference that is significant "
+        "at the 5% level."
     )
     sections = {
         "An LSTM against ARIMA": results.against_arima,
@@ -181,80 +185,77 @@ def describe(results: Results) -> Account:
     }
     for title, found in sections.items():
         page.heading(title, 3)
-        add_table(page, found)
+        pairwise.add_table(page, found)
     page.heading("Against the random walk")
-    add_table(
-        page,
-        {
-            name: {
-                series: Duel(*board.scores.loc[name, ["rel_rmse", "verdict"]])
-                for series, board in results.boards.items()
-            }
-            for name in results.calls
-        },
-    )
+    against_walk = {
+        name: {series: PairwiseTest.of(board, name) for series, board in results.boards.items()}
+        for name in results.calls
+    }
+    pairwise.add_table(page, against_walk)
     page.text(
-        boards.VERDICTS,
-        " Only better and worse are marked. A hybrid that equals its base found nothing "
-        "to correct.",
+        boards.HOW_TO_READ,
+        " The table marks only 'better' and 'worse'. Where a hybrid has the same figure as its "
+        "base model, its second stage found nothing to correct.",
     )
     page.figure(
         "members",
-        "Each ensemble (a diamond) above its members, with 95% intervals. The random walk is at 1.",
+        "Each ensemble (a diamond) is shown above its members, with 95% confidence intervals. The "
+        "random walk is at 1.",
         partial(_draw_members, results.boards),
         4,
     )
     page.figure(
         "horizons",
-        "RMSE over the random walk's at each step.",
+        "The RMSE at each step, divided by the random walk's.",
         partial(_draw_steps, results.by_step),
         3,
     )
-    return Account(
+    return Findings(
         citation=CITATION,
         method=(
-            "The study surveys ARIMA's family, LSTMs and ensembles of them, and makes four claims "
-            "that can be tested. We know of no look-ahead in its methods, so each runs under the "
-            "harness as it is described."
+            "The study surveys ARIMA models, LSTMs and ensembles of them, and makes four testable "
+            "claims. We know of no look-ahead in its methods, so we backtest each as it is "
+            "described."
         ),
         conclusion=[
             *claims(results),
-            "Against each of their own members, the weighted and the stacked ensemble are "
-            f"{tally(results.against_members)}.",
+            "Compared with each of their own members, the weighted and the stacked ensemble are "
+            f"{pairwise.tally(results.against_members)}.",
             _against_walk(results),
         ],
         body=page,
         choices=[
-            "The series are ours: the S&P 500 (GSPC), the NASDAQ Composite (IXIC), dollars per "
+            "We chose the series: the S&P 500 (GSPC), the NASDAQ Composite (IXIC), dollars per "
             "euro (DEXUSEU) and yen per dollar (DEXJPUS), daily from 2009 and tested in 2017 and "
             "2018. The study's figures may come from other series and frequencies.",
-            "ARIMA(5,1,0) is re-estimated at every step from its last coefficients, and is the "
-            "ARIMA of the claims. Every other model is fitted once, to each series alone.",
-            "The nets' sizes are ours and were not tuned. They read returns, except the LSTM on "
-            "prices, and stop early on a validation tail unless their epochs are given. The LSTM "
-            "on prices is min-max scaled by the training rows, and must extrapolate to new highs.",
-            "Each net runs with one seed, so a difference between two nets includes that of their "
-            "seeds. A member that runs alone has another seed than in its ensemble.",
-            "A difference beyond chance supports a claim of a win, and refutes the claim about "
-            "epochs. Two years can hide a small difference, or one that comes from a few days.",
-            "VAR and the LSTM that gives only a direction are left out: the exchange rates have no "
-            "covariate, and a direction has no RMSE.",
+            "The claims are tested against an ARIMA(5,1,0) that is re-estimated every day, "
+            "starting from its last coefficients. Every other model is fitted once, to each series "
+            "separately.",
+            "We chose the networks' sizes and did not tune them. They read returns and, unless a "
+            "number of epochs is given, stop early on a validation period. The LSTM on prices "
+            "instead reads prices, min-max scaled on the training rows, so it must extrapolate to "
+            "new highs.",
+            "Each network is trained with one seed, so part of any difference between two networks "
+            "is due to their seeds. A member has a different seed alone than inside its ensemble.",
+            "Only a significant difference supports a claimed win, or refutes the claim about "
+            "epochs. A two-year test can miss a small difference, or one that comes from a few "
+            "days.",
+            "VAR is left out because the exchange rates have no covariate. The LSTM that predicts "
+            "only a direction is left out because a direction has no RMSE.",
         ],
         models=results.calls,
     )
 
 
 def _side_by_side(page: bench.Page, results: Results) -> None:
-    low, high = PUBLISHED_CUT
-    page.text(
-        f"Published: an LSTM cuts ARIMA's error on financial series by {low:.0%} to {high:.0%}."
-    )
+    low, high = PUBLISHED_REDUCTION
+    page.text(f"The study reports that an LSTM reduces ARIMA's error by {low:.0%} to {high:.0%}.")
     rmse = {
         f"{name}, RMSE": [board.scores["rmse"][name] for board in results.boards.values()]
         for name in (WALK, ROLLING, LSTM, PRICES)
     }
     cuts = {
-        f"cut by the {name}": [1 - duel.ratio for duel in row.values()]
+        f"reduction, {name}": [1 - test.ratio for test in row.values()]
         for name, row in results.against_arima.items()
     }
     page.table(
@@ -262,8 +263,9 @@ def _side_by_side(page: bench.Page, results: Results) -> None:
         dict.fromkeys(rmse, ".4g") | dict.fromkeys(cuts, "+.1%"),
     )
     page.text(
-        "One step ahead. A cut takes each error as a share of the price at the cutoff; a negative "
-        "one is a larger error than ARIMA's."
+        "Forecasts are one step ahead. The reduction is of ARIMA's RMSE, with each error measured "
+        "relative to the price at the cutoff. A negative reduction means a larger error than "
+        "ARIMA's."
     )
 
 

@@ -10,11 +10,11 @@ import pandas as pd
 
 import bench
 from bench_replicate import boards, unchecked
-from bench_replicate.boards import WALK, Board, span
+from bench_replicate.boards import WALK, Board, listed, span
 from bench_replicate.catalogue import Effort
 from bench_replicate.inputs import Data, closes
 from bench_replicate.price_net import ScaledBeforeSplit
-from bench_replicate.replication import Account
+from bench_replicate.replication import Findings
 
 CITATION = (
     "K. Zhang, Evaluating ARIMA and LSTM Approaches for Predicting S&P 500 Index Movements, "
@@ -25,6 +25,7 @@ PUBLISHED = {
     ARIMA: {"mae": 42.7936, "mse": 3008.1958, "rmse": 54.8470},
     PRICES: {"mae": 74.0982, "mse": 9364.4735, "rmse": 96.7702},
 }
+AS_PUBLISHED, BACKTEST = "as published", "in bench's backtest"
 TEST_START = "2022-05-06"
 ARIMA_CALL = "arima(order=(3,1,2))"
 _EPOCHS, _BATCH, _WINDOW = 20, 32, 60
@@ -48,10 +49,10 @@ class Results:
 
 
 def arima_in_sample(y: bench.Floats) -> tuple[bench.Floats, float]:
-    """Looks ahead: each row's one-step forecast by a fit to all rows, and its log-likelihood."""
+    """Looks ahead: the one-step forecasts of a fit to all rows, and that fit's log-likelihood."""
     from statsmodels.tsa.arima.model import ARIMA
 
-    with warnings.catch_warnings(action="ignore"):  # of its starting values
+    with warnings.catch_warnings(action="ignore"):  # it warns about its starting values
         fit = ARIMA(y, order=(3, 1, 2)).fit()
     return fit.fittedvalues, fit.llf
 
@@ -80,7 +81,7 @@ def measure(data: Data, effort: Effort) -> Results:
     return Results(
         history,
         rows,
-        boards.diagnosed(frame, ARIMA_CALL)[0],
+        boards.diagnosed(frame, ARIMA_CALL),
         in_sample[rows:],
         likelihood,
         np.array(unchecked.in_parallel(lstm_as_published, fits, effort)),
@@ -90,59 +91,57 @@ def measure(data: Data, effort: Effort) -> Results:
 
 
 def _by_seed(results: Results) -> dict[tuple[str, str], pd.DataFrame]:
-    """The error sizes of each model under each protocol, with a row for each seed."""
+    """The MAE, MSE and RMSE of each model under each protocol, with a row for each seed."""
     board = results.board
     forecasts = {
-        (ARIMA, "as published"): [results.arima_in_sample],
-        (PRICES, "as published"): list(results.lstm_as_published),
+        (ARIMA, AS_PUBLISHED): [results.arima_in_sample],
+        (PRICES, AS_PUBLISHED): list(results.lstm_as_published),
     }
     for name in board.scores.index:
         repeats = board.repeats[board.repeats["model"] == name].groupby("seed")
         tables = [board.of_model(name), *(rows for _, rows in repeats)]
-        forecasts[name, "harness"] = [t.sort_values("ds")["y_hat"].to_numpy() for t in tables]
+        forecasts[name, BACKTEST] = [t.sort_values("ds")["y_hat"].to_numpy() for t in tables]
     return {
         key: pd.DataFrame(unchecked.error_sizes(results.actual - each) for each in seeds)
         for key, seeds in forecasts.items()
     }
 
 
-def describe(results: Results) -> Account:
+def describe(results: Results) -> Findings:
     page, sizes = bench.Page("ARIMA against an LSTM on the S&P 500"), _by_seed(results)
     _side_by_side(page, sizes, len(results.actual))
     page.figure(
         "forecasts",
-        "One-step forecasts of the test year by the published methods; the LSTM's first seed.",
+        "The published methods' one-step forecasts of the test year. The LSTM uses its first seed.",
         partial(_draw_forecasts, results),
         5.6,
     )
     page.figure(
         "seeds",
-        "RMSE in the test year. Each dot is a seed, and a cross a published figure.",
+        "RMSE in the test year. Each dot is one seed, and each cross is a published figure.",
         partial(_draw_seeds, sizes),
         3.2,
     )
-    page.heading("Under the harness's protocol")
-    page.text(
-        "Every model is fitted once, on the rows before the test year. A net has its first seed."
-    )
+    page.heading("In bench's backtest")
+    page.text("Every model is fitted once, before the test year. Networks use their first seed.")
     results.board.add_to(page, _METRICS)
-    page.text(boards.VERDICTS)
+    page.text(boards.HOW_TO_READ)
     _diagnostics(page, results)
-    return Account(
+    return Findings(
         citation=CITATION,
         method=(
-            "The study forecasts each next close for a year. Its ARIMA(3,1,2) is fitted on the "
-            "whole period, the test year included, and its LSTM reads 60 closes that were min-max "
-            "scaled before the split. It has no baseline."
+            "The study forecasts the next day's close for one year. Its ARIMA(3,1,2) is fitted on "
+            "the whole period, including the test year, and its LSTM reads 60 closes that were "
+            "min-max scaled before the train/test split. It compares them with no baseline."
         ),
         conclusion=_conclusion(results, sizes),
         body=page,
         choices=[
-            "The study gives no sizes or epochs. Ours are two LSTM layers of 50 units, dropout of "
-            f"0.2, dense layers of 25 and 1, and {_EPOCHS} epochs' worth of batches of {_BATCH} "
-            "at Adam's usual step size of 0.001. They were not tuned.",
-            "The LSTM's 80/20 split is put on the first day of ARIMA's test year.",
-            "The in-sample ARIMA is statsmodels'. Under the harness it is the built-in one.",
+            "The study gives no layer sizes or epochs. We use two LSTM layers of 50 units, dropout "
+            f"of 0.2, dense layers of 25 and 1, and the equivalent of {_EPOCHS} epochs in batches "
+            f"of {_BATCH}, at Adam's usual learning rate of 0.001. We did not tune them.",
+            "We place the LSTM's 80/20 split on the first day of ARIMA's test year.",
+            "The in-sample ARIMA is fitted by statsmodels. The backtest uses bench's own arima.",
         ],
         models=results.calls,
     )
@@ -157,16 +156,18 @@ def _side_by_side(page: bench.Page, sizes: dict[tuple[str, str], pd.DataFrame], 
 
     figures = {
         "published": [PUBLISHED.get(name, {}).get(metric) for name, metric in keys],
-        "our run, as published": ours("as published"),
-        "under the harness": ours("harness"),
+        f"our run, {AS_PUBLISHED}": ours(AS_PUBLISHED),
+        BACKTEST: ours(BACKTEST),
     }
     page.table(
         {"model": [n for n, _ in keys], "error": [_METRICS[m] for _, m in keys], **figures},
         dict.fromkeys(figures, ",.2f"),
         keys=2,
     )
-    seeds = len(sizes[PRICES, "as published"])
-    page.text(f"In index points, over {days} days. A net's figure is the median of {seeds} seeds.")
+    page.text(
+        f"Errors are in index points, over {days} days. Each LSTM's figure is the median of "
+        f"{len(sizes[PRICES, AS_PUBLISHED])} seeds."
+    )
 
 
 def _diagnostics(page: bench.Page, results: Results) -> None:
@@ -176,60 +177,53 @@ def _diagnostics(page: bench.Page, results: Results) -> None:
     done = {name: test for name, test in tests.items() if test}
     page.table(
         {
-            "ADF test of the": done,
+            "ADF test on": done,
             "statistic": [test.statistic for test in done.values()],
             "p": [test.p_value for test in done.values()],
             "stationary at 5%": [test.rejects for test in done.values()],
         },
         {"statistic": ".4f", "p": ".3g"},
     )
-    boards.borrow_figures(page, found, "autocorrelation")
+    boards.copy_figures(page, found, "autocorrelation")
     assert found.model is not None
     assert found.residuals is not None
     own = unchecked.error_sizes(found.residuals[TEST_START:])
     page.text(
-        "Fitted on the whole period as the study's was, the built-in ARIMA(3,1,2) has an RMSE of "
-        f"{own['rmse']:.2f} in the test year, at a log-likelihood of "
-        f"{found.model.facts['Log-likelihood']:,.1f}. statsmodels' fit stops at "
-        f"{results.arima_likelihood:,.1f}. Where these differ, the optimisers have found different "
-        "coefficients, and the higher likelihood is the closer fit."
+        "When it is fitted on the whole period, as in the study, bench's own ARIMA(3,1,2) has an "
+        f"RMSE of {own['rmse']:.2f} in the test year and a log-likelihood of "
+        f"{found.model.facts['Log-likelihood']:,.1f}. The fit by statsmodels reaches "
+        f"{results.arima_likelihood:,.1f}. If the two differ, the optimisers found different "
+        "coefficients, and the higher likelihood is the better fit."
     )
 
 
 def _conclusion(results: Results, sizes: dict[tuple[str, str], pd.DataFrame]) -> list[str]:
     rmse = {key: table["rmse"] for key, table in sizes.items()}
-    inside, outside = rmse[ARIMA, "as published"][0], rmse[ARIMA, "harness"][0]
-    walk, lstm = rmse[WALK, "harness"][0], rmse[PRICES, "as published"]
+    inside, outside = rmse[ARIMA, AS_PUBLISHED][0], rmse[ARIMA, BACKTEST][0]
+    walk, lstm = rmse[WALK, BACKTEST][0], rmse[PRICES, AS_PUBLISHED]
     arima_published, lstm_published = (PUBLISHED[name]["rmse"] for name in (ARIMA, PRICES))
     matches = "matches" if abs(inside - arima_published) < 0.01 else "differs from"
-    seeds = pd.concat([lstm, rmse[PRICES, "harness"]])
+    seeds = pd.concat([lstm, rmse[PRICES, BACKTEST]])
     place = "within" if seeds.min() <= lstm_published <= seeds.max() else "outside"
-    beaten = [
-        name
-        for name, value in (("ARIMA", arima_published), ("the LSTM", lstm_published))
-        if walk < value
-    ]
+    published = {"ARIMA": arima_published, "the LSTM": lstm_published}
+    beaten = listed(name for name, value in published.items() if walk < value)
+    standing = f"below the published RMSE of {beaten}" if beaten else "above both published RMSEs"
     y, training = results.history.y, results.history.y[: results.training_rows]
     widened = np.ptp(y) / np.ptp(training) - 1
     return [
         f"Fitted on the whole period, ARIMA has an RMSE of {inside:.2f}, which {matches} the "
-        f"published {arima_published:.2f}. Fitted before the test year, it has {outside:.2f}.",
-        f"The random walk has {walk:.2f}, which is "
-        + (
-            f"below the published figure for {boards.listed(beaten)}."
-            if beaten
-            else "above both published figures."
-        ),
-        f"The LSTM as described has {span(lstm, '.2f')} over {len(lstm)} seeds, and "
-        f"{span(rmse[PRICES, 'harness'], '.2f')} under the harness. The published "
-        f"{lstm_published:.2f} lies {place} the range of them all. An LSTM on returns has "
-        f"{span(rmse[RETURNS, 'harness'], '.2f')}.",
-        f"Scaling before the split widens the scale by {widened:.1%}, which tells the net of the "
-        "test year's range."
+        f"published {arima_published:.2f}. Fitted before the test year, its RMSE is {outside:.2f}.",
+        f"The random walk has an RMSE of {walk:.2f}, which is {standing}.",
+        f"Over {len(lstm)} seeds, the LSTM has an RMSE of {span(lstm, '.2f')} with the published "
+        f"method, and {span(rmse[PRICES, BACKTEST], '.2f')} in bench's backtest. The published "
+        f"{lstm_published:.2f} lies {place} the range of these runs. An LSTM that reads returns "
+        f"instead of prices has an RMSE of {span(rmse[RETURNS, BACKTEST], '.2f')}.",
+        f"Scaling before the split widens the scale by {widened:.1%}, which leaks the test year's "
+        "range to the network."
         if widened
-        else "Scaling before the split leaks nothing here: the lowest and the highest close both "
-        "lie in the training rows. The LSTM's two protocols differ only in their seeds.",
-        f"Under the harness's protocol {results.board.standing()}",
+        else "Scaling before the split leaks nothing here, as the lowest and the highest close are "
+        "both in the training rows. The LSTM's two sets of runs differ only in their seeds.",
+        f"In bench's backtest, {results.board.verdict_sentence()}",
     ]
 
 
@@ -245,11 +239,11 @@ def _draw_forecasts(results: Results, figure: Any) -> None:
 
 def _draw_seeds(sizes: dict[tuple[str, str], pd.DataFrame], figure: Any) -> None:
     axes = figure.subplots()
-    axes.axvline(sizes[WALK, "harness"]["rmse"][0], color="C6", label=WALK)
+    axes.axvline(sizes[WALK, BACKTEST]["rmse"][0], color="C6", label=WALK)
     for name, protocol in sorted((key for key in sizes if key[0] != WALK), reverse=True):
         label, values = f"{name}, {protocol}", sizes[name, protocol]["rmse"]
         axes.plot(values, [label] * len(values), "o", color="C0", alpha=0.6)
-        if protocol == "as published":
+        if protocol == AS_PUBLISHED:
             axes.plot(PUBLISHED[name]["rmse"], label, "x", color="C1", markersize=10)
     axes.set_xlabel("RMSE, index points")
     axes.legend()

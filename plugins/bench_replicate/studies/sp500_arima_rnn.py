@@ -1,4 +1,4 @@
-"""STAT 689's slides: ARIMA against recurrent nets on the S&P 500, by a protocol not given."""
+"""STAT 689's slides: ARIMA against recurrent networks on the S&P 500, with an unstated protocol."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -9,19 +9,19 @@ import pandas as pd
 
 import bench
 from bench_replicate import boards, unchecked
-from bench_replicate.boards import WALK, Board, listed, span
+from bench_replicate.boards import WALK, Board, span
 from bench_replicate.catalogue import Effort
 from bench_replicate.inputs import Data, closes
 from bench_replicate.price_net import PRICE_NET
-from bench_replicate.replication import Account
+from bench_replicate.replication import Findings
 
 CITATION = "Time Series Forecasting of S&P 500 Index, course slides for STAT 689."
 ARIMA, RNN, LSTM = "ARIMA", "RNN on prices", "LSTM on prices"
-# The slides have a net with plain cells and one with LSTM cells, and one figure for "RNN".
+# The slides describe a plain RNN and an LSTM, but give a single figure for "RNN".
 PUBLISHED_MSE = {ARIMA: 10835.62, RNN: 6864.68, LSTM: 6864.68}
-NEAR = 1.25  # a factor, either way
+NEAR = 1.25  # an MSE within this factor of the published one counts as near it
 WHOLE = "whole test"
-# Rows to each horizon, by frequency.
+# Each horizon's length in rows, by frequency.
 HORIZONS = {
     "daily": {"day": 1, "week": 5, "month": 21, "quarter": 63},
     "weekly": {"week": 1, "month": 4, "quarter": 13},
@@ -52,7 +52,7 @@ def training_rows(rows: int, test_share: float) -> int:
 def protocol_errors(
     history: bench.History, frequency: str, share: float, calls: dict[str, str]
 ) -> pd.DataFrame:
-    """Each model is fitted once. At a horizon, every cutoff in the test rows counts."""
+    """Each model's MSE at each horizon, from one fit and over every cutoff in the test rows."""
     y, horizons = history.y, HORIZONS[frequency]
     rows = training_rows(len(y), share)
     errors = {}
@@ -110,22 +110,22 @@ def _is_near(protocols: pd.DataFrame) -> pd.DataFrame:
     return (ratios < NEAR) & (ratios > 1 / NEAR)
 
 
-def describe(results: Results) -> Account:
-    page = bench.Page("ARIMA against recurrent nets on the S&P 500")
+def describe(results: Results) -> Findings:
+    page = bench.Page("ARIMA against recurrent networks on the S&P 500")
     _side_by_side(page, results)
-    page.heading("Which protocols come near")
+    page.heading("Which protocols come near the published figures")
     protocols, near = results.protocols, _is_near(results.protocols)
     page.figure(
         "protocols",
-        "MSE under each protocol, with a mark for each test share. The lines are the published "
-        "figures.",
+        "The MSE under each protocol, with one dot for each size of the test set. The dashed lines "
+        "are the published figures.",
         partial(_draw_protocols, protocols),
         4.8,
     )
     page.text(
-        f"Near means within a factor of {NEAR} of the published MSE. Among so many protocols some "
-        "come near by chance, so none is claimed to be the slides'. Whole test is one forecast of "
-        "all the test rows from the last training row."
+        f"'Near' means within a factor of {NEAR} of the published MSE. Among so many protocols "
+        "some come near by chance, so we do not claim that the slides used any of them. 'Whole "
+        "test' is a single forecast of all the test rows, made from the last training row."
     )
     page.table(
         protocols.assign(near=[", ".join(near.columns[row]) for row in near.to_numpy()]),
@@ -133,15 +133,15 @@ def describe(results: Results) -> Account:
         keys=3,
         strong_rows=np.flatnonzero(near.any(axis="columns")).tolist(),
     )
-    page.heading("Under the harness's protocol")
-    page.text("One step ahead over the last fifth of the rows, with a new fit every year.")
+    page.heading("In bench's backtest")
+    page.text("Forecasts are one step ahead, over the last fifth of the rows, with yearly refits.")
     for frequency, board in results.boards.items():
         page.heading(frequency.capitalize(), 3)
         board.add_to(page, {"mse": "MSE", "mae": "MAE"})
-    page.text(boards.VERDICTS)
+    page.text(boards.HOW_TO_READ)
     page.heading("The study's diagnostics")
-    page.text("Of the monthly closes.")
-    boards.borrow_figures(page, results.diagnosis, "decomposition", "rolling", "autocorrelation")
+    page.text("These figures show the monthly closes.")
+    boards.copy_figures(page, results.diagnosis, "decomposition", "rolling", "autocorrelation")
     page.heading("The index against GDP")
     (chart,) = (chart for chart in results.against_gdp.page.charts if chart.name == "covariate-gdp")
     caption = (
@@ -149,22 +149,24 @@ def describe(results: Results) -> Account:
         "correlate in levels whether or not they are related."
     )
     page.figure("gdp", caption, chart.draw, chart.height)
-    return Account(
+    return Findings(
         citation=CITATION,
         method=(
-            "The slides forecast the index of 1995 to March 2018 with ARIMA and with a recurrent "
-            "net, plain and with LSTM cells. They give no frequency, split or horizon, so no exact "
-            "match is possible. We try the plausible ones, and none of those looks ahead."
+            "The slides forecast the index from 1995 to March 2018 with ARIMA, a plain RNN and an "
+            "LSTM. They do not state their protocol (the frequency, the train/test split and the "
+            "horizon), so we cannot match them exactly. We try plausible ones, all without "
+            "look-ahead."
         ),
         conclusion=_conclusion(results),
         body=page,
         choices=[
             "ARIMA's order is chosen at each fit by AICc, with a drift if that helps.",
-            "The nets on prices read 20 closes, min-max scaled by the training rows, through one "
-            "layer of 32 units. For later steps they are fed their own forecasts. They run with "
-            "one seed and were not tuned, and another seed may bring other protocols near.",
-            "Both nets are set beside the one published figure for an RNN.",
-            "GDP is today's revised figure. At a quarter's end the quarter before counts as known.",
+            "The networks on prices read 20 closes, min-max scaled on the training rows, through "
+            "one layer of 32 units. For later steps they are fed their own forecasts. We did not "
+            "tune them and used one seed; with another seed, other protocols may come near.",
+            "The slides give one figure for an RNN, and we compare both networks with it.",
+            "GDP is today's revised figure. At the end of a quarter, we treat the previous "
+            "quarter's GDP as known.",
         ],
         models=results.calls,
     )
@@ -178,11 +180,12 @@ def _side_by_side(page: bench.Page, results: Results) -> None:
     for frequency, board in results.boards.items():
         once = protocols.loc[frequency, _FIFTH, next(iter(HORIZONS[frequency]))]
         figures[f"{frequency}, one fit"] = [once.get(name) for name in names]
-        figures[f"{frequency}, harness"] = list(board.scores["mse"])
+        figures[f"{frequency}, backtest"] = list(board.scores["mse"])
     page.table({"model": names, **figures}, dict.fromkeys(figures, ",.0f"))
     page.text(
-        "MSE in squared index points. Ours are one step ahead over the last fifth: from one fit, "
-        "as in a plain split, and under the harness, which fits again every year."
+        "The figures are MSEs in squared index points. Ours are one step ahead, over the last "
+        "fifth of the rows. 'One fit' is a plain train/test split, and bench's backtest refits "
+        "every year."
     )
 
 
@@ -198,33 +201,28 @@ def _conclusion(results: Results) -> list[str]:
     nets = near[RNN] | near[LSTM]
     both = protocols[near[ARIMA] & nets]
     horizons = ", ".join(protocols["ahead"][near[ARIMA]].unique())
+    arima_count = f"{near[ARIMA].sum()} (horizon: {horizons})" if horizons else "0"
+    both_count = f"{len(both)} ({_named(both)})" if len(both) else "0"
     sentences = [
-        f"Over {len(protocols)} plausible protocols the random walk's own MSE runs from "
-        f"{span(protocols[WALK], ',.0f')}. The published figures are "
-        f"{PUBLISHED_MSE[ARIMA]:,.0f} for ARIMA and {PUBLISHED_MSE[RNN]:,.0f} for the RNN.",
-        f"ARIMA comes near its figure under {near[ARIMA].sum()} of them"
-        + f" (horizon: {horizons})" * bool(horizons)
-        + f", a net under {nets.sum()}, "
-        + (
-            f"and both under {len(both)} ({_named(both)})." if len(both) else "and both under none."
-        ),
-        "The slides' order, a net ahead of ARIMA, shows under "
-        f"{(protocols[RNN] < protocols[ARIMA]).sum()} protocols for the RNN and "
-        f"{(protocols[LSTM] < protocols[ARIMA]).sum()} for the LSTM.",
+        f"Across {len(protocols)} plausible protocols, the random walk's own MSE ranges from "
+        f"{span(protocols[WALK], ',.0f')}. The published MSEs are {PUBLISHED_MSE[ARIMA]:,.0f} for "
+        f"ARIMA and {PUBLISHED_MSE[RNN]:,.0f} for the RNN.",
+        f"The number of protocols that come near the published MSE is {arima_count} for ARIMA, "
+        f"{nets.sum()} for either network, and {both_count} for ARIMA and a network together.",
+        "The slides find that the network beats ARIMA. Our RNN does so under "
+        f"{(protocols[RNN] < protocols[ARIMA]).sum()} of the protocols, and our LSTM under "
+        f"{(protocols[LSTM] < protocols[ARIMA]).sum()}.",
     ]
     for frequency, board in results.boards.items():
-        sentences.append(f"Under the harness's protocol on {frequency} closes, {board.standing()}")
+        sentences.append(f"In bench's backtest on {frequency} closes, {board.verdict_sentence()}")
     by_name = {each.name: each for each in results.against_gdp.covariates}
     same, known = by_name["gdp"], by_name["known_gdp"]
     leads = "is evidence" if known.lead_p_value < 0.05 else "is no evidence"
-    parts = [
-        f"{same.levels_correlation:.2f} in levels",
-        f"{same.changes_correlation:.2f} in the same quarter's changes",
-    ]
     sentences.append(
-        f"The index and GDP correlate at {listed(parts)}. The latest known growth correlates with "
-        f"the next quarter's return at {known.lead_correlation:.2f} "
-        f"(p = {known.lead_p_value:.2f}), which {leads} that it helps to forecast."
+        f"The correlation of the index with GDP is {same.levels_correlation:.2f} in levels, and "
+        f"{same.changes_correlation:.2f} in the same quarter's changes. The correlation of the "
+        f"latest known GDP growth with the next quarter's return is {known.lead_correlation:.2f} "
+        f"(p = {known.lead_p_value:.2f}), which {leads} that GDP helps to forecast the index."
     )
     return sentences
 

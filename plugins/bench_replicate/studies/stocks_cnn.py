@@ -1,4 +1,4 @@
-"""Gupta (2025): a CNN that calls a stock's direction, on shuffled windows and in time order."""
+"""Gupta (2025): a CNN that predicts a stock's direction, tested shuffled and in time order."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -13,8 +13,8 @@ from bench_replicate.boards import listed, span
 from bench_replicate.catalogue import SECTORS, Effort
 from bench_replicate.directions import last_step, scored
 from bench_replicate.inputs import Data, target_of
-from bench_replicate.replication import Account
-from bench_replicate.shuffled import TEST_SHARE, as_random_walk, shuffled_calls
+from bench_replicate.replication import Findings
+from bench_replicate.shuffled import TEST_SHARE, as_random_walk, shuffled_predictions
 
 CITATION = (
     "R. Gupta, S&P 500 Stock's Movement Prediction using CNN, arXiv:2512.21804. We had only its "
@@ -53,13 +53,13 @@ def measure(data: Data, effort: Effort) -> Results:
         pools[name, _LONGEST] = [members[symbol] for symbol in symbols]
     fits = [(call, histories, days) for (_, days), histories in pools.items()]
     fits.append((call, [as_random_walk(stocks[_FEATURED])], _LONGEST))
-    *shuffled, control = unchecked.in_parallel(shuffled_calls, fits, effort)
+    *shuffled, control = unchecked.in_parallel(shuffled_predictions, fits, effort)
 
     ordered: dict[Key, pd.DataFrame] = {}
     three = pd.concat(_as_adjusted(data[name]) for name in STOCKS)
     for days in horizons:
-        (calls,) = _in_time_order([net(more=", pool='series'")], three, days, effort)
-        ordered |= {(str(name), days): rows for name, rows in calls.groupby("unique_id")}
+        (table,) = _in_time_order([net(more=", pool='series'")], three, days, effort)
+        ordered |= {(str(name), days): rows for name, rows in table.groupby("unique_id")}
     pooled = [net(more=f", pool='{pool}'") for pool in ("group", "all")]
     by_sector, ordered[PORTFOLIO, _LONGEST] = _in_time_order(pooled, panel, _LONGEST, effort)
     for name, rows in by_sector.groupby(by_sector["unique_id"].map(sector_of)):
@@ -69,7 +69,7 @@ def measure(data: Data, effort: Effort) -> Results:
 
 
 def _as_adjusted(frame: pd.DataFrame) -> pd.DataFrame:
-    """So that files with and without adjusted prices make one panel."""
+    """Gives every file an `adj_close`, so that files with and without one form a single panel."""
     return frame.assign(adj_close=frame[target_of(frame)])
 
 
@@ -87,14 +87,14 @@ def _in_time_order(
 
 
 def _curves(call: str, history: bench.History) -> Any:
-    """A patience that never runs out has the newest windows checked at every stage."""
+    """The learning curves. A huge patience records the validation loss but never stops early."""
     model: Any = bench.member(call)(patience=10**6)
     model.fit(history, bench.Task(horizon=_LONGEST))
     return model.details().curves
 
 
-def describe(results: Results) -> Account:
-    page = bench.Page("A CNN that calls a stock's direction")
+def describe(results: Results) -> Findings:
+    page = bench.Page("A CNN that predicts a stock's direction")
     splits = {SHUFFLED: results.shuffled, ORDERED: results.ordered}
     scores = pd.DataFrame(
         {"name": name, "days": days, "split": split, **scored(tables[name, days], days)}
@@ -106,33 +106,33 @@ def describe(results: Results) -> Account:
     _side_by_side(page, stocks)
     page.figure(
         "accuracy",
-        "Accuracy of the same net under the two splits. A black line marks always saying up.",
+        "The same network's accuracy under both splits. Black lines show always predicting up.",
         partial(_draw_stocks, stocks),
         3.6,
     )
     page.heading("By stock")
     _table(page, stocks, "stock")
     page.text(
-        "Precision, recall and F1 are those of the calls of up. The Sharpe ratio is of buying at "
-        "each call of up and holding for the days ahead, annualised and before costs. Shuffled, "
-        "nobody could have earned it: the net was trained on the days that follow. "
-        + _evidence(results.ordered[_FEATURED, _LONGEST])
+        "Precision, recall and F1 refer to the predictions of a rise. The Sharpe ratio is that of "
+        "buying on each predicted rise and holding for the forecast horizon, annualised and before "
+        "costs. Nobody could have earned the shuffled ones, as the network was trained on later "
+        "days. " + _sample_size_note(results.ordered[_FEATURED, _LONGEST])
     )
     page.heading("By sector, and as a portfolio")
     page.text(
-        "One net is fitted for each sector, and one for all the stocks together. "
-        + _evidence(results.ordered[PORTFOLIO, _LONGEST])
+        "One network is fitted for each sector, and one for all the stocks together. "
+        + _sample_size_note(results.ordered[PORTFOLIO, _LONGEST])
     )
     _table(page, pools, "pool")
     page.heading("Loss and accuracy")
     page.figure(
         "curves",
-        f"{_FEATURED}, {_LONGEST} days ahead: the training windows, and the newest windows, which "
-        "are held out in time order. A coin has a loss of 0.69.",
+        f"Learning curves for {_FEATURED}, {_LONGEST} days ahead, on the training windows and on "
+        "the newest windows, which are held out. Tossing a coin has a loss of 0.69.",
         partial(_draw_curves, results.curves),
         3.4,
     )
-    return Account(
+    return Findings(
         citation=CITATION,
         method=(
             "The study classifies a stock's move as up or down from windows of its raw and "
@@ -142,36 +142,36 @@ def describe(results: Results) -> Account:
         conclusion=_conclusion(stocks, pools, scored(results.control, _LONGEST)),
         body=page,
         choices=[
-            f"The net has the form of the earlier model: {_WINDOW}-day windows, min-max scaled per "
-            "window and channel, and convolutions of width 9 and stride 2 with batch norm. Its "
-            "five layers of 16 filters and its training length are ours. It runs with one seed.",
-            "The net learns the direction of every day up to the one that is scored.",
-            "In time order, each net is fitted once, and tested on as many of the newest windows "
-            "as make a fifth of the shortest series'.",
+            f"The network follows the earlier model: {_WINDOW}-day windows, min-max scaled per "
+            "window and channel, and convolutions of width 9 and stride 2 with batch "
+            "normalisation. We chose its five layers of 16 filters and its training length, and "
+            "used one seed.",
+            "The network learns the direction for every day up to the horizon. Only the last is "
+            "scored.",
+            "In time order, each network is fitted once and tested on the newest windows. Their "
+            "number is a fifth of the windows of the shortest series.",
             "The sectors are "
             + "; ".join(f"{name}: {', '.join(symbols)}" for name, symbols in SECTORS.items())
-            + ". These firms were large in 2017, which favours always saying up.",
-            "The random walk calls no direction, so the baseline is always saying up.",
+            + ". These firms were large in 2017, which favours always predicting up.",
+            "The random walk predicts no direction, so the baseline is 'always up'.",
         ],
         models={"CNN": results.call},
     )
 
 
-def _evidence(calls: pd.DataFrame) -> str:
-    first, last = (f"{date:%Y-%m-%d}" for date in calls["cutoff"].agg(["min", "max"]))
+def _sample_size_note(predictions: pd.DataFrame) -> str:
+    cutoffs = predictions["cutoff"]
     return (
-        f"In time order the cutoffs run from {first} to {last}, which holds only "
-        f"{calls['cutoff'].nunique() // _LONGEST} separate spans of {_LONGEST} days, so those "
-        "figures are rough."
+        f"In time order, the cutoffs run from {cutoffs.min():%Y-%m-%d} to "
+        f"{cutoffs.max():%Y-%m-%d}. That is only {cutoffs.nunique() // _LONGEST} non-overlapping "
+        f"periods of {_LONGEST} days, so those figures are imprecise."
     )
 
 
 def _paired(scores: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    shuffled, ordered = (
-        scores[scores["split"] == split].set_index(["name", "days"])
-        for split in (SHUFFLED, ORDERED)
-    )
-    return shuffled, ordered
+    """The shuffled scores and those in time order, each indexed by name and days."""
+    indexed = scores.set_index(["name", "days"])
+    return indexed[indexed["split"] == SHUFFLED], indexed[indexed["split"] == ORDERED]
 
 
 def _side_by_side(page: bench.Page, stocks: pd.DataFrame) -> None:
@@ -181,27 +181,23 @@ def _side_by_side(page: bench.Page, stocks: pd.DataFrame) -> None:
     figures = {
         "shuffled": shuffled["accuracy"],
         "shuffled, copying a neighbour": shuffled["neighbour"],
-        "in time order, under the harness": ordered["accuracy"],
+        "in time order": ordered["accuracy"],
         "in time order, always up": ordered["always up accuracy"],
     }
     names, days = zip(*shuffled.index, strict=True)
     page.table({"stock": names, "days": days, **figures}, dict.fromkeys(figures, ".1%"), keys=2)
     page.text(
-        "Copying a neighbour needs no net: a test window gets the label of the training window "
-        "nearest in time, with which it shares most of its days."
+        "'In time order' is bench's backtest. 'Copying a neighbour' uses no network: each test "
+        "window gets the label of the nearest training window in time, which overlaps most of it."
     )
 
 
 def _table(page: bench.Page, scores: pd.DataFrame, title: str) -> None:
     shares = ["accuracy", "always up accuracy", "precision", "recall"]
     ratios = ["F1", "always up F1", "Sharpe", "always up Sharpe"]
-    page.table(
-        scores[["name", "days", "split", "windows", *shares, *ratios]].rename(
-            columns={"name": title}
-        ),
-        dict.fromkeys(shares, ".1%") | dict.fromkeys(ratios, ".2f"),
-        keys=3,
-    )
+    shown = scores[["name", "days", "split", "windows", *shares, *ratios]]
+    formats = dict.fromkeys(shares, ".1%") | dict.fromkeys(ratios, ".2f")
+    page.table(shown.rename(columns={"name": title}), formats, keys=3)
 
 
 def _ahead_of_always_up(scores: pd.DataFrame, measure: str) -> str:
@@ -218,24 +214,24 @@ def _conclusion(stocks: pd.DataFrame, pools: pd.DataFrame, control: dict[str, fl
     best, later = shuffled.loc[_FEATURED, days], ordered.loc[_FEATURED, days]
     by_days = shuffled.groupby("days")["accuracy"].mean()
     is_leak = control["accuracy"] > max(control["always up accuracy"], 0.5) + 0.05
+    lesson = " So that test can be passed where there is nothing to forecast." if is_leak else ""
+    averages = listed(f"{value:.0%} at {ahead} days" for ahead, value in by_days.items())
     return [
-        f"On shuffled windows our best accuracy on {_FEATURED} is {best['accuracy']:.0%}, at "
-        f"{days} days, beside the published {max(PUBLISHED.values()):.0%}. In time order the same "
-        f"net has {later['accuracy']:.0%}, and always saying up {later['always up accuracy']:.0%}.",
-        "Shuffled, the three stocks average "
-        f"{listed(f'{value:.0%} at {ahead} days' for ahead, value in by_days.items())}, and the "
-        f"net is ahead of always-up in {_ahead_of_always_up(shuffled, 'accuracy')}.",
-        f"In time order it has {span(ordered['accuracy'], '.0%')}. It is ahead of always-up on "
-        f"accuracy in {_ahead_of_always_up(ordered, 'accuracy')}, and on the Sharpe ratio in "
+        f"On shuffled windows, our best accuracy on {_FEATURED} is {best['accuracy']:.0%}, at "
+        f"{days} days; the study reports {max(PUBLISHED.values()):.0%}. Tested in time order, the "
+        f"same network scores {later['accuracy']:.0%}, and always predicting up scores "
+        f"{later['always up accuracy']:.0%}.",
+        f"On shuffled windows, the three stocks' mean accuracy is {averages}. The network beats "
+        f"'always up' in {_ahead_of_always_up(shuffled, 'accuracy')}.",
+        f"In time order, its accuracy is {span(ordered['accuracy'], '.0%')}. It beats 'always up' "
+        f"on accuracy in {_ahead_of_always_up(ordered, 'accuracy')}, and on the Sharpe ratio in "
         f"{_ahead_of_always_up(ordered, 'Sharpe')}.",
-        f"On a random walk made of {_FEATURED}'s returns in a random order, the shuffled test "
-        f"gives {control['accuracy']:.0%} at {_LONGEST} days, against always-up's "
-        f"{control['always up accuracy']:.0%}."
-        + " So that test can be passed where there is nothing to forecast."
-        * is_leak,
-        f"By sector and as a portfolio, the net has {span(pools_shuffled['accuracy'], '.0%')} "
-        f"shuffled and {span(pools_ordered['accuracy'], '.0%')} in time order, where it is ahead "
-        f"of always-up in {_ahead_of_always_up(pools_ordered, 'accuracy')}.",
+        f"On a random walk, made by putting {_FEATURED}'s returns in a random order, the shuffled "
+        f"test gives an accuracy of {control['accuracy']:.0%} at {_LONGEST} days, against "
+        f"{control['always up accuracy']:.0%} for 'always up'.{lesson}",
+        f"By sector and as a portfolio, the accuracy is {span(pools_shuffled['accuracy'], '.0%')} "
+        f"on shuffled windows and {span(pools_ordered['accuracy'], '.0%')} in time order, where "
+        f"the network beats 'always up' in {_ahead_of_always_up(pools_ordered, 'accuracy')}.",
     ]
 
 

@@ -15,10 +15,10 @@ _ERRORS = {"mae": "MAE", "mse": "MSE", "mape": "MAPE, %", "smape": "sMAPE, %"}
 _BEST = 5
 
 
-def errors_side_by_side(page: bench.Page, one_step: Board, dynamic: Board, harness: Board) -> None:
+def errors_side_by_side(page: bench.Page, one_step: Board, dynamic: Board, backtest: Board) -> None:
     protocols = {
         "one step, as published": (one_step, (SARIMA, HYBRID, WALK)),
-        "one step, under the harness": (harness, (SARIMA, HYBRID, WALK)),
+        "one step, in bench's backtest": (backtest, (SARIMA, HYBRID, WALK)),
         "dynamic, as published": (dynamic, (SARIMA, WALK)),
     }
     rows = pd.concat(
@@ -32,8 +32,9 @@ def errors_side_by_side(page: bench.Page, one_step: Board, dynamic: Board, harne
         keys=2,
     )
     page.text(
-        "On weekly means, in dollars. As published a model is fitted once, and under the harness "
-        "every year. The dynamic forecast covers all test weeks from the last training week."
+        "Errors are in dollars, on weekly means. The study fits each model once, and bench's "
+        "backtest refits it every year. The dynamic forecast covers all the test weeks from the "
+        "last training week."
     )
 
 
@@ -42,17 +43,17 @@ def forecasts(
 ) -> None:
     page.heading("The forecasts")
     shown = {"One step": one_step, "Dynamic": dynamic}
-    held = [f"{board.scores['coverage_95'][SARIMA]:.0%}" for board in shown.values()]
+    covered = [f"{board.scores['coverage_95'][SARIMA]:.0%}" for board in shown.values()]
     page.figure(
         "sarima",
-        f"SARIMA with its 95% band, which holds {held[0]} of the test weeks one step ahead and "
-        f"{held[1]} in the dynamic forecast.",
+        f"SARIMA with its 95% prediction interval, which covers {covered[0]} of the test weeks one "
+        f"step ahead and {covered[1]} in the dynamic forecast.",
         partial(_draw_sarima, weeks, {t: board.of_model(SARIMA) for t, board in shown.items()}),
         6,
     )
     page.figure(
         "hybrid",
-        "The hybrid's one-step forecasts, and the training loss of another seed.",
+        "The hybrid's one-step forecasts, and its training loss in a fit with another seed.",
         partial(_draw_hybrid, one_step.of_model(HYBRID), loss),
         3.4,
     )
@@ -62,8 +63,8 @@ def averaging(page: bench.Page, lag_1: pd.DataFrame) -> None:
     page.heading("Weekly means against weekly closes")
     page.text(
         "A move late in one week lifts that week's mean a little and the next week's fully. So "
-        "even a random walk's weekly means have changes with a lag-1 autocorrelation of about "
-        "0.25, which a model can learn and nobody can trade. Tesla's have:"
+        "even for a random walk, changes in weekly means have a lag-1 autocorrelation of about "
+        "0.25, which a model can learn but nobody can trade on. For Tesla, that autocorrelation is:"
     )
     figures = {"means": lag_1.loc["mean"], "closes": lag_1.loc["last"]}
     page.table({"weeks ending on": lag_1.columns, **figures}, dict.fromkeys(figures, ".2f"))
@@ -76,8 +77,8 @@ def grid(page: bench.Page, grids: Mapping[str, pd.DataFrame]) -> None:
         columns |= {f"best by {title}": table["model"][:_BEST], title: table["AIC"][:_BEST]}
     page.table(columns, dict.fromkeys(grids, ",.1f"))
     page.text(
-        "A seasonal difference uses up twelve weeks. A candidate's own AIC sums over the weeks "
-        "that are left, so that alone lowers it; AICs compare only on the same weeks."
+        "Seasonal differencing drops twelve weeks. A candidate's own AIC sums over the remaining "
+        "weeks, so differencing alone lowers it. AICs are only comparable on the same weeks."
     )
 
 
@@ -102,7 +103,7 @@ def fit(page: bench.Page, fits: Mapping[str, bench.Diagnosis]) -> None:
         keys=2,
     )
     page.heading("SARIMA's residuals", 3)
-    boards.borrow_figures(page, fits[SARIMA], "residuals")
+    boards.copy_figures(page, fits[SARIMA], "residuals")
 
 
 def _draw_sarima(weeks: pd.DataFrame, tables: Mapping[str, pd.DataFrame], figure: Any) -> None:

@@ -11,16 +11,16 @@ from bench_replicate.boards import WALK, Board
 from bench_replicate.catalogue import Effort
 from bench_replicate.inputs import Data, closes
 from bench_replicate.price_net import PRICE_NET
-from bench_replicate.replication import Account
+from bench_replicate.replication import Findings
 from bench_replicate.studies import tesla_page as parts
 from bench_replicate.studies.tesla_page import HYBRID, SARIMA
 
 CITATION = "A SARIMA-LSTM study of Tesla's share price. Our copy has no title or author."
-# Each with the format that shows its published digits.
+# Each published statistic, with the format that shows as many digits as the study does.
 PUBLISHED = {
     "ADF of the prices": (0.8309135, ".7f"),
     "ADF of their differences": (-15.4106244, ".7f"),
-    "Its p-value": (3.127e-28, ".3e"),
+    "ADF p-value of the differences": (3.127e-28, ".3e"),
     "Ljung-Box p-value of the differences, lag 1": (2.630e-10, ".3e"),
 }
 PUBLISHED_ORDER = "ARIMA(0,1,1)(0,1,1)[12]"
@@ -42,7 +42,7 @@ class Results:
     one_step: Board  # from one fit
     dynamic: Board
     hybrid_loss: Any
-    harness: dict[str, Board]  # on means, and on closes
+    backtests: dict[str, Board]  # on means, and on closes
 
 
 def statistics(diagnosis: bench.Diagnosis) -> dict[str, float]:
@@ -94,10 +94,10 @@ def measure(data: Data, effort: Effort) -> Results:
     daily, calls = closes(data["TSLA"]), _calls(effort)
     means, last = (bench.inspect(daily, **weekly).frame for weekly in (MEANS, CLOSES))
     history = unchecked.history_of(means)
-    narrowed = ", p=0, d=1, seasonal_p=0" * effort.quick
+    narrowed = ", p=0, d=1, seasonal_p=0" if effort.quick else ""
     searches = {
         title: f"grid_sarima(season=12, same_rows={same_rows}{narrowed})"
-        for title, same_rows in (("each one's own AIC", False), ("AIC on the same weeks", True))
+        for title, same_rows in (("own AIC", False), ("AIC on the same weeks", True))
     }
     *grids, hybrid = unchecked.in_parallel(
         fit_details, [(call, history) for call in (*searches.values(), calls[HYBRID])], effort
@@ -118,19 +118,20 @@ def measure(data: Data, effort: Effort) -> Results:
             title: pd.DataFrame(grid.tables["Candidates"]).set_axis(["model", "AIC"], axis=1)
             for title, grid in zip(searches, grids, strict=True)
         },
-        fits={name: boards.diagnosed(training, call, season=12)[0] for name, call in fits.items()},
+        fits={name: boards.diagnosed(training, call, season=12) for name, call in fits.items()},
         one_step=backtest({name: calls[name] for name in (SARIMA, HYBRID)}, refit="never", **MEANS),
         dynamic=backtest({SARIMA: SARIMA_CALL}, horizon=len(means) - len(training), **MEANS),
         hybrid_loss=hybrid.curves["corrector.loss"],
-        harness={"means": backtest(calls, **MEANS), "closes": backtest(calls, **CLOSES)},
+        backtests={"means": backtest(calls, **MEANS), "closes": backtest(calls, **CLOSES)},
     )
 
 
-def describe(results: Results) -> Account:
+def describe(results: Results) -> Findings:
     page = bench.Page("SARIMA and an LSTM on Tesla's weekly prices")
     page.heading("Side by side")
     ours, on_closes = statistics(results.means), statistics(results.closes)
     picked = next(iter(results.grids.values()))["model"][0]
+    agreement = "as published" if picked == PUBLISHED_ORDER else f"not {PUBLISHED_ORDER}"
     shown = {
         "published": {name: value for name, (value, _) in PUBLISHED.items()},
         "ours, weekly means": ours,
@@ -142,22 +143,22 @@ def describe(results: Results) -> Account:
     }
     page.table({"figure": PUBLISHED, **texts})
     matches = sum(a == b for a, b in zip(*list(texts.values())[:2], strict=True))
-    page.text("The study gives no error figures to set beside ours.")
-    parts.errors_side_by_side(page, results.one_step, results.dynamic, results.harness["means"])
+    page.text("The study gives no error figures to compare with ours.")
+    parts.errors_side_by_side(page, results.one_step, results.dynamic, results.backtests["means"])
     parts.forecasts(page, results.weeks, results.one_step, results.dynamic, results.hybrid_loss)
-    page.heading("Under the harness's protocol")
-    page.text("One week ahead from 2017 on, with a new fit every year.")
-    for name, board in results.harness.items():
+    page.heading("In bench's backtest")
+    page.text("Forecasts are one week ahead, from 2017 on, with yearly refits.")
+    for name, board in results.backtests.items():
         page.heading(f"Weekly {name}", 3)
         titles = {"rmse": "RMSE", "nrmse": "NRMSE", "r2": "R²", "pearson": "Pearson"}
         board.add_to(page, titles)
-    page.text(boards.VERDICTS)
+    page.text(boards.HOW_TO_READ)
     parts.averaging(page, results.lag_1)
     page.heading("The study's diagnostics")
-    boards.borrow_figures(page, results.means, "autocorrelation")
+    boards.copy_figures(page, results.means, "autocorrelation")
     parts.grid(page, results.grids)
     parts.fit(page, results.fits)
-    return Account(
+    return Findings(
         citation=CITATION,
         method=(
             "The study averages Tesla's closes over weeks, trains to the end of 2016 and tests "
@@ -165,21 +166,20 @@ def describe(results: Results) -> Account:
             "SARIMA residual to forecast next week's price. We know of no look-ahead in it."
         ),
         conclusion=[
-            f"{matches} of the {len(PUBLISHED)} published test statistics match ours to the digit.",
-            f"The AIC grid picks {picked}, "
-            + ("as published." if picked == PUBLISHED_ORDER else f"not {PUBLISHED_ORDER}.")
-            + " With all candidates scored on the same weeks, it picks "
-            f"{results.grids['AIC on the same weeks']['model'][0]}.",
+            f"{matches} of the {len(PUBLISHED)} published test statistics match ours in every "
+            "digit.",
+            f"The AIC grid search picks {picked}, {agreement}. When all candidates are scored on "
+            f"the same weeks, it picks {results.grids['AIC on the same weeks']['model'][0]}.",
             *_on_forecasts(results),
         ],
         body=page,
         choices=[
             "Weeks end on Monday, and the grid tries 0 and 1 for each of the six orders on the "
             "training weeks.",
-            "The hybrid's LSTM has one layer of 50 units, and its inputs are min-max scaled by the "
-            "training weeks. It runs with one seed and was not tuned.",
-            "Under the harness we add an AR(1), the LSTM without the residual, the hybrid on "
-            "returns, and methods that the study cites, in their built-in forms.",
+            "The hybrid's LSTM has one layer of 50 units, and its inputs are min-max scaled on the "
+            "training weeks. We used one seed and did not tune it.",
+            "In bench's backtest we add an AR(1), the LSTM without SARIMA's residual, the hybrid "
+            "on returns, and bench's versions of the other methods that the study cites.",
         ],
         models=results.calls,
     )
@@ -190,20 +190,21 @@ def _on_forecasts(results: Results) -> list[str]:
     weeks = results.weeks
     from_close = (weeks["mean"] - weeks["close"].shift())[weeks["ds"] >= TEST_START]
     last_close = unchecked.error_sizes(from_close)["rmse"]
-    lower = int((results.harness["means"].scores["rmse"][1:] < last_close).sum())
+    lower = int((results.backtests["means"].scores["rmse"][1:] < last_close).sum())
     on_means, on_closes = (
-        (board.scores["rel_rmse"][1:] < 1).sum() for board in results.harness.values()
+        (board.scores["rel_rmse"][1:] < 1).sum() for board in results.backtests.values()
     )
-    models, memory = len(results.calls), results.lag_1["Monday"]
+    models, lagged = len(results.calls), results.lag_1["Monday"]
     return [
-        f"One week ahead, SARIMA has an RMSE of {once['rmse'][SARIMA]:.2f} and the hybrid "
-        f"{once['rmse'][HYBRID]:.2f}, beside the random walk's {once['rmse'][WALK]:.2f}. The "
-        f"dynamic forecast has {dynamic['rmse'][SARIMA]:.2f}, and the last training week's price "
-        f"held flat {dynamic['rmse'][WALK]:.2f}.",
-        f"Changes have a lag-1 autocorrelation of {memory['mean']:.2f} in weekly means and "
-        f"{memory['last']:.2f} in weekly closes. Of {models} models under the harness, "
-        f"{on_means} have a rel_rmse below 1 on means and {on_closes} on closes.",
-        f"Last week's final close, taken as the forecast of next week's mean, has an RMSE of "
-        f"{last_close:.2f}. Of the models on means, {lower or 'none'} did better.",
-        *(f"On weekly {name}, {board.standing()}" for name, board in results.harness.items()),
+        f"One week ahead, the RMSE is {once['rmse'][SARIMA]:.2f} for SARIMA, "
+        f"{once['rmse'][HYBRID]:.2f} for the hybrid and {once['rmse'][WALK]:.2f} for the random "
+        f"walk. Forecasting all test weeks at once, it is {dynamic['rmse'][SARIMA]:.2f} for SARIMA "
+        f"and {dynamic['rmse'][WALK]:.2f} for the random walk.",
+        f"The lag-1 autocorrelation of weekly changes is {lagged['mean']:.2f} for means and "
+        f"{lagged['last']:.2f} for closes. Of the {models} models in bench's backtest, {on_means} "
+        f"have a smaller error than the random walk (rel_rmse below 1) on means, and {on_closes} "
+        "on closes.",
+        "Simply using last week's final close as the forecast of next week's mean gives an RMSE of "
+        f"{last_close:.2f}. Of the models fitted to weekly means, {lower or 'none'} did better.",
+        *(f"On weekly {name}, {b.verdict_sentence()}" for name, b in results.backtests.items()),
     ]
