@@ -1,4 +1,4 @@
-"""GARCH(1,1): a constant mean, and bands that follow the volatility."""
+"""GARCH(1,1): a constant mean, and prediction intervals that follow the volatility."""
 
 import warnings
 from dataclasses import dataclass, field
@@ -10,17 +10,18 @@ import bench
 from bench_arch.process import Process
 
 _MIN_ROWS = 100
-# With more unchanged rows, a fat-tailed likelihood shrinks the bands onto them.
+# If more of the changes are zero, a fat-tailed likelihood shrinks the intervals to nothing.
 _MAX_UNCHANGED = 1 / 3
 
 
 @dataclass
 class Garch(bench.Batched):
-    """GARCH(1,1) on returns, whose fat-tailed bands widen and narrow with the volatility."""
+    """GARCH(1,1) on returns, with fat-tailed prediction intervals that follow the volatility."""
 
     asymmetric: Annotated[bool, "Let a fall raise the variance more than a rise (GJR)."] = True
     distribution: Annotated[
-        Literal["skewt", "t", "normal"], "Of the shocks: Hansen's skewed t, Student's t or normal."
+        Literal["skewt", "t", "normal"],
+        "Distribution of the shocks: Hansen's skewed t, Student's t or normal.",
     ] = "skewt"
     # arch starts the variance from the first 75 changes.
     warmup: int = field(default=76, init=False)
@@ -48,9 +49,9 @@ class Garch(bench.Batched):
 
         model = arch_model(changes, o=int(self.asymmetric), dist=self._distribution, rescale=False)
         shape = model.distribution.starting_values(changes)
-        typical = np.array([0, 0.05, 0.05, *[0] * self.asymmetric, 0.9, *shape])
+        typical = np.array([0, 0.05, 0.05, *([0] if self.asymmetric else []), 0.9, *shape])
         with warnings.catch_warnings():
-            # It takes its own start if the last estimate is a rounding error beyond a bound.
+            # arch warns and uses its own start if rounding put the last estimate out of bounds.
             warnings.simplefilter("ignore", StartingValueWarning)
             for values in (start, typical):
                 result = model.fit(disp="off", show_warning=False, starting_values=values)
@@ -84,10 +85,11 @@ class Garch(bench.Batched):
         units = np.array([unit, unit**2, *np.ones(len(result.params) - 2)])
         estimates = result.params.to_numpy() * units
         estimates[0] += factor * changes.mean
+        family = "GJR-GARCH" if self.asymmetric else "GARCH"
         rescaling = result.nobs * np.log(unit)
         return bench.Details(
             facts={
-                "Model": f"{'GJR-' * self.asymmetric}GARCH(1,1), {self._distribution} shocks",
+                "Model": f"{family}(1,1), {self._distribution} shocks",
                 "Fitted to": "log returns in percent" if in_logs else subject,
                 "Log-likelihood": result.loglikelihood - rescaling,
                 "AIC": result.aic + 2 * rescaling,

@@ -1,4 +1,4 @@
-"""A fitted GARCH(1,1) process: its variance after each row, and the bands that follow from it."""
+"""A fitted GARCH(1,1) process: its variance after each row, and the quantiles that it implies."""
 
 from __future__ import annotations
 
@@ -60,10 +60,10 @@ class Process:
         return lfilter([1], [1, -self.beta], np.concatenate([[self.first_variance], news]))
 
     def quantiles(self, variances: bench.Floats, task: bench.Task, summed: bool) -> bench.Floats:
-        """Of each step's shock, or of the sum up to it: (variances, horizon, levels).
+        """Quantiles of each step's shock, or of their running sum: (variances, horizon, levels).
 
-        Later steps have no closed form. In units of the first step's deviation they change slowly
-        with its variance, so they are simulated at powers of two and interpolated.
+        Later steps have no closed form. Divided by the first step's standard deviation, they change
+        slowly with its variance, so they are simulated at powers of two and interpolated.
         """
         standard = np.empty((len(variances), task.horizon, len(task.quantiles)))
         standard[:, 0] = self.shock_quantile(np.array(task.quantiles))
@@ -78,13 +78,13 @@ class Process:
 
     @cached_property
     def _shocks(self) -> bench.Floats:
-        """Evenly spread over the distribution, which is less noisy than a random sample."""
+        """Evenly spaced quantiles of the shock, which are less noisy than a random sample."""
         return self.shock_quantile((np.arange(_PATHS) + 0.5) / _PATHS)
 
     def _later_steps(self, first_variance: float, task: bench.Task, summed: bool) -> bench.Floats:
         key = (first_variance, task.horizon, task.quantiles, summed)
         if key not in self._simulated:
-            # The paths only work out an integral, so they are the same under every seed.
+            # This is numerical integration, so the run's seed must not change the result.
             generator = np.random.default_rng(0)
             variance, total, steps = np.full(_PATHS, first_variance), np.zeros(_PATHS), []
             for _ in range(task.horizon):

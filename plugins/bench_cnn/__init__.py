@@ -1,4 +1,4 @@
-"""A convolutional net over windows of every market column that the data has."""
+"""A convolutional network over windows of every market column that the data has."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,25 +13,25 @@ from bench_cnn.channels import Channels, Scaling, market_columns
 
 @dataclass(kw_only=True)
 class Cnn(bench.NetLearner):
-    """A 1-D convolutional net on all OHLCV channels, giving a forecast and the chance of a rise."""
+    """A 1-D convolutional network on all OHLCV columns, for a value and the chance of a rise."""
 
     covariates: tuple[str, ...] = field(default=(), init=False)  # it finds its own columns
     window: bench.Window = 32
     filters: Annotated[bench.Count, "Channels in each layer."] = 16
-    layers: Annotated[bench.Count, "Convolutions."] = 3
+    layers: Annotated[bench.Count, "Number of convolutional layers."] = 3
     kernel: Annotated[bench.Count, "Width of each convolution."] = 3
-    first_stride: Annotated[bench.Count, "The first convolution shortens the window so much."] = 1
-    stride: Annotated[bench.Count, "Each later convolution shortens it by this factor."] = 2
+    first_stride: Annotated[bench.Count, "Stride of the first convolution."] = 1
+    stride: Annotated[bench.Count, "Stride of each later convolution."] = 2
     batch_norm: Annotated[bool, "Whether batch normalisation follows each convolution."] = False
-    weight_decay: Annotated[float, Ge(0), "AdamW's pull of the weights towards 0."] = 1.0
+    weight_decay: Annotated[float, Ge(0), "AdamW's weight decay."] = 1.0
     scaling: Annotated[
-        Scaling, "What a window holds: standardised log 'ratios', or 'minmax' values from 0 to 1."
+        Scaling, "'ratios' for standardised log ratios, or 'minmax' for values scaled from 0 to 1."
     ] = "ratios"
-    direction_only: Annotated[bool, "Whether to learn and give only the chance of a rise."] = False
+    direction_only: Annotated[bool, "Whether to predict only the chance of a rise."] = False
 
     def __post_init__(self) -> None:
         if self.window < 2:
-            raise bench.InputError("cnn scales each window by itself. Use a window of 2 or more.")
+            raise bench.InputError("cnn needs a window of 2 or more rows, to scale each window.")
         if self.batch_norm and self.batch_size < 2:
             raise bench.InputError("cnn: batch_norm needs a batch_size of 2 or more.")
 

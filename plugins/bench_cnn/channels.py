@@ -1,4 +1,4 @@
-"""Lays a series' market columns side by side. The net scales them, window by window."""
+"""Turns a series' market columns into input channels, which the network scales per window."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,10 +12,10 @@ Scaling = Literal["ratios", "minmax"]
 
 
 def market_columns(histories: Sequence[bench.History]) -> tuple[str, ...]:
-    """Every one that has a value in some series.
+    """The market columns that have a value in at least one series.
 
-    One that repeats the target stays too: whether a raw close equals the adjusted one to the last
-    digit depends on later splits.
+    A column that equals the target is kept too. Dropping it would look ahead, because whether a
+    raw close equals the adjusted one depends on later splits.
     """
     return tuple(
         name
@@ -26,7 +26,7 @@ def market_columns(histories: Sequence[bench.History]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Channels:
-    """How one series becomes a table."""
+    """Converts one series into the table from which its windows are cut."""
 
     target: bench.Changes
     columns: tuple[str, ...]
@@ -41,7 +41,7 @@ class Channels:
     def table(self, history: bench.History, start: int = 0) -> bench.Floats:
         """The rows from `start` on: the labels, the target's channel, then one for each column.
 
-        What is unknown is 0.
+        Missing values become 0.
         """
         first = max(start - 1, 0)  # a ratio needs the row before
         y = history.y[first:]
@@ -66,7 +66,7 @@ class Channels:
 def _log_ratios(
     name: str, market: dict[str, bench.Floats], price: bench.Floats | float
 ) -> bench.Floats:
-    """Open, high and low against the same row's close, and all else against the row before."""
+    """Open, high and low are relative to the same row's close, and the rest to the row before."""
     values = market[name]
     base = np.concatenate([[np.nan], values[:-1]])
     if not name.endswith(("close", "volume")):

@@ -1,4 +1,4 @@
-"""The net and its loss."""
+"""The network and its loss."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,7 +10,7 @@ from bench_cnn.scaling import deviation, min_max, standardised
 if TYPE_CHECKING:
     from bench_cnn import Cnn
 
-# In units of the window's volatility. After a halt that is nearly 0, and one label would swamp all.
+# In units of the window's volatility, which is nearly 0 after a trading halt and inflates a label.
 _LARGEST_LABEL = 6.0
 
 
@@ -44,7 +44,7 @@ class Network(nn.Module):
         self.head = nn.Linear(2 * net.filters, 2 * horizon)
 
     def forward(self, recent: Tensor) -> Outputs:
-        """From windows of `Channels.table`, (windows, rows, 1 + channels)."""
+        """`recent` holds windows of `Channels.table`, as (windows, rows, 1 + channels)."""
         windows = recent.transpose(1, 2).contiguous()
         features = self.body(self.scale(windows[:, 1:]))
         # The newest position and the window's mean: a weight for each position would fit noise.
@@ -54,7 +54,7 @@ class Network(nn.Module):
 
 
 def measures(outputs: Outputs, changes: Tensor | None, rises: Tensor) -> dict[str, Tensor]:
-    """For each window, the loss over all steps, and whether the call for the last is right."""
+    """For each window, the loss over all steps, and whether the last step's direction is right."""
     loss = nn.functional.binary_cross_entropy_with_logits(outputs.logits, rises, reduction="none")
     if changes is not None:
         labels = (changes / outputs.volatility).clamp(-_LARGEST_LABEL, _LARGEST_LABEL)

@@ -1,4 +1,4 @@
-"""Regressions, trees and nets from darts."""
+"""Regressions, trees and neural networks from darts."""
 
 from functools import partial
 

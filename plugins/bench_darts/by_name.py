@@ -18,7 +18,7 @@ _REASONS = {
     "it wraps statsforecast without the safeguards for prices; use statsforecast(...)": (
         "AutoARIMA AutoCES AutoETS AutoMFLES AutoTBATS AutoTheta Croston StatsForecastModel TBATS"
     ),
-    "it needs other darts models as arguments; use ensemble(...), or the bands that all get": (
+    "it wraps other darts models; use ensemble(...), or the intervals that bench adds itself": (
         "ConformalNaiveModel ConformalQRModel EnsembleModel MultivariateModel NaiveEnsembleModel "
         "RegressionEnsembleModel"
     ),
@@ -28,7 +28,7 @@ _REASONS = {
     "it smooths a series and forecasts nothing": (
         "GaussianProcessFilter KalmanFilter MovingAverageFilter"
     ),
-    "on returns it would not be the baseline that it names; use naive or drift": (
+    "it would be fitted to returns, where it is not the usual baseline; use naive or drift": (
         "GlobalNaiveAggregate GlobalNaiveDrift GlobalNaiveSeasonal"
     ),
     "it wraps neuralforecast; use neuralforecast(...)": "NeuralForecastModel",
@@ -53,7 +53,7 @@ _FIXED = (
 
 @dataclass
 class _Local:
-    """A statistical model of one series' values, which are its own to difference."""
+    """A statistical model of one series. It gets the raw values, and does its own differencing."""
 
     library_class: Any
     arguments: dict[str, Any]
@@ -65,10 +65,10 @@ class _Local:
         if any(history.weights is not None for history in histories):
             raise bench.Decline(f"darts' {self.library_class.__name__} takes no sample weights")
         self.arguments = _seasonal(self.library_class.__name__, task.season) | self.arguments
-        # The others can only forecast from the end of their fit, so are fitted at every origin.
+        # A model that can only forecast from the end of its fit is refitted at every origin.
         transfers = self.library_class(**self.arguments).supports_transferable_series_prediction
         self._training = {history.name: history for history in histories if transfers}
-        self._fitted: dict[str, Any] = {}  # on demand, as a pool holds series that are not forecast
+        self._fitted: dict[str, Any] = {}  # filled on demand, as not every series is forecast
 
     def predict(self, history: bench.History, task: bench.Task) -> bench.Forecast:
         if history.name in self._training:
@@ -98,7 +98,7 @@ def darts(
     name: Annotated[str, 'A class in darts.models, such as "NBEATSModel".'],
     **arguments: Annotated[Any, "The class's own arguments, such as its sizes."],
 ) -> bench.Model:
-    """Any of darts' nets, regressors or statistical models by its class name."""
+    """Any of darts' networks, regressors or statistical models by its class name."""
     from darts import models
     from darts.models.forecasting.sklearn_model import SKLearnModel
     from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel

@@ -9,8 +9,8 @@ import numpy as np
 import bench
 from bench_darts.series import series_of
 
-# A penalty of this share of a column's variance. An open that nearly repeats the last close would
-# otherwise get huge coefficients, and wreck the forecast on the day that they part.
+# The ridge penalty, as a share of a column's variance. Without it, an open that nearly equals the
+# last close gets huge coefficients, which wreck the forecast on the day that the two differ.
 _RIDGE = 0.01
 _ROWS_PER_COEFFICIENT = 5
 _EXAMPLES_AT_ONCE = 50_000
@@ -20,7 +20,7 @@ _EXAMPLES_AT_ONCE = 50_000
 class Linear(bench.Updatable):
     """Least-squares regression of the next return on the last few."""
 
-    window: Annotated[bench.Count, "Lagged returns in the regression."] = 5
+    window: Annotated[bench.Count, "Number of lagged returns in the regression."] = 5
 
     def train(self, examples: bench.Examples, task: bench.Task) -> None:
         from darts.models import SKLearnModel
@@ -72,14 +72,14 @@ class Var(Linear):
 
     window: Annotated[bench.Count, "Lags of each column."] = 2
     covariates: Annotated[
-        tuple[str, ...] | str, "Columns beside the target. By default all that add something."
+        tuple[str, ...] | str, "Other columns. Default: all that vary and differ from the target."
     ] = ()
 
     def columns(self, histories: Sequence[bench.History]) -> Sequence[str]:
         names = super().columns(histories) or [
             name
             for name in bench.default_covariates(histories[0])
-            if any(_adds(h, name) for h in histories)
+            if any(_is_informative(h, name) for h in histories)
         ]
         if not names:
             raise bench.Decline("needs a covariate that varies and differs from the target")
@@ -89,7 +89,7 @@ class Var(Linear):
         return names
 
 
-def _adds(history: bench.History, name: str) -> bool:
+def _is_informative(history: bench.History, name: str) -> bool:
     values = history.covariates[name]
     known = np.isfinite(values)
     return len(np.unique(values[known])) > 1 and not np.array_equal(values[known], history.y[known])

@@ -1,4 +1,4 @@
-"""darts' PyTorch modules, trained in the shared loop, which is faster than darts' trainer."""
+"""darts' PyTorch modules, trained by bench's own loop, which is faster than darts' trainer."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -11,7 +11,7 @@ import bench
 
 @dataclass(kw_only=True)
 class LibraryNet(bench.NetLearner):
-    """A module of darts'."""
+    """A network whose PyTorch module comes from darts."""
 
     @property
     def torch(self) -> Any:
@@ -24,7 +24,7 @@ class LibraryNet(bench.NetLearner):
 
         model = library_class(
             input_chunk_length=self.window,
-            # With more, a TCN is causal in a way that hides the newest rows from the first steps.
+            # With more steps, a TCN would forecast the first ones without the newest rows.
             output_chunk_length=1,
             # Without it some classes take a likelihood, and forecast one random sample.
             loss_fn=self.torch.nn.MSELoss(),
@@ -38,7 +38,7 @@ class LibraryNet(bench.NetLearner):
             past_covariates=window[:, 1:] if channels > 1 else None,
             future_target=window[:1, :1],
         )
-        return model._init_model()  # the public way to a module is a run of the trainer
+        return model._init_model()  # the public API builds a module only by training it
 
     def forward(self, module: Any, recent: Any) -> Any:
         from darts.utils.data.torch_datasets.utils import PLModuleInput
@@ -49,7 +49,7 @@ class LibraryNet(bench.NetLearner):
 
 @dataclass(kw_only=True)
 class Tcn(LibraryNet):
-    """A temporal convolutional net on a window of returns."""
+    """A temporal convolutional network on a window of returns."""
 
     window: Annotated[bench.Window, Ge(4)] = 30
     filters: Annotated[bench.Count, "Channels in each layer."] = 8
@@ -59,7 +59,7 @@ class Tcn(LibraryNet):
 
         module = self.module_of(TCNModel, channels, num_filters=self.filters, dropout=self.dropout)
         last = module.res_blocks[-1]
-        # conv3 carries the block's input past it, where that has more than one channel.
+        # conv3 is the block's skip connection, which exists if the input has more than one channel.
         self.start_at_mean(last.conv2, getattr(last, "conv3", last.conv2))
         return module
 

@@ -1,4 +1,4 @@
-"""darts' scikit-learn-style regressors on lagged changes. Trees cannot extrapolate a price."""
+"""darts' scikit-learn-style regressors on lagged changes, as trees cannot extrapolate prices."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -11,15 +11,15 @@ from annotated_types import Ge
 import bench
 from bench_darts.series import series_of
 
-_MOST_EXAMPLES = 500_000
+_MAX_EXAMPLES = 500_000
 _PATIENCE = 20
 _LIGHTGBM = {"n_jobs": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
-Lags = Annotated[bench.Count, "Lagged returns that it reads."]
+Lags = Annotated[bench.Count, "Number of lagged returns to use."]
 
 
 def require_lightgbm() -> None:
-    """Its wheels leave out the OpenMP runtime, which macOS and slim Linux images lack."""
+    """LightGBM's wheels leave out the OpenMP runtime, which macOS and slim Linux images lack."""
     try:
         import_module("lightgbm")
     except OSError as error:
@@ -40,7 +40,7 @@ class Regressor(bench.Learner):
     def train(self, examples: bench.Examples, task: bench.Task, **options: Any) -> None:
         lags = self.window if examples.channels > 1 else None
         self.model = self.build(task.seed, lags=self.window, lags_past_covariates=lags)
-        self.model.fit(**_series(examples[-_MOST_EXAMPLES:]), **options)
+        self.model.fit(**_series(examples[-_MAX_EXAMPLES:]), **options)
 
     def step(self, recent: bench.Floats) -> bench.Floats:
         """Calls the estimator itself, as darts' `predict` wants an object for each window."""
@@ -52,9 +52,9 @@ class Regressor(bench.Learner):
 class LightGbm(Regressor):
     """Gradient-boosted trees on the last few returns."""
 
-    trees: Annotated[bench.Count, "Most trees. The validation dates choose how many."] = 300
-    leaves: Annotated[int, Ge(2), "Most leaves in a tree."] = 8
-    learning_rate: Annotated[bench.Positive, "The share of each tree that is added."] = 0.05
+    trees: Annotated[bench.Count, "Maximum number of trees, with early stopping."] = 300
+    leaves: Annotated[int, Ge(2), "Maximum number of leaves in a tree."] = 8
+    learning_rate: Annotated[bench.Positive, "Shrinkage applied to each tree."] = 0.05
 
     def build(self, seed: int, **lags: int | None) -> Any:
         from darts.models import LightGBMModel
@@ -75,7 +75,7 @@ class LightGbm(Regressor):
         from lightgbm import early_stopping
 
         training, held_out = examples.split()
-        validation = _series(held_out[-_MOST_EXAMPLES // 5 :])
+        validation = _series(held_out[-_MAX_EXAMPLES // 5 :])
         super().train(
             training,
             task,
@@ -103,7 +103,7 @@ class NamedRegressor(Regressor):
 def _series(examples: bench.Examples) -> dict[str, list[Any] | None]:
     tables, weights = zip(*examples.stretches(), strict=True)
     covariates = [series_of(table[:, 1:]) for table in tables] if examples.channels > 1 else None
-    # Trees have limits on a leaf's total weight, which take the mean to be 1.
+    # Trees have a minimum total weight per leaf, which assumes that the weights average 1.
     mean = examples.weights.mean()
     return {
         "series": [series_of(table[:, 0]) for table in tables],

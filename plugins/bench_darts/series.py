@@ -1,4 +1,4 @@
-"""Hands rows to darts by position. Given dates, it would fill holidays from the future."""
+"""Passes rows to darts without dates. Given dates, it would fill holidays from the future."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Nets in plain PyTorch and scikit-learn."""
+"""Neural networks in plain PyTorch and scikit-learn."""
 
 from functools import partial
 

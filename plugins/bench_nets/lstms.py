@@ -22,7 +22,7 @@ class _Lstm(bench.NetLearner):
 
     @abstractmethod
     def assemble(self, channels: int, task: bench.Task) -> Any:
-        """A module that ends in a `head`."""
+        """Builds the module, whose last layer must be named `head`."""
 
     def build(self, channels: int, task: bench.Task) -> Any:
         module = self.assemble(channels, task)
@@ -35,7 +35,7 @@ class BiLstm(_Lstm):
     """Stacked bidirectional LSTM layers on a window of returns."""
 
     hidden: Annotated[bench.Count, "Units in each layer and direction."] = 16
-    layers: Annotated[bench.Count, "Stacked layers."] = 3
+    layers: Annotated[bench.Count, "Number of stacked layers."] = 3
 
     def assemble(self, channels: int, task: bench.Task) -> Any:
         from bench_nets.modules import Bidirectional
@@ -58,7 +58,7 @@ class CnnLstm(_Lstm):
 
 @dataclass(kw_only=True)
 class LstmDirection(_Lstm):
-    """The chance of a rise, from an LSTM's outputs averaged over time into a logistic layer."""
+    """An LSTM classifier for the chance of a rise, with its outputs averaged over the window."""
 
     window: bench.Window = 10
 

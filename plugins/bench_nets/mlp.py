@@ -9,14 +9,14 @@ from annotated_types import MinLen
 
 import bench
 
-_MOST_EXAMPLES = 20_000  # L-BFGS reads them all in every step
+_MAX_EXAMPLES = 20_000  # L-BFGS reads them all in every step
 _CHECK_EVERY = 25
 _UPDATE_STEPS = 5
 
 
 @dataclass
 class _Trial:
-    """A net under one penalty, and its loss at each check."""
+    """A network trained with one L2 penalty, and its learning curve."""
 
     penalty: float
     net: Any
@@ -25,10 +25,10 @@ class _Trial:
     )
 
     def descend(self, examples: bench.Examples, steps: int) -> int:
-        """Goes on from the current weights, and returns the steps that it took."""
+        """Continues training from the current weights, and returns the number of steps taken."""
         from sklearn.exceptions import ConvergenceWarning
 
-        # Chance correlations shrink with the root of the sample, and the penalty keeps pace.
+        # The penalty scales with the square root of the sample size, as spurious effects do.
         self.net.set_params(max_iter=steps, alpha=self.penalty * np.sqrt(len(examples)))
         weights = examples.weights / examples.weights.mean()
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -42,29 +42,29 @@ class _Trial:
 
 @dataclass(kw_only=True)
 class Mlp(bench.Updatable):
-    """A perceptron with ReLU units on the last few returns, fitted by L-BFGS."""
+    """A multilayer perceptron with ReLU units on the last few returns, fitted by L-BFGS."""
 
     RECALL: ClassVar[int] = 2000
 
     window: bench.Window = 5
     hidden: Annotated[bench.Count, "Units in each hidden layer."] = 16
-    layers: Annotated[bench.Count, "Hidden layers."] = 1
-    steps: Annotated[bench.Count, "Most L-BFGS iterations for each penalty."] = 100
+    layers: Annotated[bench.Count, "Number of hidden layers."] = 1
+    steps: Annotated[bench.Count, "Maximum number of L-BFGS iterations for each penalty."] = 100
     penalties: Annotated[
         tuple[bench.Positive, ...],
         MinLen(1),
-        "Weight decays, times the root of the examples. The validation dates choose one.",
+        "L2 penalties to choose from by validation, scaled by the square root of the sample size.",
     ] = (2.0, 0.5, 0.05)
 
     def train(self, examples: bench.Examples, task: bench.Task) -> None:
-        training, held_out = (part.thinned(_MOST_EXAMPLES) for part in examples.split())
+        training, held_out = (part.thinned(_MAX_EXAMPLES) for part in examples.split())
         self._trials = [self._try(one, training, held_out, task.seed) for one in self.penalties]
         self._best = min(self._trials, key=lambda trial: trial.curve["validation"][-1])
-        self._best.descend(examples.thinned(_MOST_EXAMPLES), min(_CHECK_EVERY, self.steps))
+        self._best.descend(examples.thinned(_MAX_EXAMPLES), min(_CHECK_EVERY, self.steps))
         self.chosen = {"penalty": self._best.penalty}
 
     def revise(self, examples: bench.Examples, new_rows: int, task: bench.Task) -> None:
-        self._best.descend(examples.thinned(_MOST_EXAMPLES), min(_UPDATE_STEPS, self.steps))
+        self._best.descend(examples.thinned(_MAX_EXAMPLES), min(_UPDATE_STEPS, self.steps))
 
     def step(self, recent: bench.Floats) -> bench.Floats:
         return np.asarray(self._best.net.predict(_flat(recent)), np.float64)

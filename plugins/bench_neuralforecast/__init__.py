@@ -1,4 +1,4 @@
-"""neuralforecast's nets. Its `Auto*` models are never used, as they would start Ray."""
+"""neuralforecast's networks. Its `Auto*` models are never used, as they would start Ray."""
 
 from functools import partial
 

@@ -44,7 +44,7 @@ class _Named(bench.NamedNet, LibraryNet):
 
 def _refusal(name: str) -> str | None:
     if name.lower().startswith("auto") and name.lower() != "autoformer":
-        return "the Auto classes start Ray, which reports to outside addresses; use tuned(...)"
+        return "the Auto classes start Ray, which reports to external servers; use tuned(...)"
     return _REFUSED.get(name)
 
 
@@ -53,12 +53,12 @@ def neuralforecast(
     name: Annotated[str, 'A class in neuralforecast.models, such as "NBEATS".'],
     **arguments: Annotated[Any, "The class's own arguments, such as its sizes."],
 ) -> bench.Model:
-    """Any of neuralforecast's nets by its class name, on a window of returns."""
+    """Any of neuralforecast's networks by its class name, on a window of returns."""
     from neuralforecast import models
     from neuralforecast.common._base_model import BaseModel
 
     bench.check_class("neuralforecast", name, models.__all__, _REFUSED)
     library_class = getattr(models, name)
-    # These steer the library's trainer and scalers, which are not used.
+    # These configure the library's trainer and scalers, which are not used.
     fixed = inspect.signature(BaseModel).parameters
     return _Named.of(library_class, arguments, fixed=fixed, our_names=_OUR_NAMES)

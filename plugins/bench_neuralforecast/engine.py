@@ -1,4 +1,4 @@
-"""Builds and calls neuralforecast's modules. They are trained in the shared loop, for speed."""
+"""Builds and calls neuralforecast's modules. bench's own loop trains them, which is faster."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ import bench
 
 
 def build(name: str, net: bench.Net, channels: int, seed: int, **arguments: Any) -> Any:
-    """Built for one step: for `h`, recurrent nets forecast step 1 without the last `h - 1` rows."""
+    """Always with h=1. With more, recurrent networks forecast step 1 without the last h-1 rows."""
     library_class = getattr(models, name)
     if channels > 1:
         if not library_class.EXOGENOUS_HIST:

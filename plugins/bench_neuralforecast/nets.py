@@ -1,4 +1,4 @@
-"""The nets that have names of their own."""
+"""The neuralforecast networks that bench registers by name: lstm, rnn, gru and nhits."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
@@ -8,7 +8,7 @@ import bench
 
 @dataclass(kw_only=True)
 class LibraryNet(bench.NetLearner):
-    """A module of neuralforecast's."""
+    """A network whose PyTorch module comes from neuralforecast."""
 
     @property
     def torch(self) -> Any:
@@ -27,7 +27,7 @@ class Recurrent(LibraryNet):
     library_class: ClassVar[str]
 
     hidden: Annotated[bench.Count, "Units in each layer."] = 32
-    layers: Annotated[bench.Count, "Stacked recurrent layers."] = 1
+    layers: Annotated[bench.Count, "Number of stacked recurrent layers."] = 1
 
     def build(self, channels: int, task: bench.Task) -> Any:
         from bench_neuralforecast.engine import build
@@ -49,20 +49,20 @@ class Recurrent(LibraryNet):
 
 
 class Lstm(Recurrent):
-    """A long short-term memory net on a window of returns."""
+    """A long short-term memory network on a window of returns."""
 
     library_class = "LSTM"
 
 
 class Rnn(Recurrent):
-    """A plain recurrent (Elman) net on a window of returns."""
+    """A plain recurrent (Elman) network on a window of returns."""
 
     library_class = "RNN"
 
 
 @dataclass(kw_only=True)
 class Gru(Recurrent):
-    """A net of gated recurrent units on a window of returns."""
+    """A network of gated recurrent units on a window of returns."""
 
     library_class = "GRU"
 

@@ -8,8 +8,8 @@ from bench_statsforecast.arima_engine.equation import Equation
 from bench_statsforecast.arima_engine.family import (
     SPARE_ROWS,
     ArimaFamily,
-    Bands,
     Degree,
+    IntervalMethod,
     Order,
     SeasonalOrder,
     levels,
@@ -59,9 +59,9 @@ class Arima(GivenOrders):
 
 @dataclass
 class ArimaMonteCarlo(Arima):
-    """ARIMA with bands from Monte Carlo paths, whose shocks are drawn from its own errors."""
+    """ARIMA with prediction intervals from Monte Carlo paths that resample its own errors."""
 
-    bands: Bands = field(default="paths", kw_only=True)
+    bands: IntervalMethod = field(default="paths", kw_only=True)
 
 
 @dataclass
@@ -79,14 +79,15 @@ class Sarima(GivenOrders):
 
 
 class _OnChanges(GivenOrders):
-    """ARMA assumes a fixed mean, which a price's returns have and the price has not."""
+    """ARMA assumes a fixed mean, so it is fitted to a price's returns rather than to the price."""
 
     p = q = 0
 
     def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
-        wanders = history.kind != "stationary"
-        self._model = checked_arima(history, (self.p, int(wanders), self.q), include_constant=True)
-        return SummedChanges(history) if wanders else levels(history, differences=False)
+        differenced = history.kind != "stationary"
+        order = (self.p, int(differenced), self.q)
+        self._model = checked_arima(history, order, include_constant=True)
+        return SummedChanges(history) if differenced else levels(history, differences=False)
 
 
 @dataclass

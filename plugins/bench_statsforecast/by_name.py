@@ -1,4 +1,4 @@
-"""Any other class of the library, behind the safeguards of the named models."""
+"""Any other statsforecast class, with the same safeguards as arima, theta and the others."""
 
 import inspect
 from typing import Annotated, Any
@@ -17,17 +17,17 @@ from bench_statsforecast.units import Levels, Scale, unit_for
 
 def by_name(
     name: Annotated[str, Predicate(check_name), "A class in statsforecast.models, in quotes."],
-    **arguments: Annotated[Any, "The class's own. season_length defaults to the run's season."],
+    **arguments: Annotated[Any, "The class's own arguments. season_length defaults to --season."],
 ) -> bench.Model:
     """Any other statsforecast model, by its class name."""
-    call = _Call(name, arguments)
+    wrapped = _LibraryModel(name, arguments)
     if name not in ARIMAS:
-        return _Other(call)
-    return _SearchedArima(call) if name == "AutoARIMA" else _GivenArima(call)
+        return _Other(wrapped)
+    return _SearchedArima(wrapped) if name == "AutoARIMA" else _GivenArima(wrapped)
 
 
-class _Call:
-    """A class and arguments that it takes."""
+class _LibraryModel:
+    """A statsforecast class with the user's arguments, checked against its signature."""
 
     def __init__(self, name: str, arguments: dict[str, Any]) -> None:
         from statsforecast import models
@@ -37,7 +37,7 @@ class _Call:
         bench.check_arguments(self._class, arguments)
         for given, value in arguments.items():
             if isinstance(value, bench.Member):
-                raise bench.InputError(f"{name} cannot take a model of bench as its {given}.")
+                raise bench.InputError(f"{name} cannot take a bench model as its {given}.")
         for needed, parameter in self.parameters.items():
             if parameter.default is parameter.empty and needed not in (*arguments, "season_length"):
                 raise bench.InputError(f"{name} needs the argument {needed}.")
@@ -59,34 +59,34 @@ class _Call:
 
 
 class _GivenArima(GivenOrders):
-    def __init__(self, call: _Call) -> None:
+    def __init__(self, wrapped: _LibraryModel) -> None:
         super().__init__()
-        self._call = call
+        self._wrapped = wrapped
 
     def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
-        call, season = self._call, 1
-        if any(call.arguments.get("seasonal_order", ())):
-            season = required_season(call.season, task, MAX_ARIMA_SEASON)
-        self._model = model = call.build(season)
+        wrapped, season = self._wrapped, 1
+        if any(wrapped.arguments.get("seasonal_order", ())):
+            season = required_season(wrapped.season, task, MAX_ARIMA_SEASON)
+        self._model = model = wrapped.build(season)
         checked_arima(history, model.order, model.seasonal_order, season)
         # An update would free the fixed coefficients, and assumes normal shocks.
-        self.can_update = call.is_gaussian and not model.fixed
+        self.can_update = wrapped.is_gaussian and not model.fixed
         scale = levels(history, differences=model.order[1] + model.seasonal_order[1] > 0)
         has_fixed_units = {"intercept", "drift"} & set(model.fixed or ())
         return Levels(scale.shift, 1.0) if has_fixed_units else scale
 
 
 class _SearchedArima(Stepwise):
-    def __init__(self, call: _Call) -> None:
+    def __init__(self, wrapped: _LibraryModel) -> None:
         super().__init__()
-        self._call, self.can_update = call, call.is_gaussian
+        self._wrapped, self.can_update = wrapped, wrapped.is_gaussian
 
     def _unfitted(self, history: bench.History, task: bench.Task) -> Any:
-        season = self._call.season or optional_season(task, MAX_ARIMA_SEASON)
+        season = self._wrapped.season or optional_season(task, MAX_ARIMA_SEASON)
         if season > 1:
             required_season(season, task, MAX_ARIMA_SEASON)
         bench.require_rows(history, 2 * season + SPARE_ROWS)
-        return self._call.build(season)
+        return self._wrapped.build(season)
 
     def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
         scale = super()._prepare(history, task)
@@ -96,26 +96,26 @@ class _SearchedArima(Stepwise):
 
 
 class _Other:
-    """Asks the library at every cutoff. Its bands are not used: AutoCES's never widen."""
+    """Calls the library at every cutoff. Its intervals are not used, as AutoCES's never widen."""
 
-    def __init__(self, call: _Call) -> None:
-        self._call, self._needs = call, NEEDS[call.name]
+    def __init__(self, wrapped: _LibraryModel) -> None:
+        self._wrapped, self._needs = wrapped, NEEDS[wrapped.name]
 
     def fit(self, history: bench.History, task: bench.Task) -> None:
-        call, needs = self._call, self._needs
-        season = call.season or (
+        wrapped, needs = self._wrapped, self._needs
+        season = wrapped.season or (
             task.season if needs.season else optional_season(task, needs.max_season)
         )
-        longest = int(np.max(season)) if "season_length" in call.parameters else 1
+        longest = int(np.max(season)) if "season_length" in wrapped.parameters else 1
         if needs.season or longest > 1:
             required_season(longest, task, needs.max_season)
-        # On fewer rows the library drops the season without a word, or gives NaN.
+        # On fewer rows the library silently drops the season, or gives NaN.
         self.warmup = max(
-            SPARE_ROWS, 2 * longest + 1, call.arguments.get("window_size", 1) * longest
+            SPARE_ROWS, 2 * longest + 1, wrapped.arguments.get("window_size", 1) * longest
         )
         bench.require_rows(history, self.warmup)
         self._unit = unit_for(history.y, needs.smallest_move) if needs.smallest_move else 1.0
-        model = call.build(season)
+        model = wrapped.build(season)
         # The library's `predict` would forecast from the end of the fit, blind to newer rows.
         if hasattr(model, "forward") and not needs.refits:
             self._forecast = model.fit(history.y / self._unit).forward

@@ -9,10 +9,10 @@ from bench_statsforecast.units import SMALLEST_MOVE, SMALLEST_THETA_MOVE
 
 @dataclass(frozen=True)
 class Needs:
-    season: bool = False  # whether it is pointless without one
+    season: bool = False  # whether the model requires a season
     max_season: int | None = None
     smallest_move: float | None = SMALLEST_MOVE  # None if an argument is in the target's units
-    refits: bool = False  # at every origin, although it has a `forward`
+    refits: bool = False  # whether to refit at every origin, although it has a `forward`
 
 
 ARIMAS = ("ARIMA", "AutoARIMA", "AutoRegressive")
@@ -21,7 +21,7 @@ _GROUPS = {
     Needs(): """ADIDA AutoMFLES AutoTBATS CrostonClassic CrostonOptimized CrostonSBA
         HistoricAverage IMAPA MFLES Naive RandomWalkWithDrift SimpleExponentialSmoothing
         SimpleExponentialSmoothingOptimized TBATS TSB UCM WindowAverage ZeroModel""",
-    # At kept parameters its seasonal forms can be off by half the level one row after the fit.
+    # Without a refit, its seasonal forms can be off by half the level only one row later.
     Needs(refits=True): "AutoCES",
     Needs(season=True): """ConformalSeasonalPool MSTL SeasonalExponentialSmoothing
         SeasonalExponentialSmoothingOptimized SeasonalNaive SeasonalWindowAverage""",
@@ -33,7 +33,7 @@ _GROUPS = {
 }
 NEEDS = {name: needs for needs, names in _GROUPS.items() for name in names.split()}
 
-_RANDOM_MEAN = "gives a random draw as its mean and its variance as a width. Use the model garch"
+_RANDOM_MEAN = "gives a random draw as its mean and uses the variance as a width. Use garch"
 REFUSED = {
     "ARCH": _RANDOM_MEAN,
     "GARCH": _RANDOM_MEAN,

@@ -10,8 +10,8 @@ import numpy as np
 import bench
 from bench_statsforecast.arima_engine.equation import Orders
 
-# Above this lag-1 autocorrelation a covariate counts as a level, whose changes are the news.
-_WANDERS = 0.9
+# Above this lag-1 autocorrelation a covariate counts as a level, and is differenced.
+_LEVEL_AUTOCORRELATION = 0.9
 # A column is dropped if earlier ones leave less than this share of its deviation unexplained.
 _SMALLEST_NEW_SHARE = 1e-3
 
@@ -23,7 +23,7 @@ def _carried_forward(values: bench.Floats) -> bench.Floats:
 
 @dataclass(frozen=True)
 class Known:
-    """A column that is known in advance, as it is."""
+    """A column that is known in advance, and so is used without a lag."""
 
     name: str
     origin: float
@@ -47,7 +47,7 @@ class Known:
 
 @dataclass(frozen=True)
 class Lagged:
-    """The news in a past-only column, some rows later. A missing value is no news."""
+    """A lag of a past-only column, or of its changes. A missing value counts as the mean."""
 
     name: str
     lag: int
@@ -60,32 +60,33 @@ class Lagged:
         given = values[np.isfinite(values)]
         if len(given) < 3 or not np.ptp(given):
             return
-        differenced = bool(1 - np.mean(np.diff(given) ** 2) / (2 * given.var()) > _WANDERS)
-        news = np.diff(given) if differenced else given
-        mean, unit = float(news.mean()), float(news.std())
-        if unit > 1e-9 * abs(mean):  # or it is a straight line, as the drift is
+        autocorrelation = 1 - np.mean(np.diff(given) ** 2) / (2 * given.var())
+        differenced = bool(autocorrelation > _LEVEL_AUTOCORRELATION)
+        signal = np.diff(given) if differenced else given
+        mean, unit = float(signal.mean()), float(signal.std())
+        if unit > 1e-9 * abs(mean):  # otherwise it is a straight line, which duplicates the drift
             yield from (cls(name, lag, differenced, mean, unit) for lag in lags)
 
     def column(self, history: bench.History, horizon: int) -> bench.Floats:
         if horizon > self.lag:
             raise ValueError(f"fitted for {self.lag} steps, and asked for {horizon}")
-        news = history.covariates[self.name]
+        signal = history.covariates[self.name]
         if self.differenced:
-            news = np.diff(_carried_forward(news), prepend=np.nan)
-        news = np.nan_to_num(news - self.mean) / self.unit
-        lagged = np.concatenate([np.zeros(self.lag), news])[: len(news) + horizon]
-        # Summed, it explains the changes of a target that wanders.
+            signal = np.diff(_carried_forward(signal), prepend=np.nan)
+        signal = np.nan_to_num(signal - self.mean) / self.unit
+        lagged = np.concatenate([np.zeros(self.lag), signal])[: len(signal) + horizon]
+        # For a non-stationary target it is summed, so that it explains the target's changes.
         return lagged if history.kind == "stationary" else lagged.cumsum()
 
     def __str__(self) -> str:
-        return f"{'change in ' * self.differenced}{self.name}, lag {self.lag}"
+        return f"{'change in ' if self.differenced else ''}{self.name}, lag {self.lag}"
 
 
 Regressor = Known | Lagged
 
 
 def regressors_for(history: bench.History, names: Sequence[str], lags: range) -> list[Regressor]:
-    """Those of the named covariates that vary, the known ones first."""
+    """The regressors for the named covariates that vary. Those known in advance come first."""
     found: list[Regressor] = []
     for name in names:
         if name in history.ahead.covariates:
@@ -99,7 +100,7 @@ def regressors_for(history: bench.History, names: Sequence[str], lags: range) ->
 def independent(
     regressors: list[Regressor], history: bench.History, orders: Orders
 ) -> list[Regressor]:
-    """Without those that, once differenced, repeat earlier ones, as close does adj_close."""
+    """Drops regressors that are collinear with earlier ones, as close is with adj_close."""
     rows = len(history.y) - orders.lost_rows
     basis, kept = np.full((rows, 1), rows**-0.5), []
     for regressor in regressors:

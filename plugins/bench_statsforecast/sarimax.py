@@ -30,12 +30,12 @@ class Sarimax(GivenOrders):
     seasonal_order: SeasonalOrder = (0, 0, 0)
     season: bench.Season = None
     covariates: Annotated[
-        list[str] | str | None, "The columns to use. None takes all that splits do not move."
+        list[str] | str | None, "Columns to use. None uses all that stock splits do not affect."
     ] = None
     lags: Annotated[
         int,
         Interval(ge=1, le=MAX_REGRESSORS),
-        "Lags of each past-only column, counted from the horizon.",
+        "Number of lags of each past-only column. The shortest lag equals the horizon.",
     ] = 2
 
     def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
@@ -56,7 +56,7 @@ class Sarimax(GivenOrders):
         self._regressors = independent(candidates, history, orders)
         if not self._regressors:
             raise bench.Decline("no covariate varies in the training data")
-        # The optimiser takes steps of one size in all coefficients, so all get a like scale.
+        # The optimiser uses one step size for all coefficients, so they need similar scales.
         return Levels(float(history.y[0]), usual_move(history.y) or 1.0)
 
     def _names(self, history: bench.History) -> list[str]:

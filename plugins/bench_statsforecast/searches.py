@@ -30,14 +30,14 @@ MAX_CANDIDATES = 2000
 
 
 class Stepwise(ArimaFamily):
-    """The library's own search."""
+    """Chooses the orders with statsforecast's stepwise search."""
 
     @abstractmethod
     def _unfitted(self, history: bench.History, task: bench.Task) -> Any: ...
 
     def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
         self._model = self._unfitted(history, task)
-        # Where a mean of zero is a candidate, as it is for returns, a shift would move it.
+        # A stationary series is not shifted, because a mean of zero is one of the candidates.
         return levels(history, differences=history.kind != "stationary")
 
     def _estimate(self, y: bench.Floats, history: bench.History, task: bench.Task) -> Equation:
@@ -46,7 +46,7 @@ class Stepwise(ArimaFamily):
         return equation
 
     def _search_tables(self) -> dict[str, dict[str, Any]]:
-        """The library keeps no candidates, so the search is repeated for what it prints."""
+        """The library only prints its candidates, so the search is rerun to capture them."""
         model = self._model.new()
         model.trace = True
         with redirect_stdout(io.StringIO()) as printed:
@@ -69,8 +69,8 @@ class Stepwise(ArimaFamily):
 class AutoArima(Stepwise):
     """ARIMA with its order chosen at each fit, by a stepwise search on AICc."""
 
-    max_p: Annotated[Degree, "Most autoregressive lags."] = 5
-    max_q: Annotated[Degree, "Most moving-average lags."] = 5
+    max_p: Annotated[Degree, "Maximum autoregressive lags."] = 5
+    max_q: Annotated[Degree, "Maximum moving-average lags."] = 5
 
     def _unfitted(self, history: bench.History, task: bench.Task) -> Any:
         from statsforecast.models import AutoARIMA
@@ -84,10 +84,10 @@ class AutoSarima(Stepwise):
     """Seasonal ARIMA with its orders chosen at each fit, by a bounded stepwise search."""
 
     # The library's own bounds and exact likelihoods take half a minute a fit on daily prices.
-    max_p: Annotated[Degree, "Most autoregressive lags."] = 2
-    max_q: Annotated[Degree, "Most moving-average lags."] = 2
-    max_seasonal_p: Annotated[Degree, "Most seasonal autoregressive lags."] = 1
-    max_seasonal_q: Annotated[Degree, "Most seasonal moving-average lags."] = 1
+    max_p: Annotated[Degree, "Maximum autoregressive lags."] = 2
+    max_q: Annotated[Degree, "Maximum moving-average lags."] = 2
+    max_seasonal_p: Annotated[Degree, "Maximum seasonal autoregressive lags."] = 1
+    max_seasonal_q: Annotated[Degree, "Maximum seasonal moving-average lags."] = 1
     approximation: Annotated[
         bool, "Compare candidates by conditional least squares; the winner is fitted exactly."
     ] = True
@@ -123,8 +123,8 @@ class GridSarima(ArimaFamily):
     season: bench.Season = None
     same_rows: Annotated[
         bool,
-        "Score all candidates on the same rows. False takes each one's own AIC, as many studies "
-        "do, which favours those that difference more rows away.",
+        "Score all candidates on the same rows. False uses each candidate's own AIC, as many "
+        "studies do, which favours candidates that lose more rows to differencing.",
     ] = True
 
     def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
@@ -136,7 +136,7 @@ class GridSarima(ArimaFamily):
             )
         is_seasonal = any(map(any, choices[3:]))
         season = required_season(self.season, task, MAX_ARIMA_SEASON) if is_seasonal else 1
-        # From the largest, so that a short history is told how many rows the whole grid needs.
+        # Largest first, so that a too-short history reports the rows that the whole grid needs.
         self._models = {
             Orders(p, q, sp, sq, season, d, sd): checked_arima(
                 history, (p, d, q), (sp, sd, sq), season
@@ -146,7 +146,7 @@ class GridSarima(ArimaFamily):
         return levels(history, differences=True)  # the other candidates' mean takes up the shift
 
     def _estimate(self, y: bench.Floats, history: bench.History, task: bench.Task) -> Equation:
-        # Differences use up first rows. Given those, all likelihoods are of the same values.
+        # Differencing drops the first rows. Conditioning on them makes the likelihoods comparable.
         given = max(orders.lost_rows for orders in self._models) if self.same_rows else 0
         equations, self._aics = {}, dict.fromkeys(reversed(self._models), np.inf)
         for orders in self._aics:

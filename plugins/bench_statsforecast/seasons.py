@@ -10,7 +10,7 @@ MAX_ETS_SEASON = 24
 
 def required_season(chosen: int | None, task: bench.Task, limit: int | None) -> int:
     season = chosen or task.season
-    if season < 2:  # the library would drop the seasonal part without a word
+    if season < 2:  # the library would silently drop the seasonal part
         raise bench.Decline("the data has no season; give one with --season")
     if limit and season > limit:
         raise bench.Decline(f"a season of {season} is above the limit of {limit}")

@@ -19,7 +19,7 @@ class AutoEts(bench.Batched):
 
     season: Annotated[
         Annotated[int, Interval(ge=1, le=MAX_ETS_SEASON)] | None,
-        "Seasonal period, at most 24. None takes the run's, or 1 if that is longer.",
+        "Seasonal period, at most 24. None uses the run's season, or no season if that is over 24.",
     ] = None
 
     def fit(self, history: bench.History, task: bench.Task) -> None:
@@ -27,10 +27,10 @@ class AutoEts(bench.Batched):
 
         bench.require_rows(history, _MIN_ROWS)
         season = self.season or optional_season(task, MAX_ETS_SEASON)
-        # AutoETS's own fit, less the errors of later steps, which the likelihood does not use.
+        # The same fit as AutoETS, without the multi-step errors, which the likelihood does not use.
         self._fitted = ets_f(history.y.copy(), season, nmse=1)
         error, trend, seasonal, damped = self._fitted["components"]
-        self.chosen = {"form": f"ETS({error},{trend}{'d' * (damped == 'D')},{seasonal})"}
+        self.chosen = {"form": f"ETS({error},{trend}{'d' if damped == 'D' else ''},{seasonal})"}
 
     def details(self) -> bench.Details:
         fitted = self._fitted
@@ -65,7 +65,7 @@ class Theta(bench.Batched):
     def fit(self, history: bench.History, task: bench.Task) -> None:
         from statsforecast.models import Theta
 
-        # With under two cycles, the library would drop a chosen season without a word.
+        # With under two cycles, the library would silently drop a chosen season.
         bench.require_rows(history, max(_MIN_ROWS, 2 * (self.season or 1)))
         season = self.season or task.season
         recent = history.y[-self.max_rows :]
@@ -74,7 +74,7 @@ class Theta(bench.Batched):
         self._alpha = fitted["par"]["alpha"]
         self._initial_level = fitted["par"]["initial_smoothed"]
         self._intercept, self._slope = fitted["states"][-1, 2:4]
-        if len(recent) < len(history.y):  # smoothing starts on row 0, and soon forgets how
+        if len(recent) < len(history.y):  # smoothing starts on row 0, and the start soon fades
             self._initial_level, self._intercept = history.y[0] / self._unit, 0.0
         self._multiplies = fitted.get("decomposition_type") == "multiplicative"
         next_season = fitted["seas_forecast"]["mean"] if fitted.get("decompose") else np.zeros(1)

@@ -1,4 +1,4 @@
-"""The units in which the library sees a series, and the way back to the target's."""
+"""Rescales a series for statsforecast, and converts its forecasts back to the target's units."""
 
 from __future__ import annotations
 
@@ -21,14 +21,14 @@ def usual_move(y: bench.Floats) -> float:
 
 
 def unit_for(y: bench.Floats, smallest_move: float = SMALLEST_MOVE) -> float:
-    """What to divide `y` by: 1 where the library copes, so that the fit is then exactly its own."""
+    """The divisor for `y`. It is 1 where that is safe, so that the fit equals statsforecast's."""
     move = usual_move(y)
     return 1.0 if move == 0 or smallest_move <= move <= _LARGEST_MOVE else move / _SAFE_MOVE
 
 
 @dataclass(frozen=True)
 class Levels:
-    """The series itself, shifted and divided."""
+    """The series itself, shifted and rescaled."""
 
     shift: float
     unit: float
@@ -39,12 +39,12 @@ class Levels:
         return (y - self.shift) / self.unit
 
     def decode(self, forecasts: bench.Floats, y: bench.Floats, ends: bench.Rows) -> bench.Floats:
-        """Forecasts (ends, horizon, any) of the encoded series, as forecasts of `y`."""
+        """Converts forecasts of the encoded series, (ends, horizon, any), to forecasts of `y`."""
         return forecasts * self.unit + self.shift
 
 
 class SummedChanges:
-    """The running sum of standardised returns or differences. To difference it gives them back."""
+    """The running sum of standardised returns or differences, which ARIMA differences again."""
 
     shift = 0.0
 

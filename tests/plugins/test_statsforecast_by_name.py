@@ -116,7 +116,7 @@ def test_a_wrong_class_is_refused_before_anything_runs(name, message):
         (call("WindowAverage", "window_size=95"), 5, "skipped", "needs 95 rows"),
         ("statsforecast('WindowAverage')", 1, "failed", "needs the argument window_size"),
         (call("AutoCES", "season=4"), 1, "failed", "Did you mean 'season_length'"),
-        (call("MSTL", "trend_forecaster=naive"), 4, "failed", "cannot take a model"),
+        (call("MSTL", "trend_forecaster=naive"), 4, "failed", "cannot take a bench model"),
     ],
 )
 def test_what_a_class_cannot_do_is_said(text, season, status, reason):

@@ -10,9 +10,7 @@ import bench
 from bench_chronos import checkpoints
 from bench_chronos.quantiles import on_grid
 
-Context = Annotated[
-    bench.Count, "Newest rows that it reads, at most as many as the checkpoint can."
-]
+Context = Annotated[bench.Count, "Number of recent rows to read, up to the checkpoint's limit."]
 
 _BATCH = 32
 _FEWEST_ROWS = 16  # one patch of the models' input
@@ -20,7 +18,7 @@ _FEWEST_ROWS = 16  # one patch of the models' input
 
 @dataclass
 class AnyChronos(bench.Batched):
-    """Any Chronos checkpoint, such as a fine-tuned one. It may have seen every date."""
+    """Any Chronos checkpoint, such as a fine-tuned one. Its training data may cover any date."""
 
     model: Annotated[str, "A name on the Hugging Face hub, or a folder."]
     context: Context = 512
@@ -39,7 +37,7 @@ class AnyChronos(bench.Batched):
         padded = np.concatenate([np.full(self._rows, np.nan), history.y])
         batches = np.split(ends + self._rows, range(_BATCH, len(ends), _BATCH))
         own = np.concatenate(
-            [self._extend(bench.windows(padded, at, self._rows), task.horizon) for at in batches]
+            [self._forecast(bench.windows(padded, at, self._rows), task.horizon) for at in batches]
         )
         quantiles = on_grid(own, self._pipeline.quantiles, (0.5, *task.quantiles))
         return bench.Forecast(point=quantiles[..., 0], quantiles=quantiles[..., 1:])
@@ -47,19 +45,19 @@ class AnyChronos(bench.Batched):
     def _checkpoint(self) -> checkpoints.Checkpoint:
         return checkpoints.find(self.model)
 
-    def _extend(self, recent: bench.Floats, horizon: int) -> bench.Floats:
+    def _forecast(self, recent: bench.Floats, horizon: int) -> bench.Floats:
         """The checkpoint's own quantiles: (origins, context) to (origins, horizon, levels)."""
         import torch
         from chronos import ChronosBoltPipeline
 
-        # The models standardise each window too, but in float32, which blurs a high, calm level.
+        # The models standardise each window too, but in float32, which loses small moves.
         centre = np.nanmean(recent, axis=1, keepdims=True)
         spread = np.nanstd(recent, axis=1, keepdims=True)
         scaled = torch.tensor((recent - centre) / np.where(spread > 0, spread, 1)).float()
         if isinstance(self._pipeline, ChronosBoltPipeline):
             own = self._pipeline.predict(scaled, horizon)
         else:
-            # Cross-learning, the default of Chronos-3, would show an origin the later ones' rows.
+            # Cross-learning, the default of Chronos-3, would leak later origins' rows.
             own = torch.cat(self._pipeline.predict(scaled[:, None], horizon, cross_learning=False))
         return own.double().numpy().swapaxes(1, 2) * spread[..., None] + centre[..., None]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import bench
 
-# The SHA-256 of each one's weights, by which a copy in a folder is known.
+# The SHA-256 of each model's weights, which identifies a copy of them in a folder.
 PUBLISHED = {
     "amazon/chronos-2": "ddcda3c7508bf2528087723e98a20707cc04b7f370ae275a9fd88078ddba4f42",
     "amazon/chronos-bolt-base": "31f875483a3215bc6880a0837ea608a13ce55f88ad90538c3cdd0b29aeb60b36",
@@ -97,7 +97,7 @@ def _pipeline(checkpoint: Checkpoint, device: str) -> Any:
         ) from error
     if pipeline.forecast_type is not ForecastType.QUANTILES:
         raise bench.InputError(
-            "The first Chronos models (chronos-t5) draw random paths, which no fast path can "
-            "repeat. Use Chronos-Bolt or a later one."
+            "The first Chronos models (chronos-t5) forecast by random sampling, which bench cannot "
+            "reproduce in batches. Use Chronos-Bolt or a later model."
         )
     return pipeline

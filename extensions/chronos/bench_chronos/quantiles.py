@@ -1,4 +1,4 @@
-"""Takes a checkpoint's quantiles to the levels that the task asks for."""
+"""Interpolates a checkpoint's quantiles to the levels that the task asks for."""
 
 from collections.abc import Sequence
 from statistics import NormalDist
@@ -9,10 +9,10 @@ import bench
 
 
 def on_grid(values: bench.Floats, levels: Sequence[float], wanted: Sequence[float]) -> bench.Floats:
-    """(..., levels) to (..., wanted), linear in normal scores.
+    """Maps (..., levels) to (..., wanted), linearly on the scale of normal quantiles.
 
-    Past the outermost level, the line from the median through it goes on. The library stops there,
-    which would make the 95% band of Chronos-Bolt its 80% band.
+    Beyond the outermost level it extrapolates from the median. The library clips there instead,
+    which would make Chronos-Bolt's 95% interval equal to its 80% interval.
     """
     known, asked = (np.array([*map(NormalDist().inv_cdf, each)]) for each in (levels, wanted))
     within = asked.clip(known[0], known[-1])

@@ -1,1 +1,1 @@
-"""What every ARIMA model does once the library has fitted it."""
+"""Forecasts and updates an ARIMA model from the coefficients that statsforecast has fitted."""

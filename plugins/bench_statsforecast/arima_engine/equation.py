@@ -11,7 +11,7 @@ import bench
 
 
 class Orders(NamedTuple):
-    """In the sequence that the library keeps them."""
+    """The orders of a seasonal ARIMA model, in the sequence in which statsforecast stores them."""
 
     p: int
     q: int
@@ -68,7 +68,7 @@ class Equation:
         return self.coefficients[self.orders.estimated :]
 
     def design(self, covariates: bench.Floats) -> bench.Floats:
-        """What the slopes multiply, (rows, slopes), from the (rows, covariates)."""
+        """The design matrix: an intercept or drift column if there is one, then the covariates."""
         if "intercept" in self.names:
             return np.column_stack([np.ones(len(covariates)), covariates])
         if "drift" in self.names:
@@ -76,5 +76,7 @@ class Equation:
         return covariates
 
     def __str__(self) -> str:
-        constant = " with drift" * ("drift" in self.names)
-        return f"{self.orders}{constant}{' with a mean' * ('intercept' in self.names)}"
+        constants = {"drift": " with drift", "intercept": " with a mean"}
+        return str(self.orders) + "".join(
+            constants[name] for name in constants if name in self.names
+        )

@@ -8,8 +8,8 @@ import numpy as np
 from annotated_types import Interval
 
 import bench
-from bench_statsforecast.arima_engine.bands import normal_shape, simulated_shape
 from bench_statsforecast.arima_engine.equation import Equation
+from bench_statsforecast.arima_engine.intervals import normal_shape, simulated_shape
 from bench_statsforecast.arima_engine.kalman import Filter
 from bench_statsforecast.arima_engine.likelihood import Likelihood
 from bench_statsforecast.arima_engine.updating import maximised
@@ -19,11 +19,11 @@ Degree = Annotated[int, Interval(ge=0, le=100)]
 Order = Annotated[
     tuple[Degree, Degree, Degree], "Autoregressive lags, differences and moving-average lags."
 ]
-SeasonalOrder = Annotated[tuple[Degree, Degree, Degree], "The same three, counted in seasons."]
-Bands = Annotated[
+SeasonalOrder = Annotated[tuple[Degree, Degree, Degree], "The seasonal orders (P, D, Q)."]
+IntervalMethod = Annotated[
     Literal["analytic", "paths", "errors"],
-    "Normal bands from the model's variance, quantiles of Monte Carlo paths, "
-    "or none, so that the run makes them from realised errors.",
+    "Where the prediction intervals come from: a normal distribution ('analytic'), Monte Carlo "
+    "paths ('paths') or the model's past forecast errors ('errors').",
 ]
 
 SPARE_ROWS = 10
@@ -40,14 +40,16 @@ def library_fit(model: Any, y: bench.Floats, covariates: bench.Floats | None = N
 
 
 def levels(history: bench.History, differences: bool) -> Levels:
-    # The likelihood stage silently makes no step if a differenced series starts far from zero.
+    # The likelihood optimiser silently fails to move if a differenced series starts far from zero.
     return Levels(float(history.y[0]) if differences else 0.0, unit_for(history.y))
 
 
 @dataclass(kw_only=True)
 class ArimaFamily(bench.Batched):
-    bands: Bands = "errors"
-    paths: Annotated[int, Interval(ge=100, le=100_000), "How many, if bands='paths'."] = 10_000
+    bands: IntervalMethod = "errors"
+    paths: Annotated[int, Interval(ge=100, le=100_000), "Paths to simulate if bands='paths'."] = (
+        10_000
+    )
 
     @abstractmethod
     def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
@@ -55,10 +57,10 @@ class ArimaFamily(bench.Batched):
 
     @abstractmethod
     def _estimate(self, y: bench.Floats, history: bench.History, task: bench.Task) -> Equation:
-        """Has the library fit `y`, which is the history in those units."""
+        """Fits `y`, which is the history in the units that `_prepare` chose."""
 
     def _covariates(self, history: bench.History, horizon: int) -> bench.Floats:
-        """(rows + horizon, columns)"""
+        """The regressors, as (rows + horizon, columns). By default there are none."""
         return np.empty((len(history.y) + horizon, 0))
 
     def _covariate_units(self) -> dict[str, float]:
@@ -87,7 +89,7 @@ class ArimaFamily(bench.Batched):
         self._after_seen = self._start.copy()
         self._after_seen.advance(self._seen)
         self._shapes: dict[bench.Task, bench.Floats] = {}
-        # A price's errors grow with it, so paths draw them as shares of the price before.
+        # A price's errors grow with it, so paths draw them relative to the previous price.
         is_price = history.kind == "price" and history.y.min() > 0
         in_shares = self.bands == "paths" and is_price and isinstance(self._scale, Levels)
         self._prices_before = np.append(history.y[0], history.y[:-1]) if in_shares else None
@@ -159,5 +161,5 @@ class ArimaFamily(bench.Batched):
 
 
 def _equal(first: bench.Floats, second: bench.Floats) -> bool:
-    """Up to the rounding of a matrix product, which depends on its number of rows."""
+    """Equal up to the rounding error of a matrix product, which depends on its number of rows."""
     return bool(np.abs(first - second).max() <= 1e-12 * np.abs(second).max())

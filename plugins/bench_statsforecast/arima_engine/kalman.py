@@ -1,6 +1,6 @@
-"""The library's Kalman filter, paused and resumed.
+"""statsforecast's Kalman filter, in a form that can be paused at each cutoff and resumed.
 
-Its fitted values would not do: until the filter settles, each holds part of its own target.
+Its fitted values look ahead: until the filter converges, each includes part of the value it fits.
 """
 
 from __future__ import annotations
@@ -13,12 +13,12 @@ import numpy as np
 import bench
 
 _SETTLED = 1e-12
-# The library leaves a row of a higher variance out of its sums.
+# statsforecast leaves a row out of the likelihood if its variance is higher than this.
 _COUNTED_BELOW = 1e4
 
 
 class Filter:
-    """The state of an ARIMA process after some rows. Variances are in units of a shock's."""
+    """The state of an ARIMA process after some rows. Variances are relative to a shock's."""
 
     def __init__(self, ar: bench.Floats, ma: bench.Floats, differencing: bench.Floats) -> None:
         from statsforecast.arima import arima_like, make_arima
@@ -29,7 +29,7 @@ class Filter:
         self._reading, self._shock = system["Z"], system["V"]
         self._covariance, self._next_covariance = system["P"], system["Pn"]
         self.rows, self.has_settled = 0, False
-        # Near a unit root the first row is such a one, and its log variance would be missed.
+        # Near a unit root the library leaves out the first row, so its log variance is kept here.
         first_variance = self._next_covariance[0, 0]
         self.uncounted = float(np.log(first_variance)) if first_variance >= _COUNTED_BELOW else 0.0
 

@@ -8,7 +8,7 @@ from bench_statsforecast.arima_engine.kalman import Filter
 
 
 class Likelihood:
-    """Of one series under an equation's orders, as a function of the coefficients."""
+    """The likelihood of one series under given orders, as a function of the coefficients."""
 
     def __init__(self, equation: Equation, y: bench.Floats, covariates: bench.Floats) -> None:
         self.equation, self._orders = equation, equation.orders
@@ -19,7 +19,7 @@ class Likelihood:
     def innovations(
         self, coefficients: bench.Floats, rows: int | None = None
     ) -> tuple[bench.Floats, float]:
-        """The one-step errors at equal variance, and the sum of the logs of their variance ratios.
+        """The standardised one-step errors, and the sum of the logs of their variance ratios.
 
         Once the Kalman filter has settled, the errors are those of conditional least squares, which
         are much cheaper. With an MA root near 1, as SARIMA has on prices, it never does.
@@ -44,7 +44,7 @@ class Likelihood:
         return errors, log_ratios
 
     def log_likelihood(self, coefficients: bench.Floats, given_rows: int = 0) -> float:
-        """At the best variance. With `given_rows`, of the later rows given those first ones."""
+        """With the variance concentrated out, and conditional on the first `given_rows` rows."""
         given = max(given_rows - self._orders.lost_rows, 0)
         errors, log_ratios = self.innovations(coefficients)
         if given:
@@ -54,7 +54,7 @@ class Likelihood:
         return float(-((len(errors) - given) * (log_variance + 1) + log_ratios) / 2)
 
     def standard_errors(self) -> bench.Floats:
-        """From the curvature. The library's come from the optimiser's rough estimate of it."""
+        """From the Hessian. statsforecast uses only the optimiser's rough estimate of it."""
         from statsmodels.tools.numdiff import approx_hess
 
         coefficients = self.equation.coefficients
@@ -65,7 +65,7 @@ class Likelihood:
             return np.sqrt(np.diag(np.linalg.inv(curvature)))
 
     def steps(self) -> bench.Floats:
-        """A large change of each coefficient."""
+        """The scale of each coefficient, which sets the size of the optimiser's steps."""
         sizes = np.sqrt(np.mean(self._design**2, axis=0))
         slopes = (self._y.std() or 1.0) / np.where(sizes > 0, sizes, 1.0)
         return np.concatenate([np.ones(self._orders.estimated), slopes])

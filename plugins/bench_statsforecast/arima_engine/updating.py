@@ -79,7 +79,7 @@ def _newton(likelihood: Likelihood, start: bench.Floats) -> bench.Floats:
             break
         curvatures, axes = np.linalg.eigh(hessian)
         slopes, sizes = axes.T @ gradient, np.maximum(np.abs(curvatures), 1)
-        # The slope is always zero at a root of 1, so a saddle there needs a push.
+        # The slope is always zero at a root of 1, so a saddle point there needs an extra step.
         moves = slopes / sizes + (curvatures < 0) * np.copysign(sizes**-0.5, slopes)
         before = lowest
         position, lowest = _descended(loss, position, lowest, -axes @ moves)
@@ -103,7 +103,7 @@ def _parts(coefficients: bench.Floats, orders: Orders) -> list[bench.Floats]:
 
 
 def _roots_below(lags: bench.Floats, limit: float) -> bool:
-    """Whether the inverse roots of 1 + lags[0] B + ... are: the step-down test, for its speed."""
+    """Whether all inverse roots of 1 + lags[0] B + ... are below `limit` (the step-down test)."""
     values = [lag / limit**power for power, lag in enumerate(lags.tolist(), 1)]
     while values:
         if not abs(last := values.pop()) < 1:
@@ -119,7 +119,7 @@ def _is_admissible(coefficients: bench.Floats, orders: Orders) -> bool:
 
 
 def _has_ma_root_near_one(coefficients: bench.Floats, orders: Orders, rows: int) -> bool:
-    """So near that a hundredth of the first error is left in the last."""
+    """Near enough that the first error still has 1% of its effect on the last row."""
     _, ma, _, seasonal_ma = _parts(coefficients, orders)
     limit = 0.01 ** (1 / rows)
     return not (_roots_below(ma, limit) and _roots_below(seasonal_ma, limit**orders.season))

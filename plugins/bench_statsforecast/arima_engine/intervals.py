@@ -1,4 +1,4 @@
-"""The shape of an ARIMA model's bands: quantiles of the error over its standard deviation."""
+"""The shape of ARIMA's prediction intervals: the quantiles of the standardised forecast error."""
 
 import numpy as np
 
