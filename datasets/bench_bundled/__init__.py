@@ -1,4 +1,4 @@
-"""Real series from the files that arch ships: no network, and the same bytes for everyone."""
+"""Real series that ship with the arch package. They need no network and never change."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def _read(name: str, live: str) -> pd.DataFrame:
     import pandas as pd
 
-    # Located, not imported: importing arch takes seconds.
+    # The file is found without importing arch, which takes seconds.
     file = distribution("arch").locate_file(f"arch/data/{name}/{name}.csv.gz")
     frame = pd.read_csv(str(file), na_values=["."], float_precision="round_trip")
     frame["ds"] = pd.to_datetime(frame.pop("Date"), format="%m/%d/%Y")

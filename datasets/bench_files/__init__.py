@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@bench.hookimpl(trylast=True)  # so that another plugin can claim a format
+@bench.hookimpl(trylast=True)  # so that another plugin can take over a format
 def bench_read(table: Path | pd.DataFrame, layout: bench.Layout) -> pd.DataFrame:
     from bench_files.formats import read_path
     from bench_files.frames import cells_of_frame

@@ -1,4 +1,4 @@
-"""Finds the column of dates, and the columns that complete it: a time, or a year and a month."""
+"""Finds the column of dates, and any columns that belong to it: a time, or a year and a month."""
 
 import re
 from dataclasses import replace
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import bench
-from bench_files.cells import TEXT, Cells, Column, NoTableError, is_text, listing, matches
+from bench_files.cells import TEXT, Cells, Column, NoTableError, is_text, listing, matches, unknown
 from bench_files.dates import YEAR_AND_MONTH, looks_like_date, read_dates
 from bench_files.vocabulary import DATE_HEADERS
 
@@ -19,10 +19,10 @@ def find_dates(cells: Cells, chosen: str | None) -> int:
     tickers = cells.tickers or [""] * len(cells.headers)
     keys = [at for at, ticker in enumerate(tickers) if not ticker]
     names = {bench.column_name(cells.headers[at]): at for at in reversed(keys)}
-    every = listing((cells.headers[at] for at in keys), 30)
+    headers = [cells.headers[at] for at in keys]
     if chosen:
         if bench.column_name(chosen) not in names:
-            raise bench.InputError(f"--date-column {chosen!r} is none of its columns: {every}.")
+            raise unknown("--date-column", chosen, "columns", headers)
         return names[bench.column_name(chosen)]
     named = [names[name] for name in DATE_HEADERS if name in names]
     if sure := [at for at in named if _holds_dates(cells.columns[at])]:
@@ -38,7 +38,8 @@ def find_dates(cells: Cells, chosen: str | None) -> int:
         return (dated or named)[0]
     if not cells.headers[0] and matches(cells.columns[0][:1].cast(TEXT), YEAR_AND_MONTH).any():
         return 0
-    raise NoTableError(f"no column of dates was found. Name one with --date-column: {every}.")
+    choices = listing(headers, 30)
+    raise NoTableError(f"no column of dates was found. Name one with --date-column: {choices}.")
 
 
 def _holds_dates(column: Column) -> bool:
@@ -49,9 +50,9 @@ def _holds_dates(column: Column) -> bool:
 
 
 def read_calendar(cells: Cells, date: int, layout: bench.Layout) -> tuple[pd.DataFrame, Cells]:
-    """The dates, and the cells without the headers of the other columns that went into them."""
+    """Returns the dates, and the cells with the other date and time columns' headers removed."""
     if not layout.date_column:
-        _refuse_second_calendar(cells, date)
+        _refuse_second_date_column(cells, date)
     places = {bench.column_name(header): at for at, header in enumerate(cells.headers)}
     column, used = cells.columns[date], [date]
     parts = [places[name] for name in _PARTS if name in places]
@@ -70,7 +71,7 @@ def read_calendar(cells: Cells, date: int, layout: bench.Layout) -> tuple[pd.Dat
 
 
 def _clock(column: Column) -> Column | None:
-    """Times of day, as `9:30`, `4:00 PM`, `0930` or `093000`, set on some day to be read."""
+    """Prefixes times of day (`9:30`, `4:00 PM`, `0930`, `093000`) with a dummy date for parsing."""
     if not is_text(column):
         return None
     if matches(column, r"([01]?\d|2[0-3])[0-5]\d").all():
@@ -82,15 +83,15 @@ def _clock(column: Column) -> Column | None:
     return pc.utf8_replace_slice(column, 0, 0, "1970-01-01 ")
 
 
-def _refuse_second_calendar(cells: Cells, date: int) -> None:
+def _refuse_second_date_column(cells: Cells, date: int) -> None:
     """Tables pasted side by side each have their own dates, which need not line up."""
     name = bench.column_name(cells.headers[date])
     for at, header in enumerate(cells.headers):
-        is_twin = name and re.fullmatch(rf"{re.escape(name)}(_?\d+)?", bench.column_name(header))
+        is_copy = name and re.fullmatch(rf"{re.escape(name)}(_?\d+)?", bench.column_name(header))
         column = cells.columns[at]
-        is_dates = is_twin and (header == cells.headers[date] or _holds_dates(column))
+        is_dates = is_copy and (header == cells.headers[date] or _holds_dates(column))
         if is_dates and not column.equals(cells.columns[date]):
             raise bench.InputError(
-                f"the columns {cells.headers[date]!r} and {header!r} hold different dates. Put "
-                "tables that stand side by side in a file each, or give --date-column."
+                f"the columns {cells.headers[date]!r} and {header!r} hold different dates. Save "
+                "side-by-side tables as separate files, or choose one column with --date-column."
             )

@@ -1,4 +1,4 @@
-"""A table before its columns have meanings, and after."""
+"""A table as raw cells and as parsed columns, and the helpers that work on its cells."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 import bench
-from bench_files.clocks import OFFSET, one_clock
+from bench_files.clocks import OFFSET, common_clock
 
 Column: TypeAlias = pa.ChunkedArray
 Mask: TypeAlias = NDArray[np.bool_]
@@ -20,7 +20,7 @@ PADDING = ' \t"\u00a0\u200b\ufeff'
 
 
 class NoTableError(bench.InputError):
-    """There are no dated rows at all, so a folder or a workbook can do without this part."""
+    """A file or sheet has no rows with dates, so its folder or workbook may skip it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Cells:
 
     columns: list[Column]
     headers: list[str]
-    places: NDArray[np.int64]  # the number under which the user finds each row
+    row_numbers: NDArray[np.int64]  # each row's number in the user's file
     unit: str  # "line" or "row"
     reading: dict[str, str]
     tickers: list[str] | None = None  # a second row of headers, with each column's series
@@ -39,32 +39,32 @@ class Cells:
     titles: dict[int, str] = field(default_factory=dict)  # the lines of text between rows of data
 
     def where(self, row: int | np.integer[Any]) -> str:
-        return f"{self.unit} {self.places[row]:,}"
+        return f"{self.unit} {self.row_numbers[row]:,}"
 
     def rows(self, keep: Mask) -> Self:
         if keep.all():
             return self
         mask = pa.array(keep)
         columns = [column.filter(mask) for column in self.columns]
-        return replace(self, columns=columns, places=self.places[keep])
+        return replace(self, columns=columns, row_numbers=self.row_numbers[keep])
 
 
-Sheets: TypeAlias = dict[str, Callable[[], Cells]]  # a file that is no workbook has one
+Sheets: TypeAlias = dict[str, Callable[[], Cells]]  # any other file counts as one sheet
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """`ds`, numeric columns, and `unique_id`, `group` and `OFFSET` if there are any."""
+class Parsed:
+    """A parsed table: `ds`, numeric columns, and optionally `unique_id`, `group` and `OFFSET`."""
 
     frame: pd.DataFrame
     reading: dict[str, str]
     notes: list[str] = field(default_factory=list)
-    markets: tuple[str, ...] = ()  # the columns that are other series than the target
+    markets: tuple[str, ...] = ()  # the columns that hold a different series from the target
     revised: bool = False
 
     def finished(self) -> pd.DataFrame:
-        """As the harness takes it. Vendors write no split as 0, as 1 or as nothing."""
-        if not (times := one_clock(self.frame)).equals(self.frame["ds"]):
+        """The frame as bench expects it. Vendors write "no split" as 0, as 1 or as a blank."""
+        if not (times := common_clock(self.frame)).equals(self.frame["ds"]):
             self.frame["ds"] = times
             self.reading["dates"] += ", converted to UTC"
         if OFFSET in self.frame:
@@ -86,7 +86,7 @@ def filled(column: Column) -> Mask:
 
 
 def matches(column: Column, pattern: str) -> Mask:
-    """Which cells of text are `pattern` from end to end."""
+    """Which text cells match the whole of `pattern`."""
     found = pc.match_substring_regex(column, f"^(?:{pattern})$")
     return found.fill_null(False).to_numpy(zero_copy_only=False)
 
@@ -97,7 +97,7 @@ def trimmed(column: Column) -> Column:
 
 
 def categories(column: Column) -> pd.Categorical:
-    """Each distinct cell once, as text. A panel repeats its dates and names thousands of times."""
+    """Stores each distinct cell once, as a panel repeats its dates and names thousands of times."""
     encoded = column.dictionary_encode().combine_chunks()
     names = encoded.dictionary.cast(TEXT).to_numpy(zero_copy_only=False)
     return pd.Categorical.from_codes(encoded.indices.fill_null(-1).to_numpy(), names)
@@ -107,6 +107,10 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     every = [name[:40] for name in names]
     more = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(every[:most]) + more
+
+
+def unknown(option: str, value: str, noun: str, known: Iterable[str]) -> bench.InputError:
+    return bench.InputError(f"{option} {value!r} is not one of its {noun}: {listing(known, 30)}.")
 
 
 def counted(count: int | np.integer[Any], noun: str) -> str:

@@ -1,4 +1,4 @@
-"""Puts the bars of all series, files and sheets on one clock."""
+"""Puts the bars of all series, files and sheets in one time zone."""
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,8 @@ OFFSET = "UTC offset"  # a column of minutes east of UTC, or of the names of tim
 _DAY_NS = 86_400 * 10**9
 
 
-def one_clock(frame: pd.DataFrame) -> pd.Series:
-    """The frame's `ds` on the local clock if all bars share one that never goes back, else UTC."""
+def common_clock(frame: pd.DataFrame) -> pd.Series:
+    """The frame's `ds` in local time if that orders all bars correctly, and otherwise in UTC."""
     nanoseconds = frame["ds"].to_numpy().view(np.int64)
     has_time = nanoseconds // _DAY_NS * _DAY_NS != nanoseconds  # quicker than a remainder
     if not has_time.any():
@@ -39,8 +39,8 @@ def _refuse_unknown_clocks(bars: pd.DataFrame, offsets: pd.Series) -> None:
         firsts = bars.groupby(zones).head(1)
         found = [f"{bar.series} {bar.ds} has {zones[bar.Index]}" for bar in firsts[:2].itertuples()]
         raise bench.InputError(
-            f"its bars may be on different clocks: {' and '.join(map(str.strip, found))}. Give "
-            "every time its UTC offset, or write them all on one clock without a time zone."
+            f"its bars may be in different time zones: {' and '.join(map(str.strip, found))}. Give "
+            "every time its UTC offset, or convert them all to one time zone."
         )
 
 

@@ -29,7 +29,7 @@ _STAMP = re.compile(
 )
 _NO_DATE = re.compile(r"[^\w\s,./-]|^[\W\d]*\d,\d|^\W*\d+\.\d+\W*$")
 _FILLER = re.compile(r"[年月日년월일]|\bde\b|(?<=\d)(m(?=\d)|(st|nd|rd|th|er)\b|\s?\u0433\.?$)")
-_UNLIKE = "like the others (if a spreadsheet changed those, it may have swapped day and month)"
+_UNLIKE = "like the others (a spreadsheet may have converted some, and swapped day and month)"
 _MONTHS = MONTH_NUMBERS | {"q1": 1, "q2": 4, "q3": 7, "q4": 10}
 
 # The formats that may fit each pattern of fields. See `_fields`.
@@ -63,7 +63,7 @@ def looks_like_date(text: str) -> bool:
 def read_dates(
     column: Column, date_format: str | None, where: Callable[[int], str]
 ) -> tuple[pd.DataFrame, str]:
-    """`ds` as the local clock showed it, any `OFFSET` of that clock, and the form in words."""
+    """Returns `ds` in local time with any `OFFSET` from UTC, and a description of the format."""
     if column.null_count:
         raise bench.InputError(f"{where(int(filled(column).argmin()))} has values but no date.")
     if pa.types.is_timestamp(column.type):
@@ -76,16 +76,16 @@ def read_dates(
     parsed, form = _parse(texts, date_format)
     stamps = pd.DataFrame({key: parsed[key].to_numpy()[cells.codes] for key in parsed}, copy=False)
     if (is_unread := stamps["ds"].isna()).any():
-        row, expected = int(is_unread.argmax()), "in a known form" if is_unread.all() else _UNLIKE
+        row, expected = int(is_unread.argmax()), "in a known format" if is_unread.all() else _UNLIKE
         raise bench.InputError(
-            f"{where(row)} has {texts[cells.codes[row]][:60]!r}, which is no date "
-            f"{f'of the form {date_format}' if date_format else expected}. Mend it, or give the "
-            "form in strptime's codes with --date-format, such as %d/%m/%Y or %Y.%m."
+            f"{where(row)} has {texts[cells.codes[row]][:60]!r}, which is not a date "
+            f"{f'in the format {date_format}' if date_format else expected}. Correct it, or give "
+            "the format in strptime codes with --date-format, such as %d/%m/%Y or %Y.%m."
         )
     is_short = not any(re.search(r"\d{4}", text) for text in texts)
     if is_short and (leaps := stamps["ds"].diff().abs() > pd.Timedelta(days=50 * 365)).any():
         raise bench.InputError(
-            f"at {where(leaps.argmax())} its two-digit years leave the century open. "
+            f"at {where(leaps.argmax())} the century of its two-digit years is ambiguous. "
             "Write the years in full."
         )
     return stamps, f"{form}, as in {texts[0]!r}" if len(texts) else form
@@ -136,7 +136,7 @@ def _parse_as(texts: pd.Series, date_format: str) -> pd.DataFrame:
 
 
 def _from_counts(counts: pd.Series) -> tuple[pd.DataFrame, str]:
-    """A spreadsheet's day numbers or Unix times, told apart by their size."""
+    """A spreadsheet's day numbers or Unix times, reading apart by their size."""
     if counts.between(10_000, (pd.Timestamp.now() - pd.Timestamp(_EXCEL_EPOCH)).days + 2).all():
         days = pd.to_datetime(counts, unit="D", origin=_EXCEL_EPOCH).dt.round("s")
         return _stamps(days), "a spreadsheet's day numbers"
@@ -168,7 +168,7 @@ def _from_text(texts: pd.Series) -> tuple[pd.DataFrame, str]:
 
 @lru_cache(maxsize=1 << 15)  # the files of a folder have their dates in common
 def _fields(day: str) -> tuple[str, str]:
-    """A date without its language, and its pattern: `3 févr. 2020` gives `3 m2 2020`, `n mn Y`."""
+    """A date's numbers, and their pattern: `3 févr. 2020` gives `3 m2 2020`, `n mn Y`."""
     day = (
         "" if _NO_DATE.search(day) else _FILLER.sub(" ", re.sub(f"^{_COMPACT}$", r"\1 \2 \3", day))
     )
@@ -186,10 +186,10 @@ def _read_days(days: pd.Index) -> tuple[np.ndarray, str]:
         order: _parse_as(fields.where(patterns == pattern), date_format)["ds"].to_numpy()
         for order, date_format in _FORMATS[pattern].items()
     }
-    # If no order fits every row, the best one's misfits are reported.
+    # If no order fits every row, the rows that the best order cannot read are reported.
     fewest = min(np.isnat(reading).sum() for reading in readings.values())
     readings = {name: each for name, each in readings.items() if np.isnat(each).sum() == fewest}
-    # 17/10/22 could put its year first. That rare reading goes if another is more orderly.
+    # 17/10/22 could have its year first. That is rare, so a better sorted reading is preferred.
     if (year_first := readings.get("year first")) is not None and any(
         _reversals(reading) < _reversals(year_first) for reading in readings.values()
     ):
@@ -200,7 +200,7 @@ def _read_days(days: pd.Index) -> tuple[np.ndarray, str]:
             row = differ[0]
             raise bench.InputError(
                 f"the date {days[row]!r} could be {first[row]!s:.10} or {other[row]!s:.10}, and no "
-                "other row settles it. Give the form with --date-format, such as %d/%m/%Y."
+                "other row shows which. Give the format with --date-format, such as %d/%m/%Y."
             )
     return first, next(iter(readings))
 

@@ -1,4 +1,4 @@
-"""Opens a folder, or a file of any format. The first bytes say what a file is, not its name."""
+"""Opens a folder, or a file of any format. The format is detected from the first bytes."""
 
 import gzip
 import zipfile
@@ -15,7 +15,7 @@ from python_calamine import CalamineError
 
 import bench
 from bench_files import limits
-from bench_files.cells import Sheets, Table, listing
+from bench_files.cells import Parsed, Sheets, listing
 from bench_files.frames import cells_of_frame
 from bench_files.header import date_headers
 from bench_files.limits import Allowance
@@ -29,28 +29,28 @@ _TABLE_SUFFIXES = {
     *(".csv", ".tsv", ".txt", ".gz", ".gzip", ".parquet", ".pq"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
 }
-_PAPERS = {"readme", "license", "licence", "changelog", "notes", "requirements"}
+_DOCUMENTS = {"readme", "license", "licence", "changelog", "notes", "requirements"}
 _DAMAGE = (EOFError, OSError, zlib.error, zipfile.BadZipFile, pa.ArrowException, CalamineError)
 
 
-def read_path(path: Path, layout: bench.Layout) -> Table:
+def read_path(path: Path, layout: bench.Layout) -> Parsed:
     allowance = Allowance()
     if path.is_dir():
         return _read_folder(path, layout, allowance)
-    return _read_file(path, _claim(path, allowance), layout, allowance)
+    return _read_file(path, _declared_size(path, allowance), layout, allowance)
 
 
 def sheets_of(path: Path, sought: set[str], layout: bench.Layout) -> Sheets:
     allowance = Allowance()
-    return _open(path, _claim(path, allowance), sought, layout, allowance)
+    return _open(path, _declared_size(path, allowance), sought, layout, allowance)
 
 
-def _read_folder(folder: Path, layout: bench.Layout, allowance: Allowance) -> Table:
-    # Hidden files and Excel's lock files are not the user's doing, so they get no note.
+def _read_folder(folder: Path, layout: bench.Layout, allowance: Allowance) -> Parsed:
+    # Hidden files and Excel's lock files are skipped without a note.
     entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
     files = [path for path in entries if _is_table(path)]
     if not files:
-        raise bench.InputError("the folder itself holds no CSV, Excel or Parquet file.")
+        raise bench.InputError("the folder has no CSV, Excel or Parquet file at its top level.")
     if len(files) > limits.MAX_FILES:
         raise bench.InputError(
             f"the folder has {len(files):,} files, and the limit is {limits.MAX_FILES:,}."
@@ -58,7 +58,7 @@ def _read_folder(folder: Path, layout: bench.Layout, allowance: Allowance) -> Ta
     parts = [
         Part(path.name, _stem(path), partial(_read_file, path, size, layout, allowance))
         for path in files
-        for size in [_claim(path, allowance)]
+        for size in [_declared_size(path, allowance)]
     ]
     table = join_parts(parts, "file", layout)
     others = sorted({path.name for path in entries} - {path.name for path in files})
@@ -66,8 +66,8 @@ def _read_folder(folder: Path, layout: bench.Layout, allowance: Allowance) -> Ta
 
 
 def _is_table(path: Path) -> bool:
-    is_paper = path.suffix.lower() == ".txt" and path.stem.lower() in _PAPERS
-    return path.suffix.lower() in _TABLE_SUFFIXES and path.is_file() and not is_paper
+    is_document = path.suffix.lower() == ".txt" and path.stem.lower() in _DOCUMENTS
+    return path.suffix.lower() in _TABLE_SUFFIXES and path.is_file() and not is_document
 
 
 def _stem(path: Path) -> str:
@@ -81,18 +81,18 @@ def _start(path: Path) -> bytes:
         return file.read(4)
 
 
-def _claim(path: Path, allowance: Allowance) -> int:
-    """Spends the unpacked size that the file declares, before anything is unpacked."""
+def _declared_size(path: Path, allowance: Allowance) -> int:
+    """The uncompressed size that the file declares, checked against the limits before unpacking."""
     if not path.is_file() or path.suffix.lower() in (".json", ".jsonl"):
         raise bench.InputError("only CSV, Excel and Parquet files can be read. Save it as one.")
-    size, doubt = path.stat().st_size, ""
+    size, other_cause = path.stat().st_size, ""
     try:
         start = _start(path)
         if start.startswith(_GZIP) and size > 4:
             with path.open("rb") as file:
                 file.seek(-4, 2)
                 size = int.from_bytes(file.read(), "little")
-            doubt = f", or else {path.name} is cut short"
+            other_cause = f", or else {path.name} is cut short"
         elif start == _PARQUET:
             about = pq.read_metadata(path)
             size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
@@ -102,14 +102,14 @@ def _claim(path: Path, allowance: Allowance) -> int:
                 size = sum(member.file_size for member in archive.infolist())
     except _DAMAGE as error:
         raise _damaged(path.name, error) from None
-    allowance.spend_bytes(size, doubt)
+    allowance.spend_bytes(size, other_cause)
     return size
 
 
-def _read_file(path: Path, claimed: int, layout: bench.Layout, allowance: Allowance) -> Table:
-    sheets = _open(path, claimed, date_headers(layout), layout, allowance)
+def _read_file(path: Path, declared: int, layout: bench.Layout, allowance: Allowance) -> Parsed:
+    sheets = _open(path, declared, date_headers(layout), layout, allowance)
 
-    def read(name: str) -> Table:
+    def read(name: str) -> Parsed:
         return interpret(sheets[name](), layout)
 
     if len(sheets) == 1:
@@ -118,7 +118,7 @@ def _read_file(path: Path, claimed: int, layout: bench.Layout, allowance: Allowa
 
 
 def _open(
-    path: Path, claimed: int, sought: set[str], layout: bench.Layout, allowance: Allowance
+    path: Path, declared: int, sought: set[str], layout: bench.Layout, allowance: Allowance
 ) -> Sheets:
     try:
         start = _start(path)
@@ -128,7 +128,7 @@ def _open(
             cells = cells_of_frame(_parquet_frame(path, allowance), "Parquet")
         else:
             is_packed = start.startswith(_GZIP)
-            read = partial(_unpack, path, claimed, allowance) if is_packed else path.read_bytes
+            read = partial(_unpack, path, declared, allowance) if is_packed else path.read_bytes
             form = "CSV, gzip" if is_packed else "CSV"
             cells = cells_of_text(decoded(read(), layout.encoding), form, sought, allowance)
     except _DAMAGE as error:
@@ -141,10 +141,10 @@ def _damaged(name: str, error: Exception) -> bench.InputError:
     return bench.InputError(f"{name} cannot be opened ({cause}). Save or download it again.")
 
 
-def _unpack(path: Path, claimed: int, allowance: Allowance) -> bytes:
+def _unpack(path: Path, declared: int, allowance: Allowance) -> bytes:
     """gzip declares only its last member's size, and that modulo 4 GiB, so the rest is counted."""
     with gzip.open(path) as file:
-        data = file.read(claimed)
+        data = file.read(declared)
         if not file.peek(1):
             return data
         while piece := file.read(1 << 22):

@@ -39,8 +39,8 @@ def _headers(labels: pd.Index) -> tuple[list[str], list[str] | None]:
     which = ticker_level(levels, list(map(str, labels.names))) if len(levels) == 2 else None
     if which is None:
         raise bench.InputError(
-            "its columns have several levels, which are not one of tickers and one of fields such "
-            "as Close. Name the level of series 'ticker', or give it one row of names."
+            "its columns have several levels, but not one of tickers and one of fields such as "
+            "Close. Name the level that holds the series 'ticker', or use a single row of names."
         )
     pairs = list(zip(levels[1 - which], levels[which], strict=True))
     # After reset_index() the dates are named on one level only.
@@ -64,7 +64,7 @@ def column_of(values: pd.Series) -> Column:
 
 
 def _spelling(value: object) -> str:
-    """A number gets no decimal mark, which the text cells around it could give another meaning."""
+    """Writes a number without a decimal mark, as the column's text cells may use the other mark."""
     if not isinstance(value, float | np.floating | Decimal) or not np.isfinite(float(value)):
         return str(value)
     whole, _, fraction = f"{Decimal(str(value)):f}".partition(".")

@@ -35,7 +35,7 @@ class Header:
 
     def place(self, unit: str) -> str:
         if not self.last:
-            return f"none, so taken as {', '.join(self.names).replace(_UNREAD, '-')}"
+            return f"none; assumed {', '.join(self.names).replace(_UNREAD, '-')}"
         span = f"s {self.first} to {self.last}" if self.last > self.first else f" {self.first}"
         return unit + span
 
@@ -67,7 +67,7 @@ def find_header(rows: list[Row], sought: set[str]) -> Header:
         return Header(0, 0, names)
     data = [number for number in filled if is_data(rows[number])]
     if len(data) == 1 and sum(map(looks_like_date, rows[data[0]])) > 3:
-        raise bench.InputError("its dates run across the top. Transpose it, to a row per date.")
+        raise bench.InputError("its dates run across the top. Transpose it to one row per date.")
     words = [number for number in filled if number not in data]
     above_data = [above for above, below in pairwise(filled) if above in words and below in data]
     # A few dated rows above the header can be titles. More are data without a header.
@@ -94,7 +94,7 @@ def find_header(rows: list[Row], sought: set[str]) -> Header:
 
 
 def _bar_names(rows: list[Row]) -> Row | None:
-    """Trading platforms save bars without a header. Their highs and lows prove the order."""
+    """Trading platforms save bars without a header. High >= low confirms the column order."""
     if not rows or not (looks_like_date(rows[0][0]) or re.fullmatch(NUMBER, rows[0][0])):
         return None
     keys = ["date", "time"] if ":" in rows[0][1] else ["date"]
@@ -124,12 +124,12 @@ def ticker_level(levels: Sequence[Row], labels: Sequence[str]) -> int | None:
 
 
 def _merged(left: str, cell: str) -> str:
-    """A merged cell has its text in the first of its columns."""
+    """A merged cell has its text only in the first of its columns."""
     return cell or left
 
 
 def _is_described(rows: list[Row], keys: int) -> bool:
-    """Whether the middle row only words the fields below it: `Last Price` over `PX_LAST`."""
+    """Whether the middle row only describes the fields below it: `Last Price` over `PX_LAST`."""
     names = [list(map(bench.column_name, row[keys:])) for row in rows[1:]]
     return any(map(is_symbol, rows[0][keys:])) and any(
         one == other and one in FIELDS for one, other in zip(*names, strict=True)
@@ -141,7 +141,7 @@ def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     size = max(len(rows[number]) for number in block)
     cells = [rows[number] + [""] * (size - len(rows[number])) for number in block]
     keys = 1 + next(place for place, cell in enumerate(data) if looks_like_date(cell))
-    # pandas names the dates in a row of their own, where a user may have headed a further column.
+    # pandas names the dates in a row of their own, to which a user may have added another header.
     rest = cells[-1][keys:]
     has_index_row = not width(rest) or (bool(width(cells[-1][:keys])) and not any(rest[:2]))
     if len(block) < 2 + has_index_row:
@@ -163,7 +163,7 @@ def _stacked(rows: list[Row], block: list[int], data: Row) -> Header | None:
     is_grid = len(distinct) > 1 and len({name for name, _ in pairs}) < len(pairs)
     is_lettered = is_symbol(tickers[0]) and not tickers[0].isdigit()
     is_one = len(distinct) == 1 and (is_sure or (which and is_lettered))
-    # Else one row is a title, holds units, or is data without a date.
+    # Otherwise one row is a title, holds units, or is data without a date.
     unlike = [name for name in distinct if is_measure(name) or re.fullmatch(r"\d+[.,]\d+", name)]
     if not (is_grid or is_one) or (not has_index_row and len(unlike) > len(distinct) / 5):
         return None

@@ -1,4 +1,4 @@
-"""How much may be read. Sizes count after decompression."""
+"""The limits on how much data is read. Sizes are measured after decompression."""
 
 import bench
 
@@ -15,11 +15,11 @@ class Allowance:
         self.bytes_left = MAX_BYTES
         self.cells_left = MAX_CELLS
 
-    def spend_bytes(self, count: int, doubt: str = "") -> None:
+    def spend_bytes(self, count: int, other_cause: str = "") -> None:
         self.bytes_left -= count
         if self.bytes_left < 0:
             raise bench.InputError(
-                f"unpacked, the data is larger than the limit of {MAX_BYTES / 1e9:g} GB{doubt}. "
+                f"the uncompressed data is over the limit of {MAX_BYTES / 1e9:g} GB{other_cause}. "
                 "Keep fewer series, columns or years."
             )
 
@@ -31,6 +31,6 @@ class Allowance:
         self.cells_left -= rows * columns
         if self.cells_left < 0:
             raise bench.InputError(
-                f"with {rows:,} rows of {columns:,} columns, empty ones included, the data passes "
+                f"with {rows:,} rows of {columns:,} columns, empty ones included, the data is over "
                 f"the limit of {MAX_CELLS:,} cells. Keep fewer series, columns or years."
             )

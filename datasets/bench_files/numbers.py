@@ -25,7 +25,7 @@ _SAMPLE = 1_000
 
 @dataclass(frozen=True)
 class Numbers:
-    values: dict[int, bench.Floats]  # by the column's place
+    values: dict[int, bench.Floats]  # by the column's position
     mark: str | None  # None if no column was text
     notes: list[str]
 
@@ -37,12 +37,12 @@ def holds_numbers(column: Column, share: float = 0.5) -> bool:
     sample = _sample(column.drop_null())
     if _plain(sample) is not None:
         return len(sample) > 0
-    sample = _bare(sample).drop_null()
+    sample = _stripped(sample).drop_null()
     return len(sample) > 0 and bool((_fits(sample, ".") | _fits(sample, ",")).mean() > share)
 
 
 def has_number(column: Column) -> Mask:
-    """Loosely: digits with a few signs around them."""
+    """A loose test: digits with at most a few other characters around them."""
     if not is_text(column) or _plain(column) is not None:
         return filled(column)
     return matches(column, r"\D{0,5}\d[\d\PL]*([eE][-+]?\d+)?\D{0,4}")
@@ -51,7 +51,7 @@ def has_number(column: Column) -> Mask:
 def read_numbers(
     cells: Cells, places: Sequence[int], strict: Collection[int], decimal: str | None
 ) -> Numbers:
-    """A cell that is no number stops a `strict` column, and is missing in any other."""
+    """A cell that is not a number is an error in a `strict` column, and missing in any other."""
     texts = [place for place in places if is_text(cells.columns[place])]
     mark = decimal or _decimal_mark(cells, texts, strict)
     values, misread = {}, {}
@@ -59,23 +59,23 @@ def read_numbers(
         column = cells.columns[place]
         numbers = _plain(column) if mark == "." or not is_text(column) else None
         if numbers is None:
-            bare = _bare(column)
-            fits = _fits(bare, mark)
-            if (misfits := filled(bare) & ~fits).any():
-                if place in strict and (faults := misfits & ~matches(bare, _LETTER_CODE)).any():
-                    raise _no_number(cells, place, int(faults.argmax()), mark)
+            stripped = _stripped(column)
+            fits = _fits(stripped, mark)
+            if (misfits := filled(stripped) & ~fits).any():
+                if place in strict and (faults := misfits & ~matches(stripped, _LETTER_CODE)).any():
+                    raise _not_a_number(cells, place, int(faults.argmax()), mark)
                 misread[cells.headers[place]] = misfits.sum()
-            numbers = _converted(pc.if_else(fits, bare, None), mark)
+            numbers = _converted(pc.if_else(fits, stripped, None), mark)
         values[place] = numbers.to_numpy()
-    note = f"Took {counted(sum(misread.values()), 'unreadable cell')} of {listing(misread)}"
+    note = f"Treated {counted(sum(misread.values()), 'unreadable cell')} of {listing(misread)}"
     return Numbers(values, mark if texts else None, [f"{note} as missing."] if misread else [])
 
 
-def _no_number(cells: Cells, place: int, row: int, mark: str) -> bench.InputError:
-    remedy = ". Mend it, or leave the cell empty."
-    if _fits(_bare(cells.columns[place][row : row + 1]), _OTHER_MARK[mark]).all():
-        remedy = f" with {mark!r} as the decimal mark. Mend it, or see --decimal."
-    return bench.InputError(f"{_cell(cells, place, row)}, which is no number{remedy}")
+def _not_a_number(cells: Cells, place: int, row: int, mark: str) -> bench.InputError:
+    remedy = ". Correct it, or leave the cell empty."
+    if _fits(_stripped(cells.columns[place][row : row + 1]), _OTHER_MARK[mark]).all():
+        remedy = f" with {mark!r} as the decimal mark. Correct it, or see --decimal."
+    return bench.InputError(f"{_cell(cells, place, row)}, which is not a number{remedy}")
 
 
 def _cell(cells: Cells, place: int, row: int) -> str:
@@ -84,13 +84,13 @@ def _cell(cells: Cells, place: int, row: int) -> str:
 
 
 def _sample(column: Column) -> Column:
-    """Rows from all over the column."""
+    """Evenly spaced rows of the column."""
     step = len(column) // _SAMPLE
     return column.take(np.arange(0, len(column), step)) if step > 1 else column
 
 
 def _plain(column: Column) -> Column | None:
-    """The numbers, if all are written as a program writes them. This spares further passes."""
+    """The fast path: the numbers if all are plain, such as `1234.5`, and otherwise None."""
     try:
         column[:100].cast(pa.float64(), safe=False)  # a failure takes as long as the column is
         return column.cast(pa.float64(), safe=False)
@@ -98,19 +98,20 @@ def _plain(column: Column) -> Column | None:
         return None
 
 
-def _bare(column: Column) -> Column:
-    """The cells without currency signs, spaces and percent signs, and with null for a gap."""
+def _stripped(column: Column) -> Column:
+    """The cells without currency signs, spaces and percent signs, and with null if missing."""
     texts = pc.if_else(matches(column, _NULL), None, column)
     if not matches(texts, r".*([^-+.,\d]|-$).*").any():
         return texts
-    bare = pc.replace_substring(pc.replace_substring_regex(texts, _DECORATION, ""), "\u2212", "-")
-    bare = pc.replace_substring_regex(bare, r"^\((.*)\)$|^(\d.*)-$", r"-\1\2")
-    bare = pc.if_else(matches(bare, "-?"), None, bare)  # an accountant's "$ -"
-    return pc.if_else(matches(texts, _SPLIT_DIGITS), texts, bare)
+    stripped = pc.replace_substring_regex(texts, _DECORATION, "")
+    stripped = pc.replace_substring(stripped, "\u2212", "-")
+    stripped = pc.replace_substring_regex(stripped, r"^\((.*)\)$|^(\d.*)-$", r"-\1\2")
+    stripped = pc.if_else(matches(stripped, "-?"), None, stripped)  # an accountant's "$ -"
+    return pc.if_else(matches(texts, _SPLIT_DIGITS), texts, stripped)
 
 
 def _fits(texts: Column, mark: str) -> Mask:
-    """Thousands come in threes, or in India in twos before the last three."""
+    """Which cells are numbers with this decimal mark. Indian digit groups (1,00,000) count too."""
     point, group = f"[{mark}]", f"[{_OTHER_MARK[mark]}]"
     whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
     suffix = "|".join([r"[eE][-+]?\d+", *_EXPONENTS])
@@ -118,19 +119,19 @@ def _fits(texts: Column, mark: str) -> Mask:
 
 
 def _decimal_mark(cells: Cells, places: list[int], strict: Collection[int]) -> str:
-    """The mark that some cell proves, looking first at the columns that matter."""
+    """The decimal mark of the first column that is unambiguous, trying `strict` columns first."""
     for place in sorted(places, key=lambda place: place not in strict):
         for column in (_sample(cells.columns[place]), cells.columns[place]):
-            bare = _bare(column)
-            by_point, by_comma = _fits(bare, "."), _fits(bare, ",")
+            stripped = _stripped(column)
+            by_point, by_comma = _fits(stripped, "."), _fits(stripped, ",")
             points, commas = (by_point & ~by_comma).sum(), (by_comma & ~by_point).sum()
             if points or commas:
                 return "." if points >= commas else ","
     for place in (place for place in places if place in strict):
-        bare = _bare(cells.columns[place])
-        marked = matches(bare, ".*[.,].*") & _fits(bare, ".")
-        # Three decimals in every row of a comma-separated file are just that.
-        is_plain = cells.separator in (",", None) and matches(bare.drop_null(), r".*\..*").all()
+        stripped = _stripped(cells.columns[place])
+        marked = matches(stripped, ".*[.,].*") & _fits(stripped, ".")
+        # In a comma-separated file, a point before three digits in every row is a decimal point.
+        is_plain = cells.separator in (",", None) and matches(stripped.drop_null(), r".*\..*").all()
         if marked.any() and not is_plain:
             raise bench.InputError(
                 f"{_cell(cells, place, int(marked.argmax()))}, and no cell shows whether that "

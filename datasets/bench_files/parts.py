@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 import bench
-from bench_files.cells import NoTableError, Table, counted, listing
+from bench_files.cells import NoTableError, Parsed, counted, listing
 from bench_files.clocks import OFFSET
 
 _KEYS = ("ds", "unique_id", "group", OFFSET)
@@ -19,10 +19,10 @@ _CLOSES = ("adj_close", "close", "price", "last")
 class Part:
     label: str  # for messages
     series: str  # the name of its series, unless it has names of its own
-    read: Callable[[], Table]
+    read: Callable[[], Parsed]
 
 
-def join_parts(parts: list[Part], noun: str, layout: bench.Layout) -> Table:
+def join_parts(parts: list[Part], noun: str, layout: bench.Layout) -> Parsed:
     tables, unused = {}, []
     for part in parts:
         try:
@@ -33,7 +33,7 @@ def join_parts(parts: list[Part], noun: str, layout: bench.Layout) -> Table:
             raise bench.InputError(f"in the {noun} {part.label!r}, {error}") from None
     if not tables:
         raise NoTableError(f"none of its {noun}s has a header and rows with dates.")
-    notes = [f"Left out for having no dated rows: {listing(unused)}."] if unused else []
+    notes = [f"Left out {noun}s with no dated rows: {listing(unused)}."] if unused else []
     notes += [
         f"{part.label}: {note}" if len(tables) > 1 else note
         for part, table in tables.items()
@@ -55,10 +55,10 @@ def join_parts(parts: list[Part], noun: str, layout: bench.Layout) -> Table:
     reading = {f"{noun}s": f"{len(frames):,}: {listing(part.label for part in frames)}"}
     for label in dict.fromkeys(label for part in frames for label in tables[part].reading):
         texts = list(dict.fromkeys(filter(None, (tables[p].reading.get(label) for p in frames))))
-        reading[label] = " | ".join(texts[:3] + ["..."] * (len(texts) > 3))
+        reading[label] = " | ".join(texts if len(texts) <= 3 else [*texts[:3], "..."])
     if any("unique_id" not in frame for frame in frames.values()):
         reading |= {"shape": f"a {noun} per series", "series": f"named after their {noun}s"}
-    return Table(_stacked(frames), reading, notes, markets, revised)
+    return Parsed(_stacked(frames), reading, notes, markets, revised)
 
 
 def _values(frame: pd.DataFrame) -> list[str]:
@@ -68,7 +68,7 @@ def _values(frame: pd.DataFrame) -> list[str]:
 def _with_one_target(
     frames: dict[Part, pd.DataFrame], noun: str, wanted: str | None
 ) -> tuple[dict[Part, pd.DataFrame], list[str]]:
-    """Parts may call their prices by different names, and none may drop out unseen for that."""
+    """Gives all parts' target columns one name, so that no series is silently dropped."""
     values = {part: _values(frame) for part, frame in frames.items()}
     if wanted:
         kept = [part for part in frames if bench.column_name(wanted) in values[part]]
@@ -77,22 +77,22 @@ def _with_one_target(
     if not kept:
         return frames, []
     lacking = listing(part.label for part in frames if part not in set(kept))
-    notes = [f"Left out for having no {wanted or 'prices'}: {lacking}."] if lacking else []
+    notes = [f"Left out {noun}s with no {wanted or 'prices'}: {lacking}."] if lacking else []
     frames = {part: frames[part] for part in kept}
     targets = {part: _own_target(part, values[part]) for part in kept}
     if wanted or len({tuple(values[part]) for part in kept}) == 1:
         return frames, notes
-    if unknown := [part for part in kept if targets[part] is None]:
+    if unnamed := [part for part in kept if targets[part] is None]:
         raise bench.InputError(
-            f"the {noun} {unknown[0].label!r} has no close or y column, only "
-            f"{listing(values[unknown[0]])}. Take it out, or name the column with --target to "
-            f"read the {noun}s that have it. --sheet reads one sheet of a workbook."
+            f"the {noun} {unnamed[0].label!r} has no close or y column, only "
+            f"{listing(values[unnamed[0]])}. Remove it, or name a column with --target to "
+            f"read only the {noun}s that have it. --sheet reads one sheet of a workbook."
         )
     found = set(targets.values())
     common = next(name for name in _CLOSES if name in found) if found <= set(_CLOSES) else "y"
     if others := [part for part in kept if targets[part] != common]:
         stand_ins = listing(f"{targets[part]} in {part.label}" for part in others)
-        notes.append(f"For lack of {common}, {counted(len(others), noun)} gave: {stand_ins}.")
+        notes.append(f"{common} is missing from {counted(len(others), noun)}. Used {stand_ins}.")
     for part in others:
         frame = frames[part].drop(columns=common, errors="ignore")
         frames[part] = frame.rename(columns={targets[part]: common})

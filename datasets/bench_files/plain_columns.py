@@ -1,4 +1,4 @@
-"""Reads a table that is no dataset, such as forecasts or groups, and keeps its headers."""
+"""Reads a table that is not a dataset, such as forecasts or groups, and keeps its headers."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 import bench
 from bench_files.cells import TEXT, Cells, NoTableError, Sheets, filled, is_text, listing, matches
-from bench_files.clocks import one_clock
+from bench_files.clocks import common_clock
 from bench_files.dates import read_dates
 from bench_files.numbers import holds_numbers, read_numbers
 from bench_files.rows import data_rows
@@ -39,11 +39,11 @@ def read_columns(
     cells: Cells, layout: bench.Layout, dates: Collection[str], texts: Collection[str]
 ) -> pd.DataFrame:
     if cells.tickers:
-        raise bench.InputError("it has several rows of headers. Give it one.")
+        raise bench.InputError("it has several rows of headers. Keep only one.")
     names = [bench.column_name(header) for header in cells.headers]
     dated = [at for at, name in enumerate(names) if name in dates]
     cells = cells.rows(np.any([filled(column) for column in cells.columns], axis=0))
-    if dated and len(cells.places):
+    if dated and len(cells.row_numbers):
         cells = data_rows(cells, dated[0])
     kept = [at for at, column in enumerate(cells.columns) if names[at] or filled(column).any()]
     numeric = [at for at in kept if names[at] not in (*dates, *texts) and _is_numeric(cells, at)]
@@ -54,13 +54,13 @@ def read_columns(
         for at in numeric:
             with suppress(bench.InputError):
                 columns |= read_numbers(cells, [at], [at], layout.decimal).values
-    # Columns of one type are read together, so that one's dates settle the other's order.
+    # Columns of one type are read together, so that both get the same day and month order.
     for kind in {cells.columns[at].type for at in dated}:
         alike = [at for at in dated if cells.columns[at].type == kind]
         columns |= dict(zip(alike, _dates(cells, alike, layout.date_format), strict=True))
-    frame = pd.DataFrame(
-        {at: columns[at] if at in columns else _texts(cells, at) for at in kept}, copy=False
-    )
+    for at in set(kept) - columns.keys():
+        columns[at] = cells.columns[at].cast(TEXT).to_pandas().to_numpy()
+    frame = pd.DataFrame({at: columns[at] for at in kept}, copy=False)
     return frame.set_axis([cells.headers[at] for at in kept], axis="columns")
 
 
@@ -70,10 +70,6 @@ def _is_numeric(cells: Cells, at: int) -> bool:
     return not is_code and (column.null_count == len(column) or holds_numbers(column))
 
 
-def _texts(cells: Cells, at: int) -> np.ndarray:
-    return cells.columns[at].cast(TEXT).to_pandas().to_numpy()
-
-
 def _dates(cells: Cells, places: list[int], date_format: str | None) -> list[np.ndarray]:
     chunks = [chunk for at in places for chunk in cells.columns[at].chunks]
     column = pa.chunked_array(chunks, cells.columns[places[0]].type)
@@ -81,6 +77,8 @@ def _dates(cells: Cells, places: list[int], date_format: str | None) -> list[np.
     if not date_format and matches(distinct, _ROW_COUNT).all():
         values = column.cast(pa.float64()).to_numpy().astype(np.int64)
     else:
-        found, _ = read_dates(column, date_format, lambda row: cells.where(row % len(cells.places)))
-        values = one_clock(found).to_numpy()
+        found, _ = read_dates(
+            column, date_format, lambda row: cells.where(row % len(cells.row_numbers))
+        )
+        values = common_clock(found).to_numpy()
     return np.split(values, len(places))

@@ -10,23 +10,23 @@ import pyarrow.compute as pc
 
 import bench
 from bench_files.calendar_columns import find_dates, read_calendar
-from bench_files.cells import Cells, NoTableError, Table, categories, filled, is_text, listing
+from bench_files.cells import Cells, NoTableError, Parsed, categories, is_text, listing, unknown
 from bench_files.numbers import Numbers, holds_numbers, read_numbers
 from bench_files.rows import data_rows
 from bench_files.stacking import ONE_SERIES, first_table
 from bench_files.vocabulary import FIELDS, LIKELY_SERIES_HEADERS, SURE_SERIES_HEADERS, is_measure
-from bench_files.wide import FROM_HEADERS, UNNAMED, long_table, refuse_doubtful_y, with_tickers
+from bench_files.wide import FROM_HEADERS, UNNAMED, refuse_ambiguous_y, to_long, with_tickers
 
 _LETTERS = {name[0]: name for name in ("timestamp", "open", "high", "low", "close", "volume")}
 _RATIO = r"^(\d+(?:\.\d+)?) ?(?:[:/]|-?for-?) ?(\d*[1-9]\d*(?:\.\d+)?)$"
 
 
-def interpret(cells: Cells, layout: bench.Layout) -> Table:
+def interpret(cells: Cells, layout: bench.Layout) -> Parsed:
     cells = _with_letters_spelled_out(cells, layout)
     date = find_dates(cells, layout.date_column)
-    if len(cells.places):
+    if len(cells.row_numbers):
         cells = data_rows(cells, date)
-    if not len(cells.places):
+    if not len(cells.row_numbers):
         raise NoTableError("it has a header but no rows of data.")
     if cells.titles and layout.series_column != ONE_SERIES:
         named = {bench.column_name(header): at for at, header in enumerate(cells.headers)}
@@ -44,12 +44,12 @@ def interpret(cells: Cells, layout: bench.Layout) -> Table:
         ]
         numbers = read_numbers(cells, places, set(places), layout.decimal)
         headers = ["" if at == date else name for at, name in enumerate(cells.headers)]
-        table = long_table(replace(cells, headers=headers), stamps, numbers, layout)
+        table = to_long(replace(cells, headers=headers), stamps, numbers, layout)
     else:
-        table, numbers = _long_table(cells, date, stamps, layout)
+        table, numbers = _from_rows(cells, date, stamps, layout)
     mark = {"decimal mark": {".": "point", ",": "comma"}[numbers.mark]} if numbers.mark else {}
     notes = [*cells.notes, *numbers.notes, *table.notes]
-    return Table(table.frame, cells.reading | mark | table.reading, notes, table.markets, revised)
+    return Parsed(table.frame, cells.reading | mark | table.reading, notes, table.markets, revised)
 
 
 def _is_from_fred(headers: list[str], date: int) -> bool:
@@ -58,37 +58,37 @@ def _is_from_fred(headers: list[str], date: int) -> bool:
     return headers[date] == "observation_date" or (headers[date] == "DATE" and is_coded)
 
 
-def _long_table(
+def _from_rows(
     cells: Cells, date: int, stamps: pd.DataFrame, layout: bench.Layout
-) -> tuple[Table, Numbers]:
-    places = _places(cells, date, layout.target)
+) -> tuple[Parsed, Numbers]:
+    places = _positions(cells, date, layout.target)
     keys, reading = dict(stamps.items()), {"shape": "one series"}
     notes: list[str] = []
     if (series := _series_column(cells, places, layout.series_column)) is not None:
-        column, header = cells.columns[series], cells.headers[series]
-        if column.null_count:
-            raise bench.InputError(f"{cells.where(filled(column).argmin())} has no {header}.")
-        keys["unique_id"], notes = _one_spelling(categories(column), stamps["ds"])
+        labels, header = categories(cells.columns[series]), cells.headers[series]
+        if (is_missing := labels.isna()).any():
+            raise bench.InputError(f"{cells.where(is_missing.argmax())} has no {header}.")
+        keys["unique_id"], notes = _one_spelling(labels, stamps["ds"])
         reading = {"shape": "long", "series": f"column {header!r}"}
     if "group" in places:
         keys["group"] = categories(cells.columns[places["group"]])
     target = bench.column_name(layout.target or "y")
-    vital = {at for name, at in places.items() if name in (*FIELDS, target)} - {series}
+    strict = {at for name, at in places.items() if name in (*FIELDS, target)} - {series}
     names = {
         at: name
         for name, at in places.items()
-        if at in vital or (at != series and _is_value(cells, name, at))
+        if at in strict or (at != series and _is_value(cells, name, at))
     }
-    numbers = read_numbers(cells, list(names), names if len(names) == 1 else vital, layout.decimal)
+    numbers = read_numbers(cells, list(names), names if len(names) == 1 else strict, layout.decimal)
     columns = {names[at]: values for at, values in numbers.values.items()}
     used = names | ({places["group"]: "group"} if "group" in places else {})
     reading["columns"] = ", ".join(f"{name} = {cells.headers[at]!r}" for at, name in used.items())
     if unused := [cells.headers[at] for at in places.values() if at not in used and at != series]:
         reading["columns not used"] = listing(unused)
     if not layout.target and "unique_id" not in keys:
-        refuse_doubtful_y([cells.headers[at] for at in names], cells.headers[date])
+        refuse_ambiguous_y([cells.headers[at] for at in names], cells.headers[date])
     markets = tuple(columns) if cells.is_wide else ()
-    return Table(pd.DataFrame(columns | keys, copy=False), reading, notes, markets), numbers
+    return Parsed(pd.DataFrame(columns | keys, copy=False), reading, notes, markets), numbers
 
 
 def _is_value(cells: Cells, name: str, at: int) -> bool:
@@ -96,8 +96,8 @@ def _is_value(cells: Cells, name: str, at: int) -> bool:
     return not is_label and holds_numbers(cells.columns[at])
 
 
-def _places(cells: Cells, date: int, target: str | None) -> dict[str, int]:
-    """Each column's place by its name. A column without a name is a saved index."""
+def _positions(cells: Cells, date: int, target: str | None) -> dict[str, int]:
+    """Each column's position by its name. A column without a name is a saved index."""
     named = [
         (bench.column_name(header), header, at)
         for at, header in enumerate(cells.headers)
@@ -119,20 +119,18 @@ def _places(cells: Cells, date: int, target: str | None) -> dict[str, int]:
 
 
 def _series_column(cells: Cells, places: dict[str, int], chosen: str | None) -> int | None:
-    # With the first, --target has picked one of the headers.
+    # FROM_HEADERS only gets here when --target has picked one of the headers.
     if chosen in (FROM_HEADERS, ONE_SERIES) and chosen not in places:
         return None
     if chosen:
         if bench.column_name(chosen) not in places:
-            raise bench.InputError(
-                f"--series-column {chosen!r} is none of its columns: {listing(cells.headers, 30)}."
-            )
+            raise unknown("--series-column", chosen, "columns", cells.headers)
         return places[bench.column_name(chosen)]
     for name in (*SURE_SERIES_HEADERS, *LIKELY_SERIES_HEADERS):
         if name in places and (column := cells.columns[places[name]]).null_count < len(column):
             if name in SURE_SERIES_HEADERS:
                 return places[name]
-            # One value names nothing, and a new one in every row is a row number.
+            # A constant column does not name series, and one that never repeats numbers the rows.
             distinct = pc.count_distinct(column).as_py()
             if 1 < distinct < len(column) * 0.9:
                 return places[name]
@@ -140,7 +138,7 @@ def _series_column(cells: Cells, places: dict[str, int], chosen: str | None) -> 
 
 
 def _one_spelling(names: pd.Categorical, dates: pd.Series) -> tuple[pd.Categorical, list[str]]:
-    """`aapl` is a slip for `AAPL`, unless they share a date, as `BP.` and `BP` can."""
+    """Merges `aapl` into `AAPL`, unless both have a row on one date, as `BP.` and `BP` can."""
     spellings = names.categories.to_series(index=range(len(names.categories)))
     folded = spellings.map(lambda name: unicodedata.normalize("NFKC", name).casefold().rstrip("."))
     if folded.is_unique:
@@ -150,13 +148,13 @@ def _one_spelling(names: pd.Categorical, dates: pd.Series) -> tuple[pd.Categoric
     distinct = folded.isin(rows["name"][rows.duplicated(["name", "date"])])
     counts = rows["code"].value_counts().sort_index()
     codes = counts.groupby(folded).transform("idxmax").mask(distinct, spellings.index.to_series())
-    slips = [f"{spellings[a]!r} as {spellings[b]!r}" for a, b in codes.items() if a != b]
+    typos = [f"{spellings[a]!r} as {spellings[b]!r}" for a, b in codes.items() if a != b]
     merged = pd.Categorical.from_codes(codes.to_numpy(int)[names.codes], names.categories)
-    return merged.remove_unused_categories(), [f"Read {listing(slips)}."] if slips else []
+    return merged.remove_unused_categories(), [f"Read {listing(typos)}."] if typos else []
 
 
 def _with_letters_spelled_out(cells: Cells, layout: bench.Layout) -> Cells:
-    """Some web services head bars `t,o,h,l,c,v`. In capitals these are tickers."""
+    """Some web services use the headers `t,o,h,l,c,v`. In capitals these are tickers."""
     is_chosen = {layout.target, layout.date_column} & _LETTERS.keys()
     if is_chosen or not set("ohlc") <= set(cells.headers):
         return cells

@@ -13,7 +13,7 @@ from bench_files.numbers import has_number
 from bench_files.vocabulary import DATE_HEADERS, FIELDS, TICKER_LABELS
 
 _EVENT = r"(?i).*(divid|dywid|дивид|temett|split|capital gain).*"
-_MARGIN = 30  # the most rows of other figures above or under a table
+_MARGIN = 30  # the maximum number of rows of other figures above or below a table
 
 
 def data_rows(cells: Cells, date: int) -> Cells:
@@ -28,7 +28,7 @@ def data_rows(cells: Cells, date: int) -> Cells:
     if not suspect.any():
         return cells
     few = cells.rows(suspect)
-    is_event = np.zeros(len(few.places), bool)
+    is_event = np.zeros(len(few.row_numbers), bool)
     for column in (few.columns[at] for at in fields if is_text(few.columns[at])):
         is_event |= matches(column, _EVENT)
     is_dated = _is_dated(few.columns[date])
@@ -57,7 +57,7 @@ def _is_dated(column: Column) -> Mask:
 
 
 def _margins(column: Column) -> Mask:
-    """Rows above the first date or under the last with a word in its place, as `Total` has."""
+    """Rows before the first date or after the last with a word, such as `Total`, as their date."""
     found = np.zeros(len(column), bool)
     for end in (np.arange(len(column))[:_MARGIN], np.arange(len(column))[::-1][:_MARGIN]):
         for row in end[: _is_dated(column.take(end)).argmax()]:
@@ -67,29 +67,31 @@ def _margins(column: Column) -> Mask:
 
 
 def _with_skipped(cells: Cells, skipped: Cells, date: int) -> Cells:
-    """Records the notes that were skipped, none of which may be a header with other columns."""
+    """Records the skipped rows of text. Raises if one of them is a header with other columns."""
     skipped = skipped.rows(np.any([filled(column) for column in skipped.columns], axis=0))
-    if not len(skipped.places) or not len(cells.places):
+    if not len(skipped.row_numbers) or not len(cells.row_numbers):
         return cells
     names = [bench.column_name(header) for header in cells.headers]
     tickers = [bench.column_name(ticker) for ticker in cells.tickers or names]
     labels = {*DATE_HEADERS, *TICKER_LABELS, *FIELDS, *filter(None, names)}
     rows = list(zip(*(column.to_pylist() for column in skipped.columns), strict=True))
-    above_data = zip(rows, np.flatnonzero(skipped.places < cells.places[-1]), strict=False)
+    above_data = zip(
+        rows, np.flatnonzero(skipped.row_numbers < cells.row_numbers[-1]), strict=False
+    )
     for row, place in dict(above_data).items():
         found = [bench.column_name(cell or "") for cell in row]
         if found[date] in labels and any(
             name not in ("", names[at], tickers[at]) for at, name in enumerate(found) if at != date
         ):
             raise bench.InputError(
-                f"{skipped.where(place)} is a second header, unlike the first. "
+                f"{skipped.where(place)} is a second header that differs from the first. "
                 "Keep one row of headers, and one order of columns."
             )
     titles = {
         int(place): " ".join(str(cell) for cell in row if cell is not None)
-        for place, row in zip(skipped.places, rows, strict=True)
-        if cells.places[0] < place < cells.places[-1]
+        for place, row in zip(skipped.row_numbers, rows, strict=True)
+        if cells.row_numbers[0] < place < cells.row_numbers[-1]
         if bench.column_name(row[date] or "") not in (*labels, names[date])
     }
-    told = {f"{cells.unit}s of text skipped": listing(map(str, skipped.places))}
-    return replace(cells, reading=cells.reading | told, titles=titles)
+    reading = {f"{cells.unit}s of text skipped": listing(map(str, skipped.row_numbers))}
+    return replace(cells, reading=cells.reading | reading, titles=titles)

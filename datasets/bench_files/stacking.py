@@ -1,4 +1,4 @@
-"""Tells one table with titles between its pages from several tables stacked in one file."""
+"""Distinguishes one table with titles between its pages from several tables in one file."""
 
 import re
 from dataclasses import replace
@@ -14,7 +14,7 @@ _TITLE_LABEL = re.compile(r"(?i)^(#|ticker|symbol|stock|security)[\s:=]+")
 
 
 def first_table(cells: Cells, date: int) -> Cells:
-    """The rows above a title under which the dates start again, or go on as years."""
+    """Ends the table at a title below which the dates start again, or change to whole years."""
     dates = cells.columns[date].cast(TEXT)
     for place, title in cells.titles.items():
         name = _TITLE_LABEL.sub("", title)
@@ -25,11 +25,11 @@ def first_table(cells: Cells, date: int) -> Cells:
                 "names the series. Add a ticker column, or save a file per series in a folder. If "
                 f"all rows are one series, give --series-column {ONE_SERIES}."
             )
-        below = dates[np.searchsorted(cells.places, place) :].drop_null()[:1].to_pylist()
+        below = dates[np.searchsorted(cells.row_numbers, place) :].drop_null()[:1].to_pylist()
         if any(text == str(dates[0]) or len(text) == 4 < len(str(dates[0])) for text in below):
             note = (
                 f"Read only the first table. The next, {title[:60]!r}, starts at {cells.unit} "
                 f"{place:,}; to read it, save it in a file of its own."
             )
-            return replace(cells.rows(cells.places < place), notes=(*cells.notes, note))
+            return replace(cells.rows(cells.row_numbers < place), notes=(*cells.notes, note))
     return cells

@@ -20,9 +20,9 @@ from bench_files.limits import Allowance
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _SAMPLE_CHARACTERS = 4_000_000
 _GARBLED = re.compile(r"[^\0-\x7f\xa0\u2013\u2014]{3}")  # Western words have no such runs
-_TEXT_FORMULA = re.compile(r'=(?<![^,;\t|\n]=)(?=")')  # ="0700" keeps a spreadsheet off its zero
+_TEXT_FORMULA = re.compile(r'=(?<![^,;\t|\n]=)(?=")')  # ="0700" keeps a leading zero in Excel
 
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it would print past our notes
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # silences its log messages
 
 
 def cells_of_text(text: str, form: str, sought: set[str], allowance: Allowance) -> Cells:
@@ -72,19 +72,19 @@ def cells_of_text(text: str, form: str, sought: set[str], allowance: Allowance) 
 
 
 def decoded(data: bytes, encoding: str | None) -> str:
-    """By default a byte-order mark, else UTF-8, else what Excel writes in the West."""
+    """Without `encoding`, it follows a byte-order mark, or tries UTF-8 and then Windows-1252."""
     if encoding:
         try:
             return data.decode(encoding)
         except (LookupError, UnicodeError) as error:
-            raise bench.InputError(f"--encoding {encoding} does not fit: {error}.") from None
+            raise bench.InputError(f"cannot read it with --encoding {encoding}: {error}.") from None
     found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     text, encoding = found.unicode_markup or "", str(found.original_encoding)
     is_unicode = encoding.startswith("utf") and not found.contains_replacement_characters
     is_western = encoding == "cp1252" and not _GARBLED.search(text)
     if text and ("\0" in text or not (is_unicode or is_western)):
         raise bench.InputError(
-            "it is not text in UTF-8 or Windows-1252, nor Excel or Parquet. Save it as CSV UTF-8, "
+            "it is not Excel, Parquet, or text in UTF-8 or Windows-1252. Save it as CSV UTF-8, "
             "or name its encoding with --encoding, such as gbk, shift_jis or cp1251."
         )
     return text
@@ -100,23 +100,23 @@ def _split(line: str, separator: str) -> Row:
 
 
 def _first_rows(text: str, sought: set[str]) -> tuple[str, list[Row]]:
-    """The right separator sets the dates and their header apart. A space is the last resort."""
+    """Picks the separator that yields a header and the most dates. A space is the last resort."""
     sample = text[:_SAMPLE_CHARACTERS]
     lines = sample.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
     best: tuple[str, list[Row]] = (",", [])
-    best_merit = (False, 0, -1)
+    best_rank = (False, 0, -1)
     for mark in _SEPARATORS:
-        if mark == "," or (mark in sample and (mark != " " or not any(best_merit[:2]))):
+        if mark == "," or (mark in sample and (mark != " " or not any(best_rank[:2]))):
             rows = [_split(line, mark) for line in lines]
             has_header = any(is_header(row, sought) for row in rows)
-            merit = has_header, sum(map(is_data, rows)), sum(width(row) > 1 for row in rows)
-            if merit > best_merit and (mark != " " or merit[1] > max(best_merit[2], 0) / 2):
-                best, best_merit = (mark, rows), merit
+            rank = has_header, sum(map(is_data, rows)), sum(width(row) > 1 for row in rows)
+            if rank > best_rank and (mark != " " or rank[1] > max(best_rank[2], 0) / 2):
+                best, best_rank = (mark, rows), rank
     return best
 
 
 def _parse(body: pa.Buffer, separator: str, size: int) -> tuple[pa.Table, dict[int, str]]:
-    """The rows that have `size` cells, and the text of the others by their place."""
+    """The rows that have `size` cells, and the text of the others by their position."""
     uneven: dict[int, str] = {}
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
@@ -159,7 +159,7 @@ def _refuse_open_quote(table: pa.Table, uneven: dict[int, str], lines: int, firs
         if any(is_data(_split(line, mark)) for line in inner for mark in ",;\t|"):
             raise bench.InputError(
                 f"line {first + place:,} opens a quote and does not close it, "
-                "which would swallow the lines after it."
+                "so the following lines would become part of one cell."
             )
 
 
@@ -196,16 +196,16 @@ def _refuse_overflow(cells: Cells, lengths: NDArray[np.int64]) -> None:
     numbers = np.sum([matches(column, r"[-+]?[\d.,]+") for column in suspects.columns], axis=0)
     for row, count in enumerate(numbers):
         if count > 1 or is_data([column[row].as_py() or "" for column in suspects.columns]):
-            raise bench.InputError(  # else it is a note
+            raise bench.InputError(  # other long rows are only notes
                 f"{suspects.where(row)} has more cells than the header. "
                 "Put quotes around numbers that hold a comma, or name every column."
             )
 
 
 def _without_cut_line(cells: Cells, lengths: NDArray[np.int64]) -> Cells:
-    """A download that broke off ends in the only short row, perhaps in the middle of a number."""
+    """Drops the last row if it is the only short one: a download may have ended mid-number."""
     last = [column[-1].as_py() or "" for column in cells.columns]
     if len(lengths) < 3 or lengths[-1] >= lengths[:-1].min() or not is_data(last):
         return cells
-    note = f"Left out the last line, {cells.places[-1]:,}, which is cut short."
-    return replace(cells.rows(cells.places < cells.places[-1]), notes=(note,))
+    note = f"Left out the last line, {cells.row_numbers[-1]:,}, which is cut short."
+    return replace(cells.rows(cells.row_numbers < cells.row_numbers[-1]), notes=(note,))

@@ -41,7 +41,7 @@ def is_symbol(header: str) -> bool:
 
 
 def is_measure(header: str) -> bool:
-    """Whether a header says what was measured, and not of which series."""
+    """Whether a header names a quantity, such as `bid` or `volume`, rather than a series."""
     name = bench.column_name(header)
     is_known = name in FIELDS or name in bench.EVENT_COLUMNS or _MEASURE.fullmatch(name)
     return bool(is_known) and header not in TICKERS_TOO

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import bench
-from bench_files.cells import Cells, Table, counted, listing
+from bench_files.cells import Cells, Parsed, counted, listing, unknown
 from bench_files.numbers import Numbers, holds_numbers
 from bench_files.vocabulary import (
     FIELDS,
@@ -84,7 +84,7 @@ def _have_closes(pairs: list[tuple[str, str]]) -> bool:
     return all(name in closed for name, _ in pairs)
 
 
-def refuse_doubtful_y(headers: list[str], date_header: str) -> None:
+def refuse_ambiguous_y(headers: list[str], date_header: str) -> None:
     """Y is the usual name of a target, and a ticker too."""
     names = set(map(bench.column_name, headers))
     if "y" not in names or names.intersection(FIELDS) - {"low", "open", "y"}:
@@ -107,7 +107,7 @@ def _are_tickers(headers: list[str], date_header: str) -> bool:
         return False
     if not date_header.isupper():
         return True
-    # Where every header is in capitals, capitals prove nothing.
+    # If the date's header is in capitals too, capitals do not indicate a ticker.
     others = [header for header in symbols if header not in TICKERS_TOO]
     words = [header for header in others if _WORD.fullmatch(header)]
     is_nixtla = date_header == "DS" and "Y" in headers
@@ -115,7 +115,7 @@ def _are_tickers(headers: list[str], date_header: str) -> bool:
 
 
 def _one_ticker(cells: Cells, values: dict[int, str], target: str) -> Cells:
-    """The others become covariates, and Lowe's must not pass for the day's low."""
+    """The other tickers become covariates, renamed so that LOW is not read as the day's low."""
     taken = {*FIELDS, *bench.EVENT_COLUMNS, "ds", "group", "time"} - {target}
     headers = [
         f"{header} series" if at in values and bench.column_name(header) in taken else header
@@ -124,7 +124,7 @@ def _one_ticker(cells: Cells, values: dict[int, str], target: str) -> Cells:
     return replace(cells, headers=headers, is_wide=True)
 
 
-def long_table(cells: Cells, stamps: pd.DataFrame, numbers: Numbers, layout: bench.Layout) -> Table:
+def to_long(cells: Cells, stamps: pd.DataFrame, numbers: Numbers, layout: bench.Layout) -> Parsed:
     """A row for each series and date that has a value."""
     assert cells.tickers
     dates = stamps["ds"]
@@ -136,7 +136,7 @@ def long_table(cells: Cells, stamps: pd.DataFrame, numbers: Numbers, layout: ben
         known = series.setdefault(cells.tickers[at], {}).setdefault(fields[at], values)
         if known is not values and not np.array_equal(known, values, equal_nan=True):
             raise bench.InputError(
-                f"two columns that differ both hold the {fields[at]} of {cells.tickers[at]}. "
+                f"two different columns both hold the {fields[at]} of {cells.tickers[at]}. "
                 "Keep one of them."
             )
     gap = np.full(len(dates), np.nan)
@@ -147,7 +147,7 @@ def long_table(cells: Cells, stamps: pd.DataFrame, numbers: Numbers, layout: ben
     observed = [field for field in columns if field not in bench.EVENT_COLUMNS] or list(columns)
     keep = np.any([~np.isnan(columns[field]) for field in observed], axis=0)
     if not keep.any():
-        raise bench.InputError("all its columns of series are empty.")
+        raise bench.InputError("the columns of all its series are empty.")
     rows, codes = np.flatnonzero(keep) % len(dates), np.flatnonzero(keep) // len(dates)
     names = pd.Categorical.from_codes(codes, list(series)).remove_unused_categories()
     keys = {key: values.to_numpy()[rows] for key, values in stamps.items()} | {"unique_id": names}
@@ -156,7 +156,7 @@ def long_table(cells: Cells, stamps: pd.DataFrame, numbers: Numbers, layout: ben
     if UNNAMED in cells.headers and not layout.series_column:
         notes.append(f"Read each column as a series: {listing(series, 5)}.")
     if empty := [name for name in series if name not in names.categories]:
-        notes.append(f"Left out for having no values: {listing(empty)}.")
+        notes.append(f"Left out series with no values: {listing(empty)}.")
     if gaps := (~keep).sum() - len(empty) * len(dates):
         notes.append(f"Left out {counted(gaps, 'gap')}, where a series has no value for a date.")
     reading = {"shape": "wide", "series": f"{len(series):,} in the headers: {listing(series)}"}
@@ -167,17 +167,14 @@ def long_table(cells: Cells, stamps: pd.DataFrame, numbers: Numbers, layout: ben
     )
     if unused := [name for at, name in enumerate(cells.headers) if name and at not in fields]:
         reading["columns not used"] = listing(unused)
-    return Table(frame, reading, notes)
+    return Parsed(frame, reading, notes)
 
 
 def _unnamed_field(cells: Cells, dates: pd.Series, numbers: Numbers, layout: bench.Layout) -> str:
-    """Positive numbers under tickers are prices. Only the oldest rows, before any cutoff, count."""
+    """Positive values are taken as prices. To avoid look-ahead, only the oldest rows count."""
     if layout.target:
         if bench.column_name(layout.target) not in FIELDS:
-            raise bench.InputError(
-                f"--target {layout.target!r} is none of its columns: "
-                f"{listing(filter(None, cells.tickers or ()), 30)}."
-            )
+            raise unknown("--target", layout.target, "columns", filter(None, cells.tickers or ()))
         return bench.column_name(layout.target)
     oldest = np.argsort(dates.to_numpy())[:_FIRST_ROWS]
     is_positive = not any((values[oldest] <= 0).any() for values in numbers.values.values())

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import bench
-from bench_files.cells import PADDING, Cells, NoTableError, Sheets, listing
+from bench_files.cells import PADDING, Cells, NoTableError, Sheets, unknown
 from bench_files.frames import column_of
 from bench_files.header import SAMPLE_ROWS, Row, find_header, is_header
 from bench_files.limits import Allowance
@@ -34,7 +34,7 @@ def sheets_of_workbook(
         )
     names = [name for name in sheets if not chosen or name.lower() == chosen.lower()]
     if not names:
-        raise bench.InputError(f"--sheet {chosen!r} is none of its sheets: {listing(sheets, 30)}.")
+        raise unknown("--sheet", str(chosen), "sheets", sheets)
     headed = [name for name in names if any(is_header(row, sought) for row in _top(sheets[name]))]
 
     def read(name: str) -> Cells:
@@ -70,6 +70,6 @@ def _cells(sheet: pd.DataFrame, name: str, sought: set[str], allowance: Allowanc
     header = find_header(_top(sheet), sought)
     body = sheet[header.last :]
     columns = [column_of(values.where(values != "")) for _, values in body.items()]
-    places = header.last + 1 + np.arange(len(body))
+    row_numbers = header.last + 1 + np.arange(len(body))
     reading = {"format": form, "header": header.place("row")}
-    return Cells(columns, header.names, places, "row", reading, header.tickers)
+    return Cells(columns, header.names, row_numbers, "row", reading, header.tickers)

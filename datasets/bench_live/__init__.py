@@ -1,4 +1,4 @@
-"""Live sources. The harness keeps what they give as dated snapshots."""
+"""Live data sources. bench saves each download as a dated snapshot."""
 
 import bench
 from bench_live import fred, yahoo

@@ -1,4 +1,4 @@
-"""Downloads symbols one after another, and keeps what came."""
+"""Downloads symbols one after another, and keeps those that succeed."""
 
 from collections.abc import Callable, Sequence
 from time import sleep
@@ -23,23 +23,23 @@ def pause() -> None:
 def download_each(
     service: str, symbols: Sequence[str], download: Callable[[str], Download]
 ) -> tuple[dict[str, Download], list[str]]:
-    """What came, by symbol, and the notes that name the rest. Raises if nothing came."""
-    came: dict[str, Download] = {}
+    """Returns the downloads by symbol, and notes on the symbols that failed. Raises if all fail."""
+    done: dict[str, Download] = {}
     refused: dict[str, bench.InputError] = {}
     for number, symbol in enumerate(symbols):
         if number:
             pause()
         try:
-            came[symbol] = _with_one_retry(download, symbol) if came else download(symbol)
+            done[symbol] = _with_one_retry(download, symbol) if done else download(symbol)
         except Unavailable:
-            if not came:
+            if not done:
                 raise
             break
         except bench.InputError as error:
             refused[symbol] = error
-    if not came:
+    if not done:
         raise refused[symbols[0]]
-    return came, _notes(service, symbols, len(came), list(refused))
+    return done, _notes(service, symbols, len(done), list(refused))
 
 
 def _with_one_retry(download: Callable[[str], Download], symbol: str) -> Download:
@@ -50,13 +50,13 @@ def _with_one_retry(download: Callable[[str], Download], symbol: str) -> Downloa
         return download(symbol)
 
 
-def _notes(service: str, symbols: Sequence[str], came: int, refused: list[str]) -> list[str]:
-    if came == len(symbols):
+def _notes(service: str, symbols: Sequence[str], done: int, refused: list[str]) -> list[str]:
+    if done == len(symbols):
         return []
-    sentences = [f"The download is incomplete: it has {came:,} of {len(symbols):,} symbols."]
+    sentences = [f"The download is incomplete: it has {done:,} of {len(symbols):,} symbols."]
     if refused:
         sentences.append(f"{service} gave no data for {', '.join(refused)}.")
-    if unanswered := symbols[came + len(refused) :]:
+    if unanswered := symbols[done + len(refused) :]:
         sentences.append(f"{service} stopped answering before {', '.join(unanswered)}.")
     sentences.append("Pass --refresh to download again, or ask for one symbol to see its error.")
     return [" ".join(sentences)]

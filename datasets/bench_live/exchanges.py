@@ -1,4 +1,4 @@
-"""From what Yahoo says of a symbol to exchange_calendars' name for its trading days."""
+"""Maps Yahoo's metadata for a symbol to the name of its calendar in exchange_calendars."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,7 +16,7 @@ _BY_CITY = """
 
 
 def exchange_of(about: Mapping[str, Any]) -> str | None:
-    """Goes by the time zone, as the exchanges of one city keep the same days."""
+    """Uses the time zone, as the exchanges of one city have the same trading days."""
     city = str(about.get("exchangeTimezoneName")).rpartition("/")[2]
     by_city = dict(pair.split(":") for pair in _BY_CITY.split())
     return _BY_TYPE.get(about.get("instrumentType", "")) or by_city.get(city)

@@ -1,4 +1,4 @@
-"""What follows a source's prefix."""
+"""Parses the symbols after a source's prefix, as in `yahoo:AAPL,MSFT`."""
 
 import re
 
@@ -8,7 +8,7 @@ MAX_SYMBOLS = 5000
 
 
 def symbols_in(text: str, pattern: str, example: str) -> list[str]:
-    """In upper case and each once. They go into a web address, so nothing else passes."""
+    """The distinct symbols in upper case. They go into a URL, so each must match `pattern`."""
     symbols = list(dict.fromkeys(text.upper().replace(",", " ").split()))
     odd = [symbol for symbol in symbols if not re.fullmatch(pattern, symbol)]
     if odd or not symbols:

@@ -22,9 +22,9 @@ TIMEOUT = 30
 START = datetime(1900, 1, 1, tzinfo=UTC)
 _SETTLING = timedelta(minutes=30)  # for the closing auction, and for delayed quotes
 _PRICES = ("open", "high", "low", "close")
-# Nothing else has splits or payouts. A repair would move some of a currency's closes by a day.
+# Only these have splits or dividends. A repair would shift some currency closes by a day.
 _ADJUSTED_TYPES = ("EQUITY", "ETF", "MUTUALFUND")
-_ROUNDING = 1e-5  # of a day's return
+_ROUNDING = 1e-5  # a smaller relative change in a day's return is not a repair
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +38,21 @@ def load(text: str) -> pd.DataFrame:
     import pandas as pd
 
     symbols = symbols_in(text, r"\^?[A-Z0-9][-A-Z0-9.=&_^]{0,40}", "yahoo:AAPL,MSFT")
-    came, notes = download_each("Yahoo", symbols, _download)
-    frame = pd.concat([one.frame for one in came.values()], ignore_index=True)
-    exchanges = {one.exchange for one in came.values()}
+    downloads, notes = download_each("Yahoo", symbols, _download)
+    frame = pd.concat([one.frame for one in downloads.values()], ignore_index=True)
+    exchanges = {one.exchange for one in downloads.values()}
     frame.attrs = {
         "exchange": exchanges.pop() if len(exchanges) == 1 else None,
-        "notes": notes + _repair_notes(came),
+        "notes": notes + _repair_notes(downloads),
     }
     return frame
 
 
 def _download(symbol: str) -> _Download:
-    bars, about = _as_served(symbol)
+    bars, about = _unrepaired(symbol)
     bars = bars[_is_finished(bars.index, about, datetime.now(UTC))]
     if bars["Close"].isna().all():
-        raise bench.InputError(f"Yahoo has no finished day of prices for {symbol}.")
+        raise bench.InputError(f"Yahoo has no completed trading day for {symbol}.")
     repaired = _repaired(symbol, bars) if about.get("instrumentType") in _ADJUSTED_TYPES else bars
     return _Download(
         frame=_raw_and_adjusted(bars if repaired is None else repaired).assign(unique_id=symbol),
@@ -80,7 +80,7 @@ def _history(symbol: str, repair: bool) -> tuple[pd.DataFrame, Any]:
         debug.hide_exceptions = hidden
 
 
-def _as_served(symbol: str) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+def _unrepaired(symbol: str) -> tuple[pd.DataFrame, Mapping[str, Any]]:
     from yfinance import exceptions
 
     try:
@@ -126,14 +126,15 @@ def _days_changed(bars: pd.DataFrame, repaired: pd.DataFrame) -> int:
     return int((~same).any(axis=1).sum())
 
 
-def _repair_notes(came: Mapping[str, _Download]) -> list[str]:
+def _repair_notes(downloads: Mapping[str, _Download]) -> list[str]:
     notes = []
-    if days := [f"{name} {one.repaired_days:,}" for name, one in came.items() if one.repaired_days]:
+    changed = {name: one.repaired_days for name, one in downloads.items()}
+    if days := [f"{name} {count:,}" for name, count in changed.items() if count]:
         notes.append(
             "yfinance repaired errors in Yahoo's prices and adjustments. "
             f"Days whose return changed: {', '.join(days)}."
         )
-    if failed := [name for name, one in came.items() if one.repaired_days is None]:
+    if failed := [name for name, count in changed.items() if count is None]:
         notes.append(
             f"yfinance could not check {', '.join(failed)} for errors in Yahoo's adjustments. "
             "Pass --refresh to try again."

@@ -1,4 +1,4 @@
-"""Seeded prices whose best possible forecast is known."""
+"""Simulated prices whose best possible forecast is known."""
 
 from __future__ import annotations
 
@@ -40,6 +40,6 @@ def bench_datasets() -> list[bench.DatasetSpec | bench.SourceSpec]:
         load = partial(_prices, autocorrelation)
         specs += [
             bench.DatasetSpec(name, load, kind="price", summary=summary),
-            bench.SourceSpec(name, load, kind="price", summary=f"Another draw: {name}:7."),
+            bench.SourceSpec(name, load, kind="price", summary=f"With another seed: {name}:7."),
         ]
     return specs

@@ -256,7 +256,7 @@ def test_the_reading_is_told_and_so_is_all_that_is_left_out():
     assert frame.attrs["notes"] == [
         "Left out 1 row of totals or other figures around the table.",
         "Left out 1 row of dividends or splits among the prices.",
-        "Took 1 unreadable cell of Change as missing.",
+        "Treated 1 unreadable cell of Change as missing.",
     ]
     assert frame.attrs["reading"] == {
         "format": "CSV",

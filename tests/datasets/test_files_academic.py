@@ -124,7 +124,7 @@ def test_when_sheets_hold_months_quarters_and_years_then_one_must_be_named(optio
         dataset(book, **options)
     for name, last in (("Monthly", "1872-01"), ("quarterly", "1872-01"), ("Annual", "1873-01")):
         assert pairs(book, sheet=name, **options)[2] == (pd.Timestamp(last), 4.44)
-    with pytest.raises(bench.InputError, match="none of its sheets: Monthly, Quarterly, Annual"):
+    with pytest.raises(bench.InputError, match="not one of its sheets: Monthly, Quarterly, Annual"):
         dataset(book, sheet="Daily")
 
 
@@ -153,7 +153,7 @@ def test_when_a_return_is_a_letter_code_then_it_is_missing_and_counted():
     assert [(series.name, list(series.y)) for series in data.series] == [
         ("10001", [0.016432, -0.0066])
     ]
-    assert "Took 1 unreadable cell of RET as missing." in data.notes
+    assert "Treated 1 unreadable cell of RET as missing." in data.notes
 
 
 def test_when_a_ticker_changes_or_is_reused_then_the_permno_names_the_series():

@@ -94,7 +94,7 @@ def test_when_unix_times_stand_beside_offsets_then_they_are_utc():
 def test_when_the_offsets_of_some_files_are_unknown_then_the_folder_is_refused(zones, message):
     for name, zone in zip("AB", zones, strict=True):
         write(f"f/{name}.csv", f"date,close\n2024-01-02 09:30{zone},1\n2024-01-02 10:30{zone},2")
-    with pytest.raises(bench.InputError, match=f"different clocks: .*{message}"):
+    with pytest.raises(bench.InputError, match=f"different time zones: .*{message}"):
         dataset("f")
 
 

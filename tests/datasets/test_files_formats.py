@@ -47,8 +47,8 @@ def test_a_workbook_with_a_cover_titles_a_margin_and_a_sheet_of_dividends():
         Paid=[["Date", "Dividends"], [DAY, 0.2]],
     )
     assert values(book) == {"book": [1.5]}
-    assert "Left out for having no dated rows: Cover, Empty." in dataset(book).notes
-    assert "Left out for having no prices: Paid." in dataset(book).notes
+    assert "Left out sheets with no dated rows: Cover, Empty." in dataset(book).notes
+    assert "Left out sheets with no prices: Paid." in dataset(book).notes
 
 
 def test_a_number_cell_keeps_its_value_among_texts_with_a_decimal_comma():
@@ -96,7 +96,7 @@ def test_a_folder_of_mixed_layouts_and_stray_files():
     assert values("f") == {"A": [1.5], "BRK.B": [2.5], "C": [3.5], "D": [4.5]}
     notes = " ".join(dataset("f").notes)
     assert "no dated rows: GONE.csv, sectors.csv" in notes
-    assert "For lack of adj_close, 3 files gave: close in BRK.B.txt" in notes
+    assert "adj_close is missing from 3 files. Used close in BRK.B.txt" in notes
     assert values("f", target="close")["A"] == [2]
 
 
@@ -164,7 +164,7 @@ def test_the_size_limit_counts_what_is_unpacked(monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
     for source in sources:
         assert Path(source).stat().st_size < limits.MAX_BYTES
-        with pytest.raises(bench.InputError, match="larger than the limit"):
+        with pytest.raises(bench.InputError, match="over the limit"):
             dataset(source)
 
 

@@ -179,7 +179,7 @@ def test_returns_under_tickers_are_not_prices():
 def test_a_ticker_without_values_is_named():
     data = dataset(write("t.csv", "Date,A,GONE,B\n2020-01-02,1,,2\n2020-01-03,1,,2"))
     assert [series.name for series in data.series] == ["A", "B"]
-    assert "Left out for having no values: GONE." in data.notes
+    assert "Left out series with no values: GONE." in data.notes
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_a_ticker_without_values_is_named():
             "Price,Close\nTicker,A\nDate,\n2020-01-02,1\nPrice,Close\nTicker,B\nDate,\n2020-01-03,9",
             "line 6 is a second header",
         ),
-        ("Date,A,A\n2020-01-02,1,2", "two columns that differ"),
+        ("Date,A,A\n2020-01-02,1,2", "two different columns"),
         ("Date,A,B\n2020-01-02,1,2\n2020-01-03,1,2\n2020-01-06,1,x", "line 4 has 'x' as its B"),
         ("Date,A,B\n2020-01-02,1,x\n2020-01-03,1,2", "line 2 has 'x' as its B"),
     ],

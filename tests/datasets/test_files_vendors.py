@@ -103,7 +103,7 @@ def test_when_the_encoding_is_not_known_then_the_refusal_names_the_option(encodi
 
 @pytest.mark.parametrize("encoding", ["ascii", "no-such-encoding"])
 def test_when_the_named_encoding_does_not_fit_then_no_other_is_tried(encoding):
-    with pytest.raises(bench.InputError, match=f"--encoding {encoding} does not fit"):
+    with pytest.raises(bench.InputError, match=f"cannot read it with --encoding {encoding}"):
         dataset(write("prices.csv", "Date,Clôture\n2024-01-12,2"), encoding=encoding)
 
 

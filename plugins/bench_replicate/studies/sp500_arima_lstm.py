@@ -199,10 +199,10 @@ def _diagnostics(page: bench.Page, results: Results) -> None:
 
 def _conclusion(results: Results, sizes: dict[tuple[str, str], pd.DataFrame]) -> list[str]:
     rmse = {key: table["rmse"] for key, table in sizes.items()}
-    inside, outside = rmse[ARIMA, AS_PUBLISHED][0], rmse[ARIMA, BACKTEST][0]
+    in_sample, held_out = rmse[ARIMA, AS_PUBLISHED][0], rmse[ARIMA, BACKTEST][0]
     walk, lstm = rmse[WALK, BACKTEST][0], rmse[PRICES, AS_PUBLISHED]
     arima_published, lstm_published = (PUBLISHED[name]["rmse"] for name in (ARIMA, PRICES))
-    matches = "matches" if abs(inside - arima_published) < 0.01 else "differs from"
+    matches = "matches" if abs(in_sample - arima_published) < 0.01 else "differs from"
     seeds = pd.concat([lstm, rmse[PRICES, BACKTEST]])
     place = "within" if seeds.min() <= lstm_published <= seeds.max() else "outside"
     published = {"ARIMA": arima_published, "the LSTM": lstm_published}
@@ -211,8 +211,8 @@ def _conclusion(results: Results, sizes: dict[tuple[str, str], pd.DataFrame]) ->
     y, training = results.history.y, results.history.y[: results.training_rows]
     widened = np.ptp(y) / np.ptp(training) - 1
     return [
-        f"Fitted on the whole period, ARIMA has an RMSE of {inside:.2f}, which {matches} the "
-        f"published {arima_published:.2f}. Fitted before the test year, its RMSE is {outside:.2f}.",
+        f"Fitted on the whole period, ARIMA has an RMSE of {in_sample:.2f}, which {matches} the "
+        f"published {arima_published:.2f}. Fitted before the test year, it has {held_out:.2f}.",
         f"The random walk has an RMSE of {walk:.2f}, which is {standing}.",
         f"Over {len(lstm)} seeds, the LSTM has an RMSE of {span(lstm, '.2f')} with the published "
         f"method, and {span(rmse[PRICES, BACKTEST], '.2f')} in bench's backtest. The published "

@@ -47,9 +47,7 @@ def levels(history: bench.History, differences: bool) -> Levels:
 @dataclass(kw_only=True)
 class ArimaFamily(bench.Batched):
     bands: IntervalMethod = "errors"
-    paths: Annotated[int, Interval(ge=100, le=100_000), "Paths to simulate if bands='paths'."] = (
-        10_000
-    )
+    paths: Annotated[int, Interval(ge=100, le=100_000), "Number of Monte Carlo paths."] = 10_000
 
     @abstractmethod
     def _prepare(self, history: bench.History, task: bench.Task) -> Scale:
