@@ -220,7 +220,7 @@ def test_headers_in_other_languages(header):
 
 
 @given(st.text(max_size=12) | st.sampled_from(["Close (USD)", "Var%", "1. open", "Объём"]))
-def test_a_column_name_is_its_own_name(header):
+def test_normalising_a_column_name_twice_changes_nothing(header):
     assert bench.column_name(bench.column_name(header)) == bench.column_name(header)
 
 
@@ -241,7 +241,7 @@ def test_dividends_splits_and_sectors_get_one_name_and_one_convention():
     assert [series.group for series in dataset("prices.csv").series] == ["Tech", None]
 
 
-def test_the_reading_is_told_and_so_is_all_that_is_left_out():
+def test_the_layout_and_everything_left_out_are_reported():
     frame = frame_of("""
         My prices
         Date;Open;Close*;Change;Comment

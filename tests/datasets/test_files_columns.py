@@ -39,13 +39,13 @@ def test_forecasts_keep_their_headers_and_every_digit(form, stamps):
     pd.testing.assert_frame_equal(read, frame, check_exact=True)
 
 
-def test_a_forecast_that_is_no_number_is_refused():
+def test_a_forecast_that_is_not_a_number_is_refused():
     rows = "".join(f"2020-01-0{day},2020-01-01,{y}\n" for day, y in ((2, 1), (3, 2), (4, "oops")))
     with pytest.raises(bench.InputError, match="line 4 has 'oops' as its Naive"):
         forecasts(write("f.csv", "ds,cutoff,Naive\n" + rows))
 
 
-def test_forecasts_on_two_sheets_are_not_read_by_half():
+def test_forecasts_on_two_sheets_need_the_sheet_to_be_named():
     with pd.ExcelWriter("f.xlsx") as book:
         for name in "AB":
             pd.DataFrame({"ds": days(2), "y": ord(name)}).to_excel(book, sheet_name=name)

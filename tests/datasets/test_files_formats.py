@@ -120,7 +120,7 @@ def test_files_whose_one_column_is_named_like_the_file():
         ("date,rainfall\n2020-01-02,1", "'B.csv' has no close"),
     ],
 )
-def test_a_file_of_a_folder_never_drops_out_unseen(text, message):
+def test_a_file_of_a_folder_is_never_dropped_silently(text, message):
     write("f/A.csv", "date,close\n2020-01-02,1")
     write("f/B.csv", text)
     with pytest.raises(bench.InputError, match=message):

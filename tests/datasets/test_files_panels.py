@@ -149,7 +149,7 @@ def test_fields_in_capitals_are_one_series(header, target):
         *("Date,AAPL,Gold,Y", "date,aapl,low,y", "Date,PREV_CLOSE,DAY_HIGH"),
     ],
 )
-def test_doubtful_columns_become_a_panel_only_on_request(header):
+def test_ambiguous_columns_become_a_panel_only_on_request(header):
     with pytest.raises(bench.InputError, match="--target"):
         table(header)
     names = {series.name for series in table(header, series_column="headers").series}
@@ -200,7 +200,7 @@ def test_a_bad_wide_table_is_refused(text, message):
         dataset(write("t.csv", text))
 
 
-def test_a_slip_in_a_name_makes_no_second_series():
+def test_a_typo_in_a_name_makes_no_second_series():
     rows = [
         "aapl,2020-01-02",
         "AAPL,2020-01-03",

@@ -28,7 +28,7 @@ from support import dataset, panel, prices, write
         ),
     ],
 )
-def test_an_ambiguous_file_names_the_option_that_settles_it(text, message, option, expected):
+def test_an_ambiguous_file_names_the_option_that_resolves_it(text, message, option, expected):
     with pytest.raises(bench.InputError, match=message):
         dataset(write("prices.csv", text))
     (series,) = dataset("prices.csv", **option).series

@@ -31,7 +31,7 @@ def test_when_the_user_says_that_it_is_one_series_then_it_is_read():
     assert len(dataset(file, series_column="none").series[0].y) == 40
 
 
-def test_when_a_second_stock_carries_on_the_dates_then_its_leap_is_a_jump_like_any_other():
+def test_when_a_second_stock_continues_the_dates_then_the_step_is_reported_as_a_jump():
     data = dataset(stacked(WHOLE[:30], WHOLE[30:].eval("close = 3 * close")))
     assert list(data.flaws["ds"]) == [WHOLE["ds"][30]]
 

@@ -274,7 +274,7 @@ def test_when_yahoo_starts_limiting_then_it_is_asked_once_more_and_the_rest_is_n
     assert pauses.count(60) == 2
 
 
-def test_fred_is_asked_at_a_pace_and_one_bad_symbol_keeps_the_others(at_fred, pauses):
+def test_fred_is_asked_with_pauses_and_one_bad_symbol_keeps_the_others(at_fred, pauses):
     at_fred.replies = {name: fred_table(name, [1.1, 1.2]) for name in ("DGS2", "DGS10")}
     data = dataset("fred:DGS2,DGS11,DGS10")
     assert [series.name for series in data.series] == ["DGS10", "DGS2"]
@@ -330,7 +330,7 @@ def test_a_download_that_breaks_off_is_not_kept(at_fred):
 
 
 @pytest.mark.parametrize("name", ["fred:", "fred:A&id=B", "yahoo:../v7", "yahoo: ,"])
-def test_what_is_no_symbol_is_refused_unasked(at_fred, at_yahoo, name):
+def test_an_invalid_symbol_is_refused_without_a_request(at_fred, at_yahoo, name):
     with pytest.raises(bench.InputError, match="Write it as in"):
         dataset(name)
     assert at_fred.asked == 0

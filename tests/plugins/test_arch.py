@@ -36,7 +36,7 @@ def rolling_bands(y, ends, step):
 
 
 @pytest.mark.parametrize("source", ["simulated", "sp500"])
-def test_it_beats_bands_from_a_rolling_window_of_errors(source):
+def test_it_beats_intervals_from_a_rolling_window_of_errors(source):
     y = simulated(4000) if source == "simulated" else dataset(source, end="2014-12-31").series[0].y
     ends = np.arange(1500, len(y) - 10)
     quantiles = block("garch", history(y), ends, horizon=10).quantiles
@@ -86,13 +86,13 @@ def assert_bands_are_archs(y, ends):
 
 
 @pytest.mark.parametrize("fall", [[0.77], [0.95] * 80], ids=["a crash", "a loss of 98%"])
-def test_after_moves_beyond_any_in_training_the_bands_are_archs(fall):
+def test_after_moves_beyond_any_in_training_the_intervals_equal_archs(fall):
     factors = np.ones(1200)
     factors[1050 : 1050 + len(fall)] = fall
     assert_bands_are_archs(simulated(1200) * factors.cumprod(), np.arange(1000, 1200))
 
 
-def test_on_the_evening_of_the_crash_of_1987_the_band_is_archs(real_data):
+def test_on_the_evening_of_the_crash_of_1987_the_interval_equals_archs(real_data):
     file = real_data / "market" / "GSPC_1927_2023.csv"
     y = dataset(file, start="1970-01-01", end="1987-10-19").series[0].y
     low, *_, high = assert_bands_are_archs(y, np.arange(len(y) - 200, len(y) + 1))[-1]
@@ -122,7 +122,7 @@ def test_later_steps_equal_archs_own_simulation(kind, end):
     assert (np.abs(ours - theirs) < 0.04 * np.ptp(theirs, axis=1, keepdims=True)).all()
 
 
-def test_an_update_reaches_the_likelihood_of_a_cold_fit():
+def test_an_update_reaches_the_likelihood_of_a_fit_from_scratch():
     y = simulated(1200)
     model = fitted("garch", history(y[:600]))
     model.update(history(y), bench.Task())
@@ -145,7 +145,7 @@ def test_no_later_row_and_no_other_cutoff_changes_a_forecast(end, factor, horizo
     assert (np.diff(together.quantiles) > 0).all()
 
 
-def test_when_most_prices_are_stale_then_the_bands_do_not_collapse():
+def test_when_most_prices_are_stale_then_the_intervals_do_not_collapse():
     generator = np.random.default_rng(0)
     returns = generator.normal(0, 0.01, 1000) * (generator.random(1000) < 0.3)
     y, ends = 100 * np.exp(returns.cumsum()), np.arange(600, 1000)
@@ -154,7 +154,7 @@ def test_when_most_prices_are_stale_then_the_bands_do_not_collapse():
     assert fitted("garch", history(y)).chosen == {"distribution": "normal"}
 
 
-def test_a_straight_line_goes_on_and_a_short_history_is_declined():
+def test_a_straight_line_is_extrapolated_and_a_short_history_is_declined():
     line = history(np.arange(200.0) - 5, "level")
     forecast = block("garch", line, [150, 151], update=1, horizon=2)
     assert np.array_equal(forecast.quantiles[0, :, 0], [145, 146])

@@ -162,7 +162,7 @@ class TestWithWeights:
 
 
 @pytest.mark.parametrize("generation", [2, 3])
-def test_later_generations_show_no_origin_the_rows_of_another(plugin, generation):
+def test_later_generations_leak_no_rows_between_origins(plugin, generation):
     """Random weights do: the library's cross-learning would mix the windows of a batch anyway."""
     import chronos
     import torch
@@ -200,7 +200,7 @@ def test_only_known_checkpoints_carry_a_past_date(plugin):
         fitted(lambda: plugin.Chronos("amazon/chronos-3-tiny"), history(walk(50)))
 
 
-def test_weights_that_cannot_be_had_are_explained(plugin, monkeypatch):
+def test_weights_that_cannot_be_loaded_give_a_clear_error(plugin, monkeypatch):
     def problem(model):
         return block(lambda: plugin.AnyChronos(model), history(walk(50)), [50]).reason
 

@@ -81,7 +81,7 @@ def test_it_learns_from_each_market_column(column):
     assert accuracy(forecast, y, ENDS) > 0.9
 
 
-def test_it_calls_the_direction_several_days_ahead():
+def test_it_predicts_the_direction_several_days_ahead():
     y, ends = walk(1500), ENDS[:-5]
     higher_in_five = np.append(y[5:] > y[:-5], [False] * 5)
     data = history(y, high=y * np.where(higher_in_five, 1.03, 1.01))
@@ -97,7 +97,7 @@ def test_it_gains_nothing_from_a_covariate_equal_to_the_same_days_target():
     assert 0.4 < forecast.p_up.mean() < 0.6
 
 
-def test_one_negative_print_does_not_make_it_explode():
+def test_one_negative_price_does_not_make_it_explode():
     y = np.where(np.arange(400) == 385, -37.0, walk(400, autocorrelation=0.3))
     ends = np.arange(387, 400)
     point = block("cnn(steps=30)", history(y), [370, *ends], horizon=3).point[1:]

@@ -40,7 +40,7 @@ def test_a_learner_finds_the_autocorrelation_and_nothing_in_noise(call):
 
 
 @pytest.mark.parametrize("net", ["lstm", "nhits", "tcn", "bilstm"])
-def test_a_net_that_has_learned_nothing_fails_that_bar(net):
+def test_a_net_that_has_learned_nothing_fails_the_skill_test(net):
     y = walk(5000, seed=1, autocorrelation=0.3)
     assert score(f"{net}(steps=1, learning_rate=1e-9)", y) > 0.98
 
@@ -98,7 +98,7 @@ def test_by_default_a_split_in_the_raw_columns_changes_no_forecast(call):
 
 
 @pytest.mark.parametrize("call", ["linear", "tcn(steps=5)", "mlp"])
-def test_once_a_negative_print_has_left_the_window_then_forecasts_are_as_without_it(call):
+def test_once_a_negative_price_has_left_the_window_then_forecasts_are_as_without_it(call):
     y, ends = walk(500, autocorrelation=0.3), [370, 386, 387, 499]
     plain = forecast(call, history(y), ends).point
     with_print = forecast(call, history(np.where(np.arange(500) == 385, -37.0, y)), ends).point
@@ -122,7 +122,7 @@ def test_lstm_direction_gives_only_chances_and_they_have_skill_at_each_step():
     assert (((chances.p_up > 0.5) == rose).mean(axis=0) > 0.64).all()
 
 
-def test_lstm_direction_is_near_a_coin_on_noise():
+def test_lstm_direction_gives_even_chances_on_noise():
     y = walk(5000, seed=2)
     p_up = forecast("lstm_direction", history(y), LAST_THOUSAND).p_up[:, 0]
     rose = y[LAST_THOUSAND] > y[LAST_THOUSAND - 1]
@@ -143,7 +143,7 @@ def test_a_covariate_is_ignored_unless_it_is_named():
     assert score("linear", y, np.arange(300, 400), signal=signal) > 0.97
 
 
-def test_a_wandering_covariate_is_differenced_and_may_have_holes():
+def test_a_nonstationary_covariate_is_differenced_and_may_have_gaps():
     y, signal = led(1500)
     level = np.where(np.arange(1500) % 50 == 7, np.nan, signal.cumsum())
     level[:100] = np.nan
@@ -181,7 +181,7 @@ def test_var_finds_a_leading_column_and_nothing_in_market_columns():
     assert score("var", y, **ohlcv(y)) == pytest.approx(1, abs=0.01)
 
 
-def test_var_survives_the_day_on_which_near_copies_part():
+def test_var_survives_the_day_on_which_nearly_equal_columns_diverge():
     y, ends = walk(1200, seed=6), np.arange(1000, 1200)
     later = np.arange(1200) >= 1000
     gaps = np.random.default_rng(0).normal(size=(2, 1200)) * np.where(later, 0.005, 1e-6)

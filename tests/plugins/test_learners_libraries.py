@@ -121,7 +121,7 @@ def test_a_class_by_name_has_skill_and_is_seeded(call):
     assert again == pytest.approx(forecast.point[0], rel=1e-6)
 
 
-def test_a_darts_model_that_cannot_move_on_is_fitted_at_each_origin():
+def test_a_darts_model_that_cannot_take_new_rows_is_fitted_at_each_origin():
     model = fitted("darts('NaiveDrift')", history(Y[:100]))
     expected = Y[-1] + (Y[-1] - Y[0]) / 299
     assert model.predict(DATA, bench.Task()).point == pytest.approx([expected])

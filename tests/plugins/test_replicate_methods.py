@@ -18,7 +18,7 @@ from support import days, history, walk
 
 
 @given(st.integers(60, 300), st.integers(1, 30), st.integers(0, 99))
-def test_when_windows_are_shuffled_then_each_is_in_one_part_and_has_a_nearest(rows, ahead, seed):
+def test_when_windows_are_shuffled_then_each_is_in_one_part_and_has_a_neighbour(rows, ahead, seed):
     trained, tested = shuffled.split(rows, 10, ahead, seed)
     assert sorted([*trained, *tested]) == list(range(10, rows - ahead + 1))
     assert len(tested) == (len(trained) + len(tested)) // 5

@@ -114,7 +114,7 @@ def test_a_forecast_from_other_rows_than_the_fits_does_not_resume_its_filter():
     assert np.allclose(ours.point, peer.forward(other, 1)["mean"])
 
 
-def test_smoothing_models_tell_what_they_found():
+def test_smoothing_models_report_their_fitted_form():
     y = 50 + np.arange(300) * 0.5 + moving_average(300, -0.6)
     model = fitted("auto_ets", history(y - 200))
     assert model.chosen == {"form": "ETS(A,A,N)"}

@@ -57,7 +57,7 @@ def test_the_likelihood_is_statsmodels(ar, ma, seasonal_ar, seasonal_ma):
         ((3, 1, 2), (0, 0, 0), "sp500"),
     ],
 )
-def test_updates_reach_the_likelihood_of_a_cold_fit(order, seasonal_order, y):
+def test_updates_reach_the_likelihood_of_a_fit_from_scratch(order, seasonal_order, y):
     y = dataset(y, end="2014-12-31").series[0].y if isinstance(y, str) else y
     y = y - y[0]
     model = fitted(f"sarima({order}, {seasonal_order}, 4)", history(y[:-200]))
@@ -147,7 +147,7 @@ def test_ar_on_prices_is_the_librarys_on_log_returns():
     assert drift == pytest.approx(peer.model_["coef"]["intercept"] / 100, abs=1e-5)
 
 
-def test_with_normal_shocks_monte_carlo_bands_are_the_analytic_ones():
+def test_with_normal_shocks_monte_carlo_intervals_are_the_analytic_ones():
     data = history(arma(4000, [0.5]).cumsum(), "level")
     exact, drawn = (
         block(call, data, [4000], horizon=8).quantiles
@@ -156,7 +156,7 @@ def test_with_normal_shocks_monte_carlo_bands_are_the_analytic_ones():
     assert (np.abs(drawn - exact) < 0.03 * np.ptp(exact, axis=-1, keepdims=True)).all()
 
 
-def test_monte_carlo_bands_take_the_shape_of_the_shocks():
+def test_monte_carlo_intervals_take_the_shape_of_the_shocks():
     y = (np.random.default_rng(0).exponential(size=3000) - 1).cumsum()
     ends = np.arange(1500, 3000)
     exact, drawn = (
@@ -166,7 +166,7 @@ def test_monte_carlo_bands_take_the_shape_of_the_shocks():
     assert np.abs(drawn - TASK.quantiles).max() < 0.05 < 0.1 < np.abs(exact - TASK.quantiles).max()
 
 
-def test_monte_carlo_bands_keep_their_coverage_on_a_price_that_grows_manyfold():
+def test_monte_carlo_intervals_keep_their_coverage_on_a_price_that_grows_manyfold():
     y, ends = walk(2000) * np.exp(0.002 * np.arange(2000)), np.arange(1000, 2000)
     low, high = block("arima_mc((0,1,0))", history(y), ends).quantiles[:, 0, [1, -2]].T
     assert np.mean((low < y[ends]) & (y[ends] < high)) == pytest.approx(0.8, abs=0.04)
@@ -181,7 +181,7 @@ def test_a_cutoffs_draws_depend_on_the_seed_and_on_no_other_cutoff():
 
 
 @pytest.mark.parametrize("call", ["arima", "statsforecast('ARIMA', order=(0,1,1))"])
-def test_by_default_bands_are_left_to_the_run(call):
+def test_by_default_the_intervals_come_from_past_errors(call):
     assert block(call, history(walk(100)), [90]).quantiles is None
 
 
@@ -197,7 +197,7 @@ def test_details_are_statsmodels_in_the_series_own_units(unit):
     assert details.facts["AIC"] == pytest.approx(theirs.aic + 1000 * np.log(unit), abs=0.01)
 
 
-def test_a_stepwise_search_tells_its_order_and_its_candidates(capsys):
+def test_a_stepwise_search_reports_its_order_and_its_candidates(capsys):
     model = fitted("auto_arima", history(arma(500, ma=[-0.6]).cumsum() + np.arange(500)))
     assert model.chosen == {"order": "(0,1,1) with drift"}
     names, above = model.details().tables["Candidates"].values()

@@ -119,6 +119,6 @@ def test_a_wrong_class_is_refused_before_anything_runs(name, message):
         (call("MSTL", "trend_forecaster=naive"), 4, "failed", "cannot take a bench model"),
     ],
 )
-def test_what_a_class_cannot_do_is_said(text, season, status, reason):
+def test_unsupported_uses_of_a_class_give_a_clear_error(text, season, status, reason):
     outcome = block(text, history(Y), [90], season=season)
     assert (outcome.status, reason in outcome.reason) == (status, True)
