@@ -31,9 +31,7 @@ def with_tickers(cells: Cells, date: int, dates: pd.Series, layout: bench.Layout
     if cells.tickers or (layout.series_column and not is_forced):
         return cells
     headers = {at: name for at, name in enumerate(cells.headers) if name and at != date}
-    values = {
-        at: name for at, name in headers.items() if _is_numeric(cells, at, is_forced=is_forced)
-    }
+    values = {at: name for at, name in headers.items() if _is_numeric(cells, at, is_forced)}
     if not is_forced and _has_names(headers, values):
         return cells
     pairs = {at: pair for at, name in values.items() if (pair := _ticker_and_field(name))}
@@ -48,7 +46,7 @@ def with_tickers(cells: Cells, date: int, dates: pd.Series, layout: bench.Layout
     return replace(cells, tickers=[each[0] for each in every], headers=[each[1] for each in every])
 
 
-def _is_numeric(cells: Cells, at: int, *, is_forced: bool) -> bool:
+def _is_numeric(cells: Cells, at: int, is_forced: bool) -> bool:
     """A ticker that failed to download has an empty column."""
     column = cells.columns[at]
     if is_forced or is_symbol(cells.headers[at]):
