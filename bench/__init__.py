@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from bench.backtest.rolling import known_ahead, predict, roll, since, step_errors, until
 from bench.core.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
-from bench.core.contract import Ahead, Details, Floats, Forecast, History, Kind, Model, Rows, Task
+from bench.core.contract import Ahead, Details, Floats, Forecast, History, Kind, Rows, Task
 from bench.core.errors import Decline, InputError
 from bench.core.hookspecs import hookimpl
+from bench.core.protocols import Model
 from bench.core.specs.commands import CommandSpec
 from bench.core.specs.datasets import DatasetSpec, Layout, SourceSpec
 from bench.core.specs.metrics import MetricSpec, Outcome, Portfolio

@@ -8,7 +8,8 @@ import numpy as np
 from bench.backtest.disturbance import disturbed, partly, resampled
 from bench.backtest.isolation import seed_libraries
 from bench.backtest.rolling import BadForecast, predict_at_once, predict_each
-from bench.core.contract import Forecast, History, Model, Rows, Task
+from bench.core.contract import Forecast, History, Rows, Task
+from bench.core.protocols import Model
 
 # What counts as rounding: a share of the usual one-step move, plus a share of the value.
 # Calls of one shape repeat almost exactly; calls of two shapes may round differently in float32.

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.backtest.watched import map_columns, unwatched, watched_like
-from bench.core.contract import Ahead, Floats, Forecast, History, Model, Rows, Task
+from bench.core.contract import Ahead, Floats, Forecast, History, Rows, Task
+from bench.core.protocols import Model
 
 if TYPE_CHECKING:
     import pandas as pd

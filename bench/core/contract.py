@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,21 +86,6 @@ class Details:
     # Each is drawn with its first column across and a line for every other.
     curves: Mapping[str, Mapping[str, Sequence[float] | Floats]] = field(default_factory=dict)
     estimated: int = 0  # ARMA coefficients, which the residuals' white-noise test allows for
-
-
-class Model(Protocol):
-    """A forecaster.
-
-    It may add the methods `predict_many(history, ends, task)`, `update(history, task)`,
-    `fit_panel(histories, task)`, `update_panel(histories, task)`, `predict_panel(histories, task)`
-    and `details()`, and after a fit the attributes `warmup` and `chosen`.
-    """
-
-    def fit(self, history: History, task: Task) -> None:
-        """Estimates the parameters from scratch."""
-
-    def predict(self, history: History, task: Task) -> Forecast:
-        """Forecasts from the end of `history`, which starts on the same row as the fit's did."""
 
 
 def date_text(date: pd.Timestamp) -> str:

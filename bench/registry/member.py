@@ -10,7 +10,7 @@ from datetime import date
 from importlib.util import find_spec
 from typing import Any, Literal
 
-from bench.core.contract import Model
+from bench.core.protocols import Model
 from bench.core.specs.models import ModelSpec, Preset
 from bench.registry.parameters import bind
 

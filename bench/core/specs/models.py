@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from datetime import date
 
-from bench.core.contract import Model
+from bench.core.protocols import Model
 from bench.core.specs.rules import is_identifier, require
 
 
