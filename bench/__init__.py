@@ -6,7 +6,9 @@ These names are the public API. Plugins import nothing else from this package.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bench.backtest.rolling import known_ahead, predict, roll, since, step_errors, until
+from bench.backtest.adapter import ModelAdapter
+from bench.backtest.barrier import known_ahead, since, until
+from bench.backtest.rolling import predict, roll, step_errors
 from bench.core.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
 from bench.core.contract import Ahead, Details, Floats, Forecast, History, Kind, Rows, Task
 from bench.core.errors import Decline, InputError
@@ -90,6 +92,7 @@ __all__ = [
     "Member",
     "MetricSpec",
     "Model",
+    "ModelAdapter",
     "ModelSpec",
     "NamedNet",
     "Net",

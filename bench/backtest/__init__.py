@@ -1,1 +1,1 @@
-"""From a dataset to the forecast table: plan, blocks, workers."""
+"""From a dataset to the forecast table: the plan, its blocks, and the checks for look-ahead."""

@@ -2,17 +2,18 @@
 
 import hashlib
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from bench.backtest.plan import Dates, Plan, Span, window_start
-from bench.backtest.rolling import ahead_of
+from bench.backtest.barrier import ahead_of, sliced
+from bench.backtest.plan import Plan, Span, window_start
 from bench.core.contract import History, Rows, date_text
+from bench.data.long_table import Dates
 from bench.registry.member import Pool
 
-FITTING = -1
+FITTING = -1  # in place of an origin's number, while a block is at no single origin
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +21,9 @@ class Block:
     """One fit from scratch, of a series or a pool of them, and the origins up to the next."""
 
     name: str
-    spans: tuple[Span, ...]  # in a pool, one without origins is there to be learnt from
+    spans: tuple[Span, ...]  # a pooled model also learns from spans that have no origins
     cutoffs: Dates  # the fit sees the rows up to the first
-    places: Rows  # of its origins, span after span, among all of the plan's
+    places: Rows  # the positions of its origins among all origins of the plan
     pooled: bool = False
 
     @classmethod
@@ -36,36 +37,28 @@ class Block:
 
     @property
     def training_rows(self) -> int:
-        """Of the shortest series that is forecast."""
+        """The training rows of the shortest series that is forecast."""
         fitted = (span for span in self.spans if len(span.ends))
         return min(rows_until(span.history, self.cutoffs[0]) - span.start for span in fitted)
 
-    def place(self, origin: int = FITTING, cutoff: pd.Timestamp | None = None) -> str:
+    def place(self, origin: int = FITTING, cutoff: np.datetime64 | None = None) -> str:
         """Names the series and the cutoff of one of its origins, for a message."""
         for span in self.spans if origin != FITTING else ():
             if origin < len(span.ends):
-                cutoff = cutoff or pd.Timestamp(span.cutoffs[origin])
-                return f" on {span.history.name} at cutoff {date_text(cutoff)}"
+                date = pd.Timestamp(span.cutoffs[origin] if cutoff is None else cutoff)
+                return f" on {span.history.name} at cutoff {date_text(date)}"
             origin -= len(span.ends)
         return f" on {self.name} at cutoff {self.first_cutoff}"
 
     def seed(self, run_seed: int, identity: str) -> int:
-        """Depends on nothing but the block, so neither on the workers nor on the other models."""
+        """The block's own seed, which depends neither on the workers nor on other models."""
         key = repr((run_seed, identity, self.name, self.first_cutoff))
         return int.from_bytes(hashlib.sha256(key.encode()).digest()[:4], "big") >> 1
 
     def rows_of(self, span: Span, horizon: int) -> History:
-        """From the window's start to the last cutoff. Models get only copies of this."""
-        whole = span.history
-        last = rows_until(whole, self.cutoffs[-1])
-        rows = slice(span.start, last)
-        return replace(
-            whole,
-            y=whole.y[rows],
-            dates=whole.dates[rows],
-            covariates={name: values[rows] for name, values in whole.covariates.items()},
-            ahead=ahead_of(whole, last, horizon),
-        )
+        """The span's rows from its start to the block's last cutoff. Models get only copies."""
+        last = rows_until(span.history, self.cutoffs[-1])
+        return sliced(span.history, slice(span.start, last), ahead_of(span.history, last, horizon))
 
 
 def rows_until(history: History, cutoff: np.datetime64) -> int:
@@ -99,7 +92,7 @@ def make_blocks(plan: Plan, pool: Pool) -> list[Block]:
 def _pooled(
     name: str, members: list[History], tested: dict[str, Block], cutoffs: Dates, plan: Plan
 ) -> Block:
-    """Who is learnt from depends on the past alone, and so not on which series survive."""
+    """Past rows alone decide which series the fit learns from, so there is no survivor bias."""
     spans, places = [], [np.empty(0, np.int64)]
     for history in members:
         if (rows := rows_until(history, cutoffs[0])) >= plan.rows_to_join:

@@ -1,31 +1,24 @@
-"""Made-up futures, on which a forecast from before them must not change."""
+"""Histories with a made-up future. A forecast from before that future must not change."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from bench.backtest.watched import map_columns
+from bench.backtest.column_reads import map_columns
 from bench.core.contract import Floats, History
 
 
 def disturbed(history: History, end: int, seed: int) -> History:
-    """The history with every number after its first `end` rows put outside its column's range."""
+    """Moves every number after the first `end` rows outside the range of its column."""
     generator = np.random.default_rng(seed)
     return _mapped(history, lambda values: _disturb(values, end, generator))
 
 
 def resampled(history: History, end: int, seed: int) -> History:
-    """Gentler: the later rows are copies of earlier ones, so a high is still above its low."""
+    """Replaces the later rows with copies of earlier ones, so a high is still above its low."""
     drawn = np.random.default_rng(seed).integers(end, size=len(history.y) - end)
     return _mapped(history, lambda values: np.concatenate([values[:end], values[drawn]]))
-
-
-def partly(changed: History, real: History, part: str | None) -> History:
-    """The change to the `"target"` or the `"covariates"` alone; `None` is both."""
-    if part == "target":
-        return replace(changed, covariates=real.covariates)
-    return replace(changed, y=real.y) if part else changed
 
 
 def _mapped(history: History, change: Callable[[Floats], Floats]) -> History:
@@ -35,7 +28,7 @@ def _mapped(history: History, change: Callable[[Floats], Floats]) -> History:
 
 
 def _disturb(values: Floats, end: int, generator: np.random.Generator) -> Floats:
-    """Alternates sides, further above than below, which moves any mean, extreme or neighbour.
+    """Values alternate far above and below the range, which moves any mean, extreme or neighbour.
 
     The first row goes against the real move, which catches a model that peeks only at its sign.
     Data without negative values gets none, for models that take logarithms.

@@ -1,27 +1,25 @@
 """Runs one block: a fit from scratch, then forecasts and updates up to the next fit."""
 
 import multiprocessing
-import sys
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from bench.backtest.adapter import ModelAdapter
+from bench.backtest.barrier import Revealed
 from bench.backtest.block import FITTING, Block, rows_until
-from bench.backtest.fast_path import FastPath, Leak
-from bench.backtest.isolation import isolated, torch_is_unseeded
-from bench.backtest.plan import Dates
-from bench.backtest.results import BlockResult, Problem, Status
-from bench.backtest.rolling import BadForecast, Revealed, checked, has_fast_path, joined, predict
-from bench.backtest.watched import WatchedColumns
+from bench.backtest.column_reads import WatchedColumns
+from bench.backtest.fast_path import FastPath, OnOrigin
+from bench.backtest.forecast_checks import BadForecast, checked, joined
+from bench.backtest.isolation import run_isolated
+from bench.backtest.results import BlockResult, Problem
 from bench.core.contract import Forecast, History, Task
-from bench.core.errors import Decline, one_line
+from bench.data.long_table import Dates
 from bench.registry.member import Member
 
-# Up to here, checking a fast path would take more calls than it saves.
+# With no more origins than this between updates, checking a fast path costs more than it saves.
 _FEW_ORIGINS = 4
 
 
@@ -30,9 +28,9 @@ def run_block(
     block: Block,
     task: Task,
     update: int | None = None,
-    on_origin: Callable[[int], None] = lambda origin: None,
+    on_origin: OnOrigin = lambda origin: None,
 ) -> BlockResult:
-    """Never raises for a model's fault. `on_origin` hears which origin is being worked on."""
+    """A model's fault is not raised, but returned as a `Problem`."""
     started = time.perf_counter()
     current = FITTING
 
@@ -41,124 +39,88 @@ def run_block(
         current = origin
         on_origin(origin)
 
-    def attempt() -> BlockResult:
-        with isolated(task.seed):
-            return _Execution(member(), block, task, reach).run(update)
-
     try:
-        had_torch = "torch" in sys.modules
-        result = attempt()
-        if not had_torch and torch_is_unseeded(task.seed):  # or a new worker would give other draws
-            result = attempt()
-    except Decline as error:
-        result = BlockResult(Problem("skipped", " ".join(str(error).split()), block.place(current)))
-    except BadForecast as error:
-        status: Status = "leak" if isinstance(error, Leak) else "failed"
-        result = BlockResult(Problem(status, str(error), block.place(current, error.cutoff)))
+        result = run_isolated(lambda: BlockRun(member, block, task, reach).run(update), task.seed)
     except BaseException as error:  # sys.exit too
         if isinstance(error, KeyboardInterrupt) and not multiprocessing.parent_process():
-            raise  # the user's; a worker gets none but from its model
-        trace = traceback.format_exc()
-        result = BlockResult(Problem("failed", one_line(error), block.place(current), trace))
+            raise  # the user pressed Ctrl-C; in a worker, only a model can raise this
+        cutoff = error.cutoff if isinstance(error, BadForecast) else None
+        result = BlockResult(Problem.of(error, block.place(current, cutoff)))
     return replace(result, seconds=time.perf_counter() - started)
 
 
-class _Series:
-    """One series of a block, and its forecasts so far."""
+class BlockRun:
+    """Builds and fits a block's model. Origins are numbered through the block, span after span."""
 
-    def __init__(
-        self, block: Block, number: int, first_origin: int, horizon: int, read: set[str]
-    ) -> None:
-        span = block.spans[number]
-        history = block.rows_of(span, horizon)
-        self.history = replace(history, covariates=WatchedColumns(history.covariates, read))
-        self.revealed = Revealed(self.history, len(self.history.y), horizon)
-        self.ends, self.cutoffs = span.ends - span.start, span.cutoffs
-        self.first_origin = first_origin
-        self.pieces: dict[int, Forecast] = {}  # by the first of their origins
-
-    def at(self, cutoff: np.datetime64) -> History:
-        return self.revealed.until(rows_until(self.history, cutoff))
-
-    def origins_in(self, cutoffs: Dates) -> range:
-        first = int(self.cutoffs.searchsorted(cutoffs[0]))
-        return range(first, int(self.cutoffs.searchsorted(cutoffs[-1], "right")))
-
-
-class _Execution:
-    def __init__(self, model: Any, block: Block, task: Task, reach: Callable[[int], None]) -> None:
-        self.model, self.block, self.task, self.reach = model, block, task, reach
-        self.as_panel = block.pooled or (not hasattr(model, "fit") and hasattr(model, "fit_panel"))
-        firsts = np.cumsum([0, *(len(span.ends) for span in block.spans[:-1])]).tolist()
-        self.read: set[str] = set()
-        self.series = [
-            _Series(block, n, first, task.horizon, self.read) for n, first in enumerate(firsts)
+    def __init__(self, member: Member, block: Block, task: Task, reach: OnOrigin) -> None:
+        self.model = ModelAdapter(member(), block.pooled)
+        self._block, self._task, self._reach = block, task, reach
+        self._read: set[str] = set()
+        self._histories = [
+            replace(rows, covariates=WatchedColumns(rows.covariates, self._read))
+            for rows in (block.rows_of(span, task.horizon) for span in block.spans)
         ]
+        self._revealed = [Revealed(rows, len(rows.y), task.horizon) for rows in self._histories]
+        self._ends = np.concatenate([span.ends - span.start for span in block.spans])
+        self._cutoffs = np.concatenate([span.cutoffs for span in block.spans])
+        self._bounds = np.cumsum([0, *(len(span.ends) for span in block.spans)]).tolist()
+        self._forecasts: dict[int, Forecast] = {}  # by the first of their origins
+        self._estimate(self.model.fit, 0)
 
     def run(self, update: int | None) -> BlockResult:
-        cutoffs = self.block.cutoffs
-        self._estimate("fit", 0)
-        chosen = {str(k): str(v) for k, v in dict(getattr(self.model, "chosen", {})).items()}
-        method = getattr(self.model, "update_panel" if self.as_panel else "update", None)
-        updates = callable(method) and bool(getattr(self.model, "can_update", True))
+        model, cutoffs = self.model, self._block.cutoffs
+        chosen = {str(name): str(value) for name, value in model.chosen.items()}
+        updates = model.can_update
         size = update if update and updates else len(cutoffs)
+        one_by_one = size == 1 or (size < len(cutoffs) and size <= _FEW_ORIGINS)
         for first in range(0, len(cutoffs), size):
             if first:
-                self._estimate("update", first)
-            if hasattr(self.model, "predict_panel"):
-                self._forecast_together(cutoffs[first : first + size])
+                self._estimate(model.update, first)
+            if model.predicts_panel:
+                self._forecast_panel(cutoffs[first : first + size])
             else:
-                one_by_one = size == 1 or (size < len(cutoffs) and size <= _FEW_ORIGINS)
-                for series in self.series:
+                for series in range(len(self._histories)):
                     self._forecast(series, cutoffs[first : first + size], one_by_one)
-        pieces = [(series, origin) for series in self.series for origin in series.pieces]
-        forecast = joined(
-            [series.pieces[origin] for series, origin in pieces],
-            (series.history.dates[series.ends[origin] - 1] for series, origin in pieces),
-        )
+        origins = sorted(self._forecasts)
         return BlockResult(
-            forecast,
+            joined([self._forecasts[origin] for origin in origins], self._cutoffs[origins]),
             updates=updates,
             chosen=chosen,
-            columns_read=sorted(self.read),
-            read_other_series=len(self.series) > 1 and hasattr(self.model, "predict_panel"),
+            columns_read=sorted(self._read),
+            read_other_series=len(self._histories) > 1 and model.predicts_panel,
         )
 
-    def _estimate(self, method: str, origin: int) -> None:
-        self.reach(FITTING if self.block.pooled else origin)
-        known = [series.at(self.block.cutoffs[origin]) for series in self.series]
-        if self.as_panel:
-            getattr(self.model, f"{method}_panel")(known, self.task)
-        else:
-            getattr(self.model, method)(known[0], self.task)
+    def _known_at(self, cutoff: np.datetime64) -> list[History]:
+        pairs = zip(self._revealed, self._histories, strict=True)
+        return [revealed.until(rows_until(history, cutoff)) for revealed, history in pairs]
 
-    def _forecast(self, series: _Series, cutoffs: Dates, one_by_one: bool) -> None:
-        origins = series.origins_in(cutoffs)
-        if origins and has_fast_path(self.model) and not one_by_one:
+    def _origins(self, series: int, first: np.datetime64, last: np.datetime64) -> range:
+        start, stop = self._bounds[series : series + 2]
+        own = self._cutoffs[start:stop]
+        return range(start + own.searchsorted(first), start + own.searchsorted(last, "right"))
 
-            def reach(origin: int) -> None:
-                self.reach(series.first_origin + origins[origin])
+    def _estimate(self, method: Callable[[list[History], Task], None], number: int) -> None:
+        self._reach(FITTING if self._block.pooled else number)
+        method(self._known_at(self._block.cutoffs[number]), self._task)
 
-            ends = series.ends[origins.start : origins.stop]
-            path = FastPath(self.model, series.history, ends, self.task, reach)
-            series.pieces[origins.start] = path.checked_forecast()
+    def _forecast(self, series: int, cutoffs: Dates, one_by_one: bool) -> None:
+        origins = self._origins(series, cutoffs[0], cutoffs[-1])
+        if origins and self.model.has_fast_path and not one_by_one:
+            history, ends = self._histories[series], self._ends[origins.start : origins.stop]
+            path = FastPath(self.model, history, ends, self._task, self._reach, origins.start)
+            self._forecasts[origins.start] = path.checked_forecast()
             return
         for origin in origins:
-            self.reach(series.first_origin + origin)
-            known = series.revealed.until(int(series.ends[origin]))
-            series.pieces[origin] = predict(self.model, known, self.task)[None]
+            self._reach(origin)
+            known = self._revealed[series].until(int(self._ends[origin]))
+            self._forecasts[origin] = self.model.predict(known, self._task)[None]
 
-    def _forecast_together(self, cutoffs: Dates) -> None:
-        for place, cutoff in enumerate(cutoffs):
-            self.reach(FITTING)
-            known = [series.at(cutoff) for series in self.series]
-            given = list(self.model.predict_panel(known, self.task))
-            if len(given) != len(known):
-                raise ValueError(
-                    f"predict_panel gave {len(given)} forecasts for {len(known)} series"
-                )
-            for series, history, forecast in zip(self.series, known, given, strict=True):
-                for origin in series.origins_in(cutoffs[place : place + 1]):
-                    self.reach(series.first_origin + origin)
-                    usable = checked(forecast, "predict_panel", history, None, self.task)
-                    series.pieces[origin] = usable[None]
+    def _forecast_panel(self, cutoffs: Dates) -> None:
+        for cutoff in cutoffs:
+            self._reach(FITTING)
+            known = self._known_at(cutoff)
+            for series, forecast in enumerate(self.model.predict_panel(known, self._task)):
+                for origin in self._origins(series, cutoff, cutoff):
+                    self._reach(origin)
+                    usable = checked(forecast, "predict_panel", known[series], self._task)
+                    self._forecasts[origin] = usable[None]

@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from bench.backtest.continuation import continuation
-from bench.core.contract import Ahead, History, Rows, date_text
+from bench.core.contract import Ahead, History, Rows, Task, date_text
 from bench.core.errors import InputError
 from bench.core.settings import Settings
 from bench.core.wording import counted, listed
@@ -16,17 +14,17 @@ from bench.data.adjustment import rebased
 from bench.data.dataset import Dataset, Series
 from bench.data.frequency import Frequency, infer_frequency
 from bench.data.kinds import kind_of
+from bench.data.long_table import Dates
 
 DEFAULT_MAX_ORIGINS = 1000
 MIN_TRAINING_ROWS = 2
 ROWS_TO_JOIN = 250
-
-Dates = NDArray[np.datetime64]
+_WEEK_NS = 7 * 24 * 3600 * 10**9
 
 
 @dataclass(frozen=True, eq=False)
 class Span:
-    """A series' rows for one fit from scratch, and its origins up to the next."""
+    """The training rows of one series for one fit, and its origins up to the next fit."""
 
     history: History  # the whole series, as models see it
     start: int  # the first row that the fit sees
@@ -59,12 +57,12 @@ class Plan:
     frequency: Frequency
     horizon: int
     cutoffs: Dates
-    refit: int | None  # None is never
+    refit: int | None  # origins between fits; None means a single fit
     season: int
     window: int | None
-    rows_to_join: int
+    rows_to_join: int  # that a series needs at a refit to join the panel
     tested: tuple[Tested, ...]
-    untested: tuple[History, ...]  # no origin, but a pooled model may learn from them
+    untested: tuple[History, ...]  # series with no origin; a pooled model may learn from them
     notes: tuple[str, ...]
 
     @property
@@ -74,6 +72,10 @@ class Plan:
     @property
     def spans(self) -> list[Span]:
         return [span for tested in self.tested for span in tested.spans]
+
+    def task(self, settings: Settings, seed: int) -> Task:
+        name, device = settings.task, settings.device
+        return Task(name=name, horizon=self.horizon, season=self.season, seed=seed, device=device)
 
 
 def make_plan(dataset: Dataset, settings: Settings) -> Plan:
@@ -88,7 +90,7 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
     cutoffs = calendar[_cutoff_rows(calendar, settings)]
     frequency = infer_frequency(longest.dates)
     known = [int(series.dates.searchsorted(cutoffs[0], "right")) for series in dataset.series]
-    # The defaults shape the forecasts, so no later day may decide them. Bars count by whole days.
+    # The default refit and season affect forecasts, so they use no day after the first cutoff's.
     dates = dataset.series[int(np.argmax(known))].dates
     so_far = infer_frequency(dates[: dates.searchsorted(cutoffs[0].astype("M8[D]") + 1)])
     yearly = max(1, round(so_far.rows_per_year / settings.step))
@@ -102,10 +104,11 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
         blocks = _ends_by_block(series, cutoffs, refit or len(cutoffs), needed)
         history, factor = seen_by_models(series, dataset, blocks[0][0] if blocks else known_rows)
         if (series.dates.values > cutoffs[-1]).sum() < settings.horizon:
-            ahead = continuation(
-                series, survivor, calendar, so_far, dataset.known, settings.horizon
-            )
-            history = replace(history, ahead=ahead)
+            # No model may see that the series is about to end. These steps are never scored.
+            ahead = _next_dates(series.dates.values, calendar, so_far, settings.horizon)
+            rows = np.maximum(survivor.dates.values.searchsorted(ahead, "right") - 1, 0)
+            columns = {name: survivor.covariates[name][rows] for name in dataset.known}
+            history = replace(history, ahead=Ahead(pd.DatetimeIndex(ahead), columns))
         if blocks:
             spans = (Span(history, window_start(int(e[0]), settings.window), e) for e in blocks)
             tested.append(Tested(series, factor, tuple(spans)))
@@ -113,14 +116,14 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
             left_out.append(history)
     if not tested:
         raise InputError(
-            f"No series of {dataset.name} has {needed} rows at a refit and an origin after it. "
-            "Choose another test period, or a lower --min-history."
+            f"No series of {dataset.name} has both {needed} rows of history at a refit and a later "
+            "row to forecast. Choose another test period, or a lower --min-history."
         )
     notes = []
     if settings.update and settings.update >= (between := min(refit or math.inf, len(cutoffs))):
         notes.append(
             f"No model was updated: --update {settings.update} is not below the "
-            f"{counted(int(between), 'origin')} of a fit."
+            f"{counted(int(between), 'origin')} between fits."
         )
     if left_out:
         notes.append(
@@ -143,8 +146,8 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
     )
 
 
-def _cutoff_rows(calendar: np.ndarray, settings: Settings) -> Rows:
-    """Positions in the calendar. Every origin has its whole horizon after it."""
+def _cutoff_rows(calendar: Dates, settings: Settings) -> Rows:
+    """The cutoffs' positions in the calendar. Each has a whole horizon of dates after it."""
     earliest, latest = MIN_TRAINING_ROWS - 1, len(calendar) - 1 - settings.horizon
     step = settings.step
     if settings.test_start:
@@ -169,8 +172,8 @@ def _cutoff_rows(calendar: np.ndarray, settings: Settings) -> Rows:
     return np.arange(latest - (count - 1) * step, latest + 1, step)
 
 
-def _ends_by_block(series: Series, cutoffs: np.ndarray, refit: int, needed: int) -> list[Rows]:
-    """One later row makes an origin. Asking for a whole horizon would hide how a series ended."""
+def _ends_by_block(series: Series, cutoffs: Dates, refit: int, needed: int) -> list[Rows]:
+    """An origin needs only one later row. Asking for more would leave out how a series ended."""
     dates = series.dates.values
     ends = np.searchsorted(dates, cutoffs, "right")
     refit_of = np.arange(len(cutoffs)) // refit
@@ -179,6 +182,16 @@ def _ends_by_block(series: Series, cutoffs: np.ndarray, refit: int, needed: int)
     if not usable.any():
         return []
     return np.split(ends[usable], np.flatnonzero(np.diff(refit_of[usable])) + 1)
+
+
+def _next_dates(own: Dates, calendar: Dates, frequency: Frequency, horizon: int) -> Dates:
+    """The dates that a series would have had after its last: the panel's, then regular ones."""
+    later = calendar[calendar.searchsorted(own[-1], "right") :]
+    if frequency.gap_days <= 7:  # a stock does not take on the weekends of a coin in its panel
+        later = later[np.isin(later.view("i8") % _WEEK_NS, np.unique(own.view("i8") % _WEEK_NS))]
+    gap = pd.Timedelta(days=frequency.gap_days).to_timedelta64()
+    past_the_panel = calendar[-1] + gap * np.arange(1, horizon - len(later) + 1)
+    return np.concatenate([later[:horizon], past_the_panel])
 
 
 def window_start(rows: int, window: int | None) -> int:

@@ -1,13 +1,16 @@
-"""What comes of a block, and of all the blocks of a model."""
+"""The result of one block, and of all the blocks of a model."""
 
 import math
 import time
+import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from bench.backtest.block import Block
+from bench.backtest.forecast_checks import BadForecast, Leak
 from bench.core.contract import Forecast
+from bench.core.errors import Decline, one_line
 from bench.core.wording import printable
 from bench.registry.selection import Entry
 
@@ -23,13 +26,22 @@ class Problem:
     place: str = ""
     trace: str = ""
 
+    @classmethod
+    def of(cls, error: BaseException, place: str = "") -> "Problem":
+        """What it means that a model raised `error`, or that a check of its forecast did."""
+        if isinstance(error, Decline):
+            return cls("skipped", " ".join(str(error).split()), place)
+        if isinstance(error, BadForecast):
+            return cls("leak" if isinstance(error, Leak) else "failed", str(error), place)
+        return cls("failed", one_line(error), place, "".join(traceback.format_exception(error)))
+
     def detail(self, label: str) -> str:
         return printable(f"{label}{self.place}: {self.reason}")
 
 
 @dataclass(frozen=True, eq=False)
 class BlockResult:
-    outcome: Forecast | Problem  # a forecast has a row for each of the block's places
+    outcome: Forecast | Problem  # a forecast has a row for each of the block's origins
     seconds: float = 0.0
     identity: str = ""  # the model's call with its defaults filled in
     read_other_series: bool = False  # whether one series' forecast could see the others' rows
@@ -40,20 +52,19 @@ class BlockResult:
 
 @dataclass(eq=False)
 class ModelResult:
-    """One model's blocks so far. The earliest block's problem counts, as with one worker."""
+    """One model's results so far. Only its earliest problem counts, in whatever order they come."""
 
     entry: Entry
     blocks: list[Block]
     seed: int
-    repeat: int = 0  # 0 is the one on the board; --seeds adds others
+    repeat: int = 0  # 0 is the seed shown on the board; --seeds adds others
     done: dict[int, BlockResult] = field(default_factory=dict)
     cached: int = 0
     seconds: float = 0.0
     origins_done: int = 0
-    bundles_left: int = 0
     problem: Problem | None = None
     stopped_at: float = math.inf
-    fits: int = field(init=False)  # the blocks before the first that went wrong
+    fits: int = field(init=False)  # the number of blocks before the first problem
 
     def __post_init__(self) -> None:
         self.fits = len(self.blocks)
@@ -88,12 +99,12 @@ class ModelResult:
             self.fits, self.problem, self.stopped_at = number, problem, time.monotonic()
 
     def forecasts(self) -> list[Forecast]:
-        """Block by block, of a model that is `ok`."""
+        """The forecasts of each block, for a model whose status is `ok`."""
         outcomes = (self.done[number].outcome for number in range(self.fits))
         return [outcome for outcome in outcomes if isinstance(outcome, Forecast)]
 
     def require_same_parts(self) -> None:
-        """A part given in some blocks only would be scored on other rows than its rivals'."""
+        """Fails a model that gives a part in some blocks only, which could not be compared."""
         given = [] if self.problem else [", ".join(each.parts()) for each in self.forecasts()]
         for number, parts in enumerate(given):
             if parts != given[0]:

@@ -9,7 +9,6 @@ from itertools import count
 from typing import Any
 
 from bench.core.errors import InputError
-from bench.core.protocols import Model
 from bench.core.specs.models import ModelSpec, Preset
 from bench.registry.calls import read_call, split_calls
 from bench.registry.member import Member, Pool

@@ -8,10 +8,7 @@ from bench.workers.work import Work
 
 
 def preview(work: Work) -> pd.DataFrame:
-    """A row per model and seed: its blocks, those cached and those to fit, or why it is skipped.
-
-    `kept` says whether the cache would keep them.
-    """
+    """A row per model and seed. `kept` says whether the cache would keep its blocks."""
     return pd.DataFrame(
         {
             "model": result.title,
@@ -30,5 +27,5 @@ def preview_page(table: pd.DataFrame) -> Page:
     fits, cached = (int(table[column].sum()) for column in ("to_fit", "cached"))
     page.text(f"{counted(fits, 'fit')} to do, and {cached:,} in the cache.", strong=True)
     page.table(table.assign(kept=table["kept"].map({True: "yes", False: "no"})))
-    page.text("A model may still decline the data once it sees it.")
+    page.text("A model may still be skipped, if it finds that it does not apply to the data.")
     return page

@@ -2,14 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column
 from rich.text import Text
 
+from bench.backtest.adapter import ModelAdapter
 from bench.backtest.results import ModelResult
 from bench.core.wording import counted, listed, printable
 from bench.data.dataset import Dataset
@@ -26,40 +27,68 @@ _WORTH_KEEPING_S = 5
 def watch_progress(
     dataset: Dataset, work: Work, shown: bool, is_first: bool = True
 ) -> Iterator[Watcher]:
-    """Live bars in a terminal; elsewhere a line for each model as it ends."""
+    """Shows live bars in a terminal, and elsewhere a line for each model as it finishes."""
     if not shown:
-        yield lambda results, under_way: None
+        yield lambda waiting, running: None
         return
     console = Console(stderr=True, force_jupyter=False)  # live bars would need ipywidgets there
     reading = dataset.reading if is_first else ""
     for line in filter(None, (reading, _heading(dataset.name, work), _advice(work))):
         console.print(Text(printable(line), "dim"), soft_wrap=True)
     try:
-        with _watcher(console, work) as watcher:
+        with _bars(console, work) if console.is_interactive else _lines(console, work) as watcher:
             yield watcher
     except KeyboardInterrupt:
         resumes = any(map(work.is_kept, work.results))
-        console.print("Stopped." + " The same command goes on from the finished fits." * resumes)
+        console.print("Stopped. The same command resumes the run." if resumes else "Stopped.")
         raise
     for line in _not_kept(work):
         console.print(Text(printable(line), "yellow"), soft_wrap=True)
 
 
 @contextmanager
-def _watcher(console: Console, work: Work) -> Iterator[Watcher]:
-    if not console.is_interactive:
-        yield _Lines(console)
-        return
+def _lines(console: Console, work: Work) -> Iterator[Watcher]:
+    finished: set[ModelResult] = set()
+
+    def watch(waiting: Collection[ModelResult], running: Mapping[ModelResult, int]) -> None:
+        for result in work.results:
+            if not (result in finished or result in waiting or result in running):
+                finished.add(result)
+                count = f"[{len(finished)}/{len(work.results)}] {printable(result.title)}: "
+                console.print(Text(count) + _state(result))
+
+    yield watch
+
+
+@contextmanager
+def _bars(console: Console, work: Work) -> Iterator[Watcher]:
+    name = Column(max_width=34, no_wrap=True)
     columns = (
-        TextColumn(
-            "{task.description}", markup=False, table_column=Column(max_width=34, no_wrap=True)
-        ),
+        TextColumn("{task.description}", markup=False, table_column=name),
         BarColumn(bar_width=24),
         TaskProgressColumn(),
         TextColumn("{task.fields[state]}"),
     )
-    with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bars:
-        yield _Bars(bars, sum(len(span.ends) for span in work.plan.spans))
+    bars = Progress(*columns, console=console, transient=True, refresh_per_second=4)
+    origins = sum(len(span.ends) for span in work.plan.spans)
+    all_fit = len(work.results) <= console.height - 3
+    rows = {
+        result: bars.add_task(printable(result.title), total=origins, visible=all_fit, state="")
+        for result in work.results
+    }
+
+    def watch(waiting: Collection[ModelResult], running: Mapping[ModelResult, int]) -> None:
+        for result, row in rows.items():
+            idle = "[dim]waiting" if result in waiting else _state(result).markup
+            bars.update(
+                row,
+                completed=result.origins_done + running.get(result, 0),
+                state="running" if result in running else idle,
+                visible=all_fit or result in running,
+            )
+
+    with bars:
+        yield watch
 
 
 def _heading(name: str, work: Work) -> str:
@@ -76,14 +105,14 @@ def _advice(work: Work) -> str:
         result.label
         for result in work.results
         if (member := result.entry.member)
-        and hasattr(member.spec.factory, "update")
+        and ModelAdapter(member.spec.factory).can_update  # asks the class, as none is built here
         and member.cost * len(result.waiting) > _SLOW_S
     ]
     if not slow:
         return ""
     return (
-        f"This many fits of {listed(slow)} are slow. --update {work.plan.refit} in place of "
-        f"--refit {work.plan.refit} re-estimates from the last parameters, many times faster."
+        f"Refitting {listed(slow)} this often is slow. --update {work.plan.refit} in place of "
+        f"--refit {work.plan.refit} starts from the last parameters, which is many times faster."
     )
 
 
@@ -98,39 +127,3 @@ def _not_kept(work: Work) -> Iterator[str]:
 
 def _state(result: ModelResult) -> Text:
     return Text.assemble((result.status, STYLES[result.status]), f" {result.seconds:.1f} s")
-
-
-class _Lines:
-    def __init__(self, console: Console) -> None:
-        self._console = console
-        self._told: set[str] = set()
-
-    def __call__(self, results: Sequence[ModelResult], under_way: dict[ModelResult, int]) -> None:
-        for result in results:
-            if not result.bundles_left and result.title not in self._told:
-                self._told.add(result.title)
-                count = f"[{len(self._told)}/{len(results)}] {printable(result.title)}: "
-                self._console.print(Text(count) + _state(result))
-
-
-class _Bars:
-    def __init__(self, bars: Progress, origins: int) -> None:
-        self._bars = bars
-        self._origins = origins
-        self._tasks: dict[str, TaskID] = {}
-
-    def __call__(self, results: Sequence[ModelResult], under_way: dict[ModelResult, int]) -> None:
-        crowded = len(results) > self._bars.console.height - 3
-        for result in results:
-            label = result.title
-            if label not in self._tasks:
-                self._tasks[label] = self._bars.add_task(
-                    printable(label), total=self._origins, state=""
-                )
-            state = "running" if result in under_way else "[dim]waiting"
-            self._bars.update(
-                self._tasks[label],
-                completed=result.origins_done + under_way.get(result, 0),
-                state=state if result.bundles_left else _state(result).markup,
-                visible=result in under_way or not crowded,
-            )

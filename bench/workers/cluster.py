@@ -1,7 +1,7 @@
-"""Runs bundles on a Dask cluster.
+"""Runs functions on a Dask cluster.
 
-Each of Dask's threads drives a worker process of ours, so that time limits, crashes and thread
-counts are as on one machine.
+Each Dask thread drives one of our worker processes, so that time limits, crashes and thread counts
+are handled as on one machine.
 """
 
 import logging
@@ -10,119 +10,97 @@ import threading
 import uuid
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, wait
-from contextlib import (
-    AbstractContextManager,
-    ExitStack,
-    closing,
-    contextmanager,
-    nullcontext,
-    suppress,
-)
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from bench.backtest.results import BlockResult, Problem
+from bench.backtest.results import Problem
 from bench.core.errors import InputError, one_line
 from bench.core.wording import listed
-from bench.workers.cache.differences import library_versions
-from bench.workers.pool import Worker, workers
-from bench.workers.worker import Bundle, BundleResult
+from bench.workers.cache.installation import differences, library_versions
+from bench.workers.process import Failure, WorkerStatus, run_pickled
+from bench.workers.work import Work
+from bench.workers.worker import POLL_S, Function, T, Worker, WorkerOptions, pickled
 
 _CONNECT_S = 10
-_POLL_S = 0.05
-_IDLE_S = 60  # a run that was killed cannot end its workers, so they do not wait for ever
+_IDLE_S = 60  # idle workers end after this long, since a run that was killed cannot end them
 
 
 @dataclass(frozen=True)
-class _Run:
-    name: str
-    timeout_s: float
-    verbose: bool
+class Cluster:
+    """Runs a function as a `Worker` does. Dask runs it again if it loses the machine."""
 
+    client: Any
+    run_id: str
+    options: WorkerOptions
+    differences: Callable[[], list[str]]  # finds where a worker's code differs from ours
+    position = (0, 0)  # progress within a function is not sent back
 
-class _Slot:
-    """One bundle on its way through the cluster. Dask runs it again if it loses a worker."""
-
-    def __init__(self, client: Any, run: _Run, versions: Mapping[str, str]) -> None:
-        self._client, self._run, self._versions = client, run, versions
-        self._remote: Any = None
-
-    def start(self, bundle: Bundle) -> None:
-        self._bundle = bundle
-        arguments = replace(bundle, versions=self._versions), self._run
+    def run(self, function: Function[T], is_cancelled: Callable[[], bool]) -> T | Failure:
+        # As bytes, because Dask's own processes have not loaded the plugin files.
+        if isinstance(request := pickled(function), Failure):
+            return request
+        arguments = partial(_run_compared, request, self.differences), self.run_id, self.options
         self._require_scheduler()
-        # In a closure, or Dask would search every field of the bundle for its own objects.
-        self._remote = self._client.submit(
-            lambda: _run_there(*arguments), key=f"bench-{uuid.uuid4().hex}"
-        )
-        done: Future[BundleResult] = Future()
-        self._remote.add_done_callback(lambda _: done.set_result(BundleResult([])))
-        self.future = done
-
-    def origins_done(self) -> int:
-        return 0
-
-    def poll(self) -> BundleResult | None:
-        self._require_scheduler()
-        if not self._remote.done():
-            return None
+        # In a closure, or Dask would search the arguments for its own objects.
+        remote = self.client.submit(lambda: _run_there(*arguments), key=f"bench-{uuid.uuid4().hex}")
+        done = threading.Event()
+        remote.add_done_callback(lambda _: done.set())
+        while not done.wait(POLL_S):
+            self._require_scheduler()
+            if is_cancelled():
+                remote.cancel()
+                raise CancelledError
         try:
-            result: BundleResult = self._remote.result()
+            result = remote.result()
         except Exception as error:
-            self._require_scheduler(has_answered=self._remote.status == "error")
-            reason = f"the cluster could not run it: {one_line(error)}"
-            place = self._bundle.blocks[0].place()
-            return BundleResult([BlockResult(Problem("failed", reason, place))])
-        if result.differences:
-            raise InputError(
-                f"A worker of the cluster has {listed(list(result.differences))}, so its results "
-                "could differ from this machine's. Install the same code and versions on all."
-            )
+            self._require_scheduler(has_answered=remote.status == "error")
+            return Failure(Problem("failed", f"the cluster could not run it: {one_line(error)}"))
+        if isinstance(result, InputError):
+            raise result
         return result
 
-    def stop(self) -> None:
-        if self._remote and not self._remote.done():
-            self._remote.cancel()
-
     def _require_scheduler(self, has_answered: bool = True) -> None:
-        if self._client.status != "running" or not has_answered:
+        if self.client.status != "running" or not has_answered:
             raise InputError(
                 "Lost the Dask scheduler. The same command resumes the run from the cache."
             ) from None
 
 
 @contextmanager
-def cluster_workers(
-    scheduler: Any, count: int, timeout_s: float, verbose: bool
-) -> Iterator[list[_Slot]]:
-    """`scheduler` is an address, a Dask client or a cluster. The last two are left open."""
-    run, versions = _Run(uuid.uuid4().hex, timeout_s, verbose), library_versions()
-    connection = _connected(scheduler)  # first, as importing Dask resets its loggers
-    with _quiet(verbose), connection as client:
+def cluster_workers(work: Work, count: int, options: WorkerOptions) -> Iterator[list[Cluster]]:
+    connection = _connected(work.settings.scheduler)  # first, as importing Dask resets its loggers
+    logger = logging.getLogger("distributed.client")
+    with warnings.catch_warnings(), ExitStack() as undo:
+        warnings.filterwarnings("ignore", "Sending large graph")  # a pooled block holds its panel
+        if not options.verbose:  # it logs a traceback for a lost scheduler, which we report briefly
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+        client = undo.enter_context(connection)
         if not client.nthreads():
             address = client.scheduler.address
             warnings.warn(f"The cluster at {address} has no worker yet. Waiting.", stacklevel=1)
-        slots = [_Slot(client, run, versions) for _ in range(count)]
+        run_id, compare = uuid.uuid4().hex, partial(differences, work.sources(), library_versions())
         try:
-            yield slots
+            yield [Cluster(client, run_id, options, compare)] * count
         finally:
             if client.status == "running":
                 with suppress(OSError):
-                    for slot in slots:
-                        slot.stop()
-                    client.run(_end_there, run, on_error="ignore")
+                    client.run(_close_idle, run_id, on_error="ignore")
 
 
-def _connected(scheduler: Any) -> AbstractContextManager[Any]:
+def _connected(scheduler: Any) -> Any:
+    """`scheduler` is an address, a Dask client or a Dask cluster. The last two are left open."""
     try:
         from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs Dask: pip install distributed") from None
     if isinstance(scheduler, Client):
         if scheduler.status != "running" or scheduler.asynchronous:
-            raise InputError("The Dask client is closed or asynchronous. Give an open, plain one.")
+            raise InputError("The Dask client is closed or asynchronous, so it cannot be used.")
         return nullcontext(scheduler)
     try:
         # A cluster brings its own certificates; for an address Dask reads its configuration.
@@ -132,7 +110,7 @@ def _connected(scheduler: Any) -> AbstractContextManager[Any]:
         if not isinstance(scheduler, str):
             raise InputError(f"Cannot reach the Dask cluster. {cause}.") from None
         if isinstance(error, TypeError):  # Dask's answer to tls:// without certificates
-            cause = "Dask has no TLS certificate to show it"
+            cause = "Dask has no TLS certificate to present"
         raise InputError(
             f"Cannot reach a Dask scheduler at {scheduler}. {cause}. If it uses TLS, its address "
             "starts with tls://, and Dask's configuration needs ca-file, client.cert and "
@@ -140,69 +118,46 @@ def _connected(scheduler: Any) -> AbstractContextManager[Any]:
         ) from None
 
 
-@contextmanager
-def _quiet(verbose: bool) -> Iterator[None]:
-    """The client logs a traceback for a lost scheduler, which we report in a line."""
-    logger = logging.getLogger("distributed.client")
-    with warnings.catch_warnings(), ExitStack() as undo:
-        warnings.filterwarnings("ignore", "Sending large graph")  # a pooled block holds its panel
-        undo.callback(logger.setLevel, logger.level)
-        logger.setLevel(logger.level if verbose else logging.CRITICAL + 1)
-        yield
+# What follows runs on the cluster. Threads share `_idle`, and each change of it is atomic.
+
+_idle: dict[str, dict[Worker, threading.Timer]] = defaultdict(dict)  # by the run's id
 
 
-# What follows runs in Dask's processes.
-
-_idle: dict[_Run, dict[Worker, tuple[ExitStack, threading.Timer]]] = defaultdict(dict)
-_lock = threading.Lock()
-
-
-def _run_there(bundle: Bundle, run: _Run) -> BundleResult:
+def _run_there(function: Function[object], run_id: str, options: WorkerOptions) -> object:
     from distributed import Reschedule, get_worker
 
     # Dask marks its processes as daemons, which may have no children. Ours die with their parent.
     multiprocessing.current_process().daemon = False
     host = get_worker()
     task = host.state.tasks[host.get_current_task()]
-    with ExitStack() as ending:
-        worker = _warm_worker(run, ending)
-        worker.start(bundle)
-        # Dask cannot interrupt a thread, and only marks a task that nobody waits for any more.
-        while task.state != "cancelled":
-            if result := worker.poll():
-                _keep_warm(run, worker, ending.pop_all())
-                return result
-            wait([worker.future], _POLL_S)
-    raise Reschedule  # should it be wanted again meanwhile
-
-
-def _warm_worker(run: _Run, ending: ExitStack) -> Worker:
-    with _lock:
-        if not _idle[run]:
-            return ending.enter_context(workers(1, run.timeout_s, run.verbose))[0]
-        worker, (its_ending, timer) = _idle[run].popitem()
-    timer.cancel()
-    ending.push(its_ending)
-    return worker
-
-
-def _keep_warm(run: _Run, worker: Worker, ending: ExitStack) -> None:
-    timer = threading.Timer(_IDLE_S, _end_idle, (run, worker))
-    timer.daemon = True
-    with _lock:
-        _idle[run][worker] = ending, timer
-    timer.start()
-
-
-def _end_idle(run: _Run, worker: Worker) -> None:
-    with _lock:
-        idle = _idle[run].pop(worker, None)
-    if idle:
-        ending, timer = idle
+    try:
+        worker, timer = _idle[run_id].popitem()
         timer.cancel()
-        ending.close()
+    except KeyError:
+        worker = Worker(options)
+    try:
+        # Dask cannot interrupt a thread. It only marks a task that nobody waits for any more.
+        result = worker.run(function, lambda: task.state == "cancelled")
+    except CancelledError:
+        raise Reschedule from None  # in case it has been asked for again
+    timer = _idle[run_id][worker] = threading.Timer(_IDLE_S, _close_idle, (run_id, worker))
+    timer.daemon = True
+    timer.start()
+    return result
 
 
-def _end_there(run: _Run) -> None:
-    for worker in list(_idle[run]):
-        _end_idle(run, worker)
+def _close_idle(run_id: str, only: Worker | None = None) -> None:
+    for worker in [only] if only else list(_idle[run_id]):
+        if timer := _idle[run_id].pop(worker, None):
+            timer.cancel()
+            worker.close()
+
+
+def _run_compared(function: bytes, compare: Callable[[], list[str]], status: WorkerStatus) -> Any:
+    result = run_pickled(function, (), status)
+    if found := compare():  # afterwards, when the libraries in use have been imported
+        return InputError(
+            f"A worker of the cluster has {listed(found)}, so its results could differ from this "
+            "machine's. Install the same code and versions on all machines."
+        )
+    return result

@@ -1,4 +1,4 @@
-"""The signals that end a run, and ways to hold them back. Not every system has them all."""
+"""The signals that end a run, and a way to delay them. Not every system has them all."""
 
 import signal
 import threading
@@ -13,7 +13,7 @@ ENDINGS = [
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A library that is being imported may swallow an interrupt, or make an ImportError of it."""
+    """Delays signals, since an import may swallow an interrupt or turn it into an ImportError."""
     heard: list[int] = []
     try:
         with ExitStack() as undo:

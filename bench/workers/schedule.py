@@ -1,165 +1,146 @@
-"""Spreads the blocks that are still to do over the workers, and collects what comes back."""
+"""Spreads the remaining blocks over the workers in batches, and collects their results."""
 
 import math
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
-import cloudpickle
 from loky import cpu_count
 
-from bench.backtest.results import ModelResult, Problem
-from bench.core.errors import one_line
+from bench.backtest.results import BlockResult, ModelResult
+from bench.registry.member import Member
+from bench.workers.batch import run_batch
+from bench.workers.cluster import Cluster, cluster_workers
 from bench.workers.interrupts import uninterrupted
-from bench.workers.pool import Runner, workers
+from bench.workers.process import Failure
 from bench.workers.work import Work
-from bench.workers.worker import Bundle, BundleResult
+from bench.workers.worker import POLL_S, Worker, WorkerOptions, local_workers
 
-_POLL_S = 0.05
-# A block that is no longer needed often ends the same way at once, which saves a new process.
+# A block that is no longer needed often fails at once too, which saves starting a new process.
 _GRACE_S = 2.0
-_BUNDLES_PER_WORKER = 8
-_CLUSTER_SLOTS = 256  # bundles under way at once, unless --jobs says otherwise
-# The least and the most work in a bundle, by the spec's cost. A worker hands back what it does
-# not get to in time.
-_BUNDLE_S = (0.05, 10.0)
+_BATCHES_PER_WORKER = 8
+_CLUSTER_BATCHES = 256  # sent to a cluster at once, unless --jobs says otherwise
+# A batch of blocks sent to a worker takes between these estimated times, in seconds.
+_BATCH_S = (0.05, 10.0)
 
-# Hears of every model's result so far, and of the origins done in blocks that are under way.
-Watcher = Callable[[Sequence[ModelResult], dict[ModelResult, int]], None]
-
-
-@dataclass(frozen=True, eq=False)
-class _Job:
-    result: ModelResult
-    numbers: list[int]  # of the bundle's blocks, among the model's
-    bundle: Bundle
-    cost: float
-    libraries: frozenset[str]
-
-    @property
-    def is_wanted(self) -> bool:
-        return self.numbers[0] < self.result.fits
+# Is given the models that have blocks waiting, and each running model's origins done so far.
+Watcher = Callable[[Collection[ModelResult], Mapping[ModelResult, int]], None]
 
 
 def run_blocks(work: Work, watch: Watcher, verbose: bool, preload: Sequence[str] = ()) -> None:
     """Completes `work.results`. The modules in `preload` are imported while the workers start."""
     settings = work.settings
-    size = settings.jobs or (_CLUSTER_SLOTS if settings.scheduler else cpu_count())
-    jobs = [job for result in work.results for job in _jobs(work, result, size)]
-    jobs.sort(key=lambda job: -job.cost)  # or one long block would end alone
-    watch(work.results, {})
-    if jobs:
-        with _crew(work, min(size, len(jobs)), verbose) as crew:
-            _Schedule(work, jobs, crew).run(watch, preload)
+    count = settings.jobs or (_CLUSTER_BATCHES if settings.scheduler else cpu_count())
+    queues = [_Queue(each, each.entry.member, count) for each in work.results if each.entry.member]
+    watch({queue.result for queue in queues if queue.batches}, {})
+    if count := min(count, sum(len(queue.batches) for queue in queues)):
+        options = WorkerOptions(settings.timeout, verbose, work.plugin_files)
+        start = partial(cluster_workers, work) if settings.scheduler else local_workers
+        with start(count, options) as workers:
+            _Schedule(work, queues, workers).run(watch, preload)
     for result in work.results:
         result.require_same_parts()
 
 
-def _crew(work: Work, size: int, verbose: bool) -> AbstractContextManager[Sequence[Runner]]:
-    settings = work.settings
-    if settings.scheduler:
-        from bench.workers.cluster import cluster_workers
+class _Queue:
+    """The batches of one model that no worker has been given yet, as lists of block numbers."""
 
-        return cluster_workers(settings.scheduler, size, settings.timeout, verbose)
-    return workers(size, settings.timeout, verbose)
-
-
-def _jobs(work: Work, result: ModelResult, crew_size: int) -> Iterator[_Job]:
-    member, waiting = result.entry.member, result.waiting
-    if not member or not waiting:
-        return
-    try:
-        pickled = cloudpickle.dumps(member)
-    except Exception as error:
-        result.stop_at(0, Problem("failed", f"cannot be sent to a worker: {one_line(error)}"))
-        return
-    cost = member.cost
-    even_share = math.ceil(len(waiting) / (crew_size * _BUNDLES_PER_WORKER))
-    fewest, most = (math.ceil(seconds / max(cost, 1e-3)) for seconds in _BUNDLE_S)
-    size = min(max(even_share, fewest), most)
-    task, code = work.task(result), work.code(result) if work.settings.scheduler else None
-    for first in range(0, len(waiting), size):
-        numbers = waiting[first : first + size]
-        blocks = tuple(result.blocks[number] for number in numbers)
-        bundle = Bundle(pickled, work.plugin_files, blocks, task, work.settings.update, code)
-        result.bundles_left += 1
-        yield _Job(result, numbers, bundle, cost, member.libraries)
+    def __init__(self, result: ModelResult, member: Member, workers: int) -> None:
+        self.result, self.member = result, member
+        self.cost, self.libraries, numbers = member.cost, member.libraries, result.waiting
+        even_share = math.ceil(len(numbers) / (workers * _BATCHES_PER_WORKER))
+        fewest, most = (math.ceil(seconds / max(self.cost, 1e-3)) for seconds in _BATCH_S)
+        size = min(max(even_share, fewest), most)
+        self.batches = [numbers[first : first + size] for first in range(0, len(numbers), size)]
 
 
 class _Schedule:
-    def __init__(self, work: Work, jobs: list[_Job], crew: Sequence[Runner]) -> None:
-        self._work, self._crew = work, crew
-        self._running: dict[Runner, _Job] = {}
-        self._imported: dict[Runner, set[str]] = defaultdict(set)
-        self._queues: dict[frozenset[str], list[_Job]] = defaultdict(list)  # costliest last
-        for job in reversed(jobs):
-            self._queues[job.libraries].append(job)
+    """A thread waits for each running batch. Everything else happens on the caller's thread."""
+
+    def __init__(self, work: Work, queues: list[_Queue], pool: Sequence[Worker | Cluster]) -> None:
+        self._work, self._queues, self._workers = work, queues, pool
+        self._threads = ThreadPoolExecutor(len(pool))
+        self._is_stopping = False
+        # These two go by the worker's number.
+        self._running: dict[int, tuple[Future[dict[int, BlockResult]], _Queue, list[int]]] = {}
+        self._imported: list[set[str]] = [set() for _ in pool]
 
     def run(self, watch: Watcher, preload: Sequence[str]) -> None:
-        with uninterrupted():
-            self._hand_out()
-            for module in preload:
-                import_module(module)
-        while self._running:
-            wait([runner.future for runner in self._running], _POLL_S, FIRST_COMPLETED)
-            self._collect()
-            self._hand_out()
-            under_way: dict[ModelResult, int] = defaultdict(int)
-            for runner, job in self._running.items():
-                under_way[job.result] += runner.origins_done()
-            watch(self._work.results, under_way)
+        try:
+            with uninterrupted():
+                self._hand_out()
+                for module in preload:
+                    import_module(module)
+            while self._running:
+                wait([future for future, *_ in self._running.values()], POLL_S, FIRST_COMPLETED)
+                self._collect()
+                self._hand_out()
+                watch({queue.result for queue in self._queues if queue.batches}, self._progress())
+        finally:
+            self._is_stopping = True
+            self._threads.shutdown()
 
     def _hand_out(self) -> None:
-        for runner in self._crew:
-            while self._queues and runner not in self._running:
-                self._start(runner, self._next_for(runner))
+        for worker, imported in enumerate(self._imported):
+            if worker not in self._running:
+                if not (queue := self._next_queue(imported)):
+                    return
+                numbers = queue.batches.pop(0)
+                future = self._threads.submit(self._run_batch, worker, queue, numbers)
+                self._running[worker] = future, queue, numbers
+                imported |= queue.libraries
 
-    def _next_for(self, runner: Runner) -> _Job:
-        """Imports take seconds, so a worker keeps to its libraries, then takes unclaimed ones."""
-        own, anyones = self._imported[runner], set().union(*self._imported.values())
+    def _next_queue(self, imported: set[str]) -> _Queue | None:
+        """Imports take seconds, so a worker prefers its own libraries, then those nobody has.
 
-        def appeal(libraries: frozenset[str]) -> tuple[bool, bool, float]:
-            is_free = libraries <= own
-            return is_free, is_free or not libraries & anyones, self._queues[libraries][-1].cost
+        Among those the costliest model goes first, or one long block would run alone at the end.
+        """
+        anyones = set().union(*self._imported)
 
-        libraries = max(self._queues, key=appeal)
-        job = self._queues[libraries].pop()
-        if not self._queues[libraries]:
-            del self._queues[libraries]
-        return job
+        def priority(queue: _Queue) -> tuple[bool, bool, float]:
+            is_ready = queue.libraries <= imported
+            return is_ready, is_ready or not queue.libraries & anyones, queue.cost
 
-    def _start(self, runner: Runner, job: _Job) -> None:
-        if job.is_wanted:
-            runner.start(job.bundle)
-            self._running[runner] = job
-            self._imported[runner] |= job.libraries
-        else:
-            job.result.bundles_left -= 1
+        return max((queue for queue in self._queues if queue.batches), key=priority, default=None)
+
+    def _run_batch(self, worker: int, queue: _Queue, numbers: list[int]) -> dict[int, BlockResult]:
+        result, settings = queue.result, self._work.settings
+
+        def is_cancelled() -> bool:
+            is_late = time.monotonic() > result.stopped_at + _GRACE_S
+            return self._is_stopping or (is_late and numbers[0] >= result.fits)
+
+        blocks = [result.blocks[number] for number in numbers]
+        task = self._work.plan.task(settings, result.seed)
+        batch = partial(run_batch, queue.member, blocks, task, settings.update)
+        outcome = self._workers[worker].run(batch, is_cancelled)
+        if not isinstance(outcome, Failure):
+            return dict(zip(numbers, outcome, strict=False))
+        stage, origin = max(outcome.position[0], 0), outcome.position[1]
+        problem = replace(outcome.problem, place=blocks[stage].place(origin))
+        return {numbers[stage]: BlockResult(problem, outcome.seconds)}
 
     def _collect(self) -> None:
-        for runner, job in list(self._running.items()):
-            if finished := runner.poll():
-                self._record(job, finished)
-            elif job.is_wanted or time.monotonic() < job.result.stopped_at + _GRACE_S:
+        for worker, (future, queue, numbers) in list(self._running.items()):
+            if not future.done():
                 continue
-            else:
-                runner.stop()
-            job.result.bundles_left -= 1
-            del self._running[runner]
+            del self._running[worker]
+            with suppress(CancelledError):
+                self._work.record(queue.result, finished := future.result())
+                rest = numbers[numbers.index(max(finished)) + 1 :]
+                middle = len(rest) // 2  # in two halves, so that another worker can help
+                batches = [rest[:middle], rest[middle:], *queue.batches]
+                queue.batches = [each for each in batches if each and each[0] < queue.result.fits]
 
-    def _record(self, job: _Job, finished: BundleResult) -> None:
-        blocks = dict(zip(job.numbers[finished.first :], finished.blocks, strict=False))
-        for number, block in blocks.items():
-            job.result.add(number, block)
-        self._work.keep(job.result, blocks)
-        done = finished.first + len(blocks)
-        middle = (done + len(job.numbers)) // 2
-        for half in (slice(middle, None), slice(done, middle)):  # so that another worker can help
-            if numbers := job.numbers[half]:
-                bundle = replace(job.bundle, blocks=job.bundle.blocks[half])
-                self._queues[job.libraries].append(replace(job, numbers=numbers, bundle=bundle))
-                job.result.bundles_left += 1
+    def _progress(self) -> Counter[ModelResult]:
+        done: Counter[ModelResult] = Counter()
+        for worker, (_, queue, numbers) in self._running.items():
+            stage, origin = (max(each, 0) for each in self._workers[worker].position)
+            blocks = queue.result.blocks
+            done[queue.result] += origin + sum(len(blocks[n].places) for n in numbers[:stage])
+        return done

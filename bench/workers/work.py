@@ -1,23 +1,23 @@
 """What a run has to do: each model's blocks, less those that cannot run or are in the cache."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
 from bench.backtest.block import make_blocks
 from bench.backtest.plan import Plan
 from bench.backtest.results import BlockResult, ModelResult, Problem
-from bench.core.contract import Task
 from bench.core.settings import Settings
 from bench.registry.plugins import Registry
 from bench.registry.selection import Entry
-from bench.workers.cache.code import Code, CodeReader
 from bench.workers.cache.data_digests import DataDigests
+from bench.workers.cache.installation import Installation
+from bench.workers.cache.model_code import code_of
 from bench.workers.cache.store import Store
 
 
 class Work:
-    """Holds a result for each model and seed, filled from the cache as far as that goes."""
+    """Holds a result for each model and seed, which starts with the blocks found in the cache."""
 
     def __init__(
         self,
@@ -28,8 +28,8 @@ class Work:
         store: Store | None,
     ) -> None:
         self.plan, self.settings, self.plugin_files = plan, settings, registry.files
-        self._store = store
-        self._reader = CodeReader(registry)
+        self._store, self._installation = store, Installation()
+        self._code = cache(partial(code_of, registry, self._installation))
         self._data_digest = cache(DataDigests(plan.horizon).of)
         blocks = cache(partial(make_blocks, plan))
         self.results = [
@@ -41,47 +41,42 @@ class Work:
             if obstacle := _obstacle(result, plan):
                 result.stop_at(0, obstacle)
             elif store and self.is_kept(result):
-                numbers = range(len(result.blocks))
-                for number, found in enumerate(store.fetch(self._keys(result, numbers))):
+                keys = self._keys(result, range(len(result.blocks)))
+                for number, found in enumerate(store.fetch(keys)):
                     if found and found.seconds <= settings.timeout:
                         result.add(number, found)
                 result.cached = len(result.done)
 
-    def task(self, result: ModelResult) -> Task:
-        plan, name, device = self.plan, self.settings.task, self.settings.device
-        return Task(
-            name=name, horizon=plan.horizon, season=plan.season, seed=result.seed, device=device
-        )
-
-    def code(self, result: ModelResult) -> Code | None:
-        member = result.entry.member
-        return self._reader.code_of(member) if member else None
+    def sources(self) -> dict[str, bytes]:
+        """A digest of each package, other than libraries, that the remaining blocks may import."""
+        codes = (self._code(result.entry.member) for result in self.results if result.waiting)
+        return {name: digest for code in codes for name, digest in code.sources.items()}
 
     def is_kept(self, result: ModelResult) -> bool:
         """Whether the model's blocks go into the cache."""
         return bool(self._store and result.entry.member and not self.why_not_kept(result))
 
     def why_not_kept(self, result: ModelResult) -> str:
-        """What keeps this model out of a cache that is in use, if anything does."""
-        code = self._store and self.code(result)
-        return code.doubt if code else ""
+        """If the cache is in use and cannot hold this model's blocks, the reason."""
+        return self._code(result.entry.member).doubt if self._store and result.entry.member else ""
 
-    def keep(self, result: ModelResult, finished: dict[int, BlockResult]) -> None:
-        """Caches the blocks that have forecasts."""
-        good = {n: each for n, each in finished.items() if not isinstance(each.outcome, Problem)}
-        if self._store and good and self.is_kept(result) and self._reader.is_current():
-            self._store.put(dict(zip(self._keys(result, list(good)), good.values(), strict=True)))
+    def record(self, result: ModelResult, finished: dict[int, BlockResult]) -> None:
+        """Adds blocks to a model's result, and caches those that have forecasts."""
+        for number, block in finished.items():
+            result.add(number, block)
+        good = {number: block for number, block in finished.items() if number in result.done}
+        if self._store and good and self.is_kept(result) and self._installation.is_unchanged():
+            self._store.put(dict(zip(self._keys(result, good), good.values(), strict=True)))
 
-    def _keys(self, result: ModelResult, numbers: Sequence[int]) -> list[bytes]:
-        if not (code := self.code(result)):
-            return []
-        shared = code.digest + repr((self.task(result), self.settings.update)).encode()
+    def _keys(self, result: ModelResult, numbers: Iterable[int]) -> list[bytes]:
+        options = repr((self.plan.task(self.settings, result.seed), self.settings.update))
+        shared = self._code(result.entry.member).digest + options.encode()
         digests = (self._data_digest(result.blocks[number]) for number in numbers)
         return [hashlib.sha256(shared + digest).digest() for digest in digests]
 
 
 def _obstacle(result: ModelResult, plan: Plan) -> Problem | None:
-    """Why the model cannot run, if that is plain before any fit."""
+    """Why the model cannot run, if that is known before any fit."""
     member = result.entry.member
     if member is None:
         return Problem("skipped", result.entry.absence)

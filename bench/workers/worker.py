@@ -1,182 +1,143 @@
-"""What runs inside a worker process."""
+"""A worker process as its parent sees it: it runs any function, under a time limit."""
 
-import gc
-import os
-import pickle
-import shutil
-import sys
-import threading
+import signal
+import tempfile
 import time
-import traceback
-import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from importlib import import_module
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from pathlib import Path
+from typing import TypeVar
 
-import numpy as np
-from threadpoolctl import threadpool_limits
+import cloudpickle
+from loky.backend import get_context
+from loky.backend import resource_tracker as loky_tracker
 
-from bench.backtest.block import FITTING, Block
-from bench.backtest.execution import run_block
-from bench.backtest.results import BlockResult, Problem
-from bench.core.contract import Task
+from bench.backtest.results import Problem
 from bench.core.errors import InputError, one_line
-from bench.registry.member import Member
 from bench.registry.plugin_file import PluginFile
-from bench.workers.cache.code import Code
-from bench.workers.cache.differences import differences
-from bench.workers.process_trees import end_tree, is_running, start_tree
+from bench.workers.process import LOADING, Failure, WorkerStatus, kill_tree, serve
 
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "LOKY_MAX_CPU_COUNT",
-)
+T = TypeVar("T")
+Function = Callable[[WorkerStatus], T]  # its time limit starts when it calls `start_stage`
 
-LOADING = -1
-# Results go home this often, so that a run which is killed loses little.
-_REPORT_EVERY_S = 2.0
+POLL_S = 0.05
+# Importing torch on a busy machine is not a model's fault, so loading gets this much more time.
+_LOADING_ALLOWANCE_S = 120.0
+_KILLED = -9  # the exit code after SIGKILL, a name that Windows lacks
+# One thread, whatever --jobs is: more would change the order of sums, and so the results.
+_ONE_THREAD = {"VECLIB_MAXIMUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"} | {
+    f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
+}
 
 
-class Beacon:
-    """Where a worker is, in memory shared with the harness: it outlasts a crash or a hang."""
+@dataclass(frozen=True)
+class WorkerOptions:
+    timeout_s: float
+    verbose: bool
+    plugins: tuple[PluginFile, ...]
 
-    _LEADER, _RUNNER, _BLOCK, _ORIGIN = range(4)
 
-    def __init__(self, file: Path) -> None:
-        self.file = file
-        self._cells = np.memmap(file, np.int64, "r+" if file.exists() else "w+", shape=(4,))
+class Worker:
+    """One process, kept between functions, and replaced when it has died or was killed."""
 
-    @property
-    def leader(self) -> int:
-        """The newest process, once it has started; else 0."""
-        return int(self._cells[self._LEADER])
+    def __init__(self, options: WorkerOptions) -> None:
+        self._options = options
+        self._cleanup = ExitStack()
+        self._start()
 
-    @property
-    def runner(self) -> int:
-        """The process that took the bundle, or 0. If it died, the pool has a new leader."""
-        return int(self._cells[self._RUNNER])
+    def _start(self) -> None:
+        try:
+            # On Windows a process that is still ending may hold its file for a moment.
+            folder = tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True)
+            file = Path(self._cleanup.enter_context(folder), "status")
+            self._status = WorkerStatus(file)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write a temporary file: {error.strerror}. Free some space, or set TMPDIR."
+            ) from None
+        self._cleanup.callback(self._status.close)
+        # Spawn would run the caller's script again, and fork hangs once torch has threads.
+        loky = get_context("loky")
+        self._connection, theirs = map(self._cleanup.enter_context, loky.Pipe())
+        arguments = theirs, file, self._options.plugins, self._options.verbose
+        self._process = loky.Process(target=serve, args=arguments, daemon=True, env=_ONE_THREAD)
+        with _ctrl_c_blocked(), theirs:
+            self._process.start()
+        self._cleanup.callback(self._process.join)
+        self._cleanup.callback(kill_tree, self._process.pid)
 
     @property
     def position(self) -> tuple[int, int]:
-        """The block within the bundle, or `LOADING`, and the origin within the block."""
-        return int(self._cells[self._BLOCK]), int(self._cells[self._ORIGIN])
+        return self._status.position
+
+    def run(self, function: Function[T], is_cancelled: Callable[[], bool]) -> T | Failure:
+        """Waits for the result. If cancelled, kills the process and raises `CancelledError`."""
+        if isinstance(request := pickled(function), Failure):
+            return request
+        if not self._process.is_alive():
+            self.close()
+            self._start()
+        stage, started = LOADING, time.monotonic()
+        with suppress(EOFError, OSError):  # the process has died
+            self._connection.send_bytes(request)
+            while self._process.is_alive():
+                if self._connection.poll(POLL_S):
+                    return self._connection.recv()
+                if is_cancelled():
+                    self.close()
+                    raise CancelledError
+                if (reached := self.position[0]) != stage:
+                    stage, started = reached, time.monotonic()
+                limit = self._options.timeout_s + (_LOADING_ALLOWANCE_S if stage == LOADING else 0)
+                if (seconds := time.monotonic() - started) > limit:
+                    self.close()
+                    doing = "loading" if stage == LOADING else "running"
+                    reason = f"still {doing} after {limit:g} s; see --timeout"
+                    return Failure(Problem("timeout", reason), self.position, seconds)
+        self.close()
+        reason = f"its process died ({_exit_text(self._process.exitcode or 0)})"
+        return Failure(Problem("failed", reason), self.position, time.monotonic() - started)
 
     def close(self) -> None:
-        """Windows cannot remove a file that is mapped."""
-        del self._cells
-
-    def set_leader(self, pid: int) -> None:
-        self._cells[self._LEADER] = pid
-
-    def set_runner(self, pid: int) -> None:
-        self._cells[self._RUNNER] = pid
-
-    def start_block(self, block: int) -> None:
-        self.reach_origin(FITTING)
-        self._cells[self._BLOCK] = block
-
-    def reach_origin(self, origin: int) -> None:
-        self._cells[self._ORIGIN] = origin
+        """Kills the process with all that it started, and removes its temporary folder."""
+        self._cleanup.close()
 
 
-@dataclass(frozen=True, eq=False)
-class Bundle:
-    """Blocks of one model, sent together so that tiny ones are worth the trip."""
-
-    member: bytes  # by cloudpickle, which carries classes defined in a script or a notebook
-    plugin_files: tuple[PluginFile, ...]
-    blocks: tuple[Block, ...]
-    task: Task  # with the run's seed
-    update: int | None
-    code: Code | None  # which another machine must have too
-    versions: Mapping[str, str] | None = None  # of the libraries that another machine must have
+def _exit_text(code: int) -> str:
+    if code == _KILLED:
+        return "killed, perhaps for lack of memory"
+    return f"exit status {code}" if code >= 0 else f"signal {-code}: {signal.strsignal(-code)}"
 
 
-@dataclass(frozen=True, eq=False)
-class BundleResult:
-    """The results of a bundle's blocks from `first` on. Only the last can be a problem.
-
-    Without one, the blocks after these are still to do.
-    """
-
-    blocks: list[BlockResult]
-    first: int = 0
-    differences: Sequence[str] = ()  # of another machine's code and libraries from ours
-
-
-def start_worker(beacon_file: Path, parent: int, verbose: bool) -> None:
-    start_tree()
-    Beacon(beacon_file).set_leader(os.getpid())
-    threading.Thread(target=_die_with, args=(parent, beacon_file.parent), daemon=True).start()
-    # One thread, whatever --jobs is: more would change the order of sums, and so the results.
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    threadpool_limits(1)
-    if not verbose:
-        warnings.simplefilter("ignore")
-        # Python's own streams too, as those of a Windows console fail once it is redirected.
-        sys.stdout = sys.stderr = Path(os.devnull).open("w", encoding="utf-8", errors="replace")  # noqa: SIM115
-        for stream in (1, 2):
-            os.dup2(sys.stdout.fileno(), stream)
-
-
-def _die_with(parent: int, scratch: Path) -> None:
-    """A harness that is killed cannot stop its workers, so they watch it."""
-    while is_running(parent):
-        time.sleep(0.2)
-    shutil.rmtree(scratch, ignore_errors=True)
-    end_tree(os.getpid())
-    os._exit(1)
-
-
-def run_bundle(bundle: Bundle, beacon_file: Path) -> BundleResult:
-    beacon = Beacon(beacon_file)
-    beacon.set_runner(os.getpid())
+def pickled(function: object) -> bytes | Failure:
     try:
-        for file in bundle.plugin_files:
-            file.load()
-        results = _run_blocks(bundle, _member(bundle), beacon)
-    except BaseException as error:  # a block's own faults are among the results
-        is_call = isinstance(error, InputError)
-        reason = str(error) if is_call else f"cannot be loaded: {one_line(error)}"
-        problem = Problem("failed", reason, bundle.blocks[0].place(), traceback.format_exc())
-        results = [BlockResult(problem)]
-    found = differences(bundle.code, bundle.versions) if bundle.code and bundle.versions else ()
-    return BundleResult(results, differences=found)
+        return cloudpickle.dumps(function)  # which also carries classes from a script or a notebook
+    except Exception as error:
+        return Failure(Problem("failed", f"cannot be sent to a worker: {one_line(error)}"))
 
 
-def _member(bundle: Bundle) -> Member:
-    member: Member = pickle.loads(bundle.member)
-    required = (module for relative in member.family() for module in relative.spec.requires)
-    if missing := [module for module in required if module not in sys.modules]:
-        # What a library makes on import stays for good. Searching it for garbage adds a fifth.
-        gc.collect()
-        gc.disable()
-        try:
-            for module in missing:
-                with suppress(OSError):  # a system library is missing, which the model explains
-                    import_module(module)
-        finally:
-            gc.freeze()
-            gc.enable()
-    return member
+@contextmanager
+def local_workers(count: int, options: WorkerOptions) -> Iterator[list[Worker]]:
+    """No process outlives the `with` block."""
+    workers: list[Worker] = []
+    try:
+        workers.extend(Worker(options) for _ in range(count))
+        yield workers
+    finally:
+        with ThreadPoolExecutor(count) as threads:  # all at once, as each takes a moment
+            list(threads.map(Worker.close, workers))
 
 
-def _run_blocks(bundle: Bundle, member: Member, beacon: Beacon) -> list[BlockResult]:
-    identity, results = member.identity(), []
-    report_at = time.monotonic() + _REPORT_EVERY_S
-    for number, block in enumerate(bundle.blocks):
-        beacon.start_block(number)
-        task = replace(bundle.task, seed=block.seed(bundle.task.seed, identity))
-        result = run_block(member, block, task, bundle.update, beacon.reach_origin)
-        results.append(replace(result, identity=identity))
-        if isinstance(result.outcome, Problem) or time.monotonic() > report_at:
-            break
-    beacon.start_block(LOADING)  # what follows is not on a block's clock
-    return results
+@contextmanager
+def _ctrl_c_blocked() -> Iterator[None]:
+    """A process started here inherits the block, so an early Ctrl-C prints no traceback from it."""
+    with ExitStack() as undo:
+        if hasattr(signal, "pthread_sigmask"):
+            for tracker in (resource_tracker, loky_tracker):  # starting one would lift the block
+                tracker.ensure_running()
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield

@@ -1,4 +1,4 @@
-"""AdaBoost.R2 (Drucker, 1997) over any model that heeds sample weights."""
+"""AdaBoost.R2 (Drucker, 1997) over any model that takes sample weights."""
 
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated, Any, Literal
@@ -30,12 +30,12 @@ class Boosted(Composite):
             raise bench.InputError(
                 f"boosted needs a model that takes sample weights, and {self.model} does not, so "
                 "every round would be the same. Use one such as linear, mlp or lstm. A model of "
-                "your own must heed history.weights and say ModelSpec(takes_weights=True)."
+                "your own must use history.weights and say ModelSpec(takes_weights=True)."
             )
 
     def fit(self, history: bench.History, task: bench.Task) -> None:
         self._parts, self._votes, self._losses, self._emphases = [], [], [], []
-        # By row, on top of any weights that the history has. Rows without an error stay at 1.
+        # A factor on each row's weight. It stays 1 for the start-up rows, which have no error.
         emphasis = np.ones(len(history.y))
         for number in range(self.rounds):
             weighted = _emphasised(history, emphasis)
@@ -53,7 +53,7 @@ class Boosted(Composite):
             self._emphases.append(emphasis.copy())
             if is_last:
                 break
-            # Relative to the worst row, so that they cannot all underflow.
+            # Relative to the worst row, so that the factors cannot all underflow.
             emphasis[scored] *= odds ** ((losses.max() - losses) * self.learning_rate)
             emphasis[scored] /= emphasis[scored].mean()
 
@@ -63,8 +63,8 @@ class Boosted(Composite):
         startup = part.startup(len(y))
         bench.require_rows(history, startup + _MIN_ERRORS)
         ends = np.arange(startup, len(y))
-        if isinstance(part.model, bench.Learner) and part.model.lead(task) == 1:
-            task = replace(task, horizon=1)  # it learnt one step; others need their fit's horizon
+        if isinstance(model := part.adapter.model, bench.Learner) and model.lead(task) == 1:
+            task = replace(task, horizon=1)  # other models need the horizon of their fit
         point = part.point_of(part.roll(history, ends, task))[:, 0]
         errors = np.abs(y[ends] - point) / Moves.fit(history).unit(y[ends - 1])[:, 0]
         shares = errors / (errors.max() or 1.0)

@@ -1,4 +1,4 @@
-"""What all composites share: their members, and one forecast for both paths."""
+"""What all composites share: built members, and one method for `predict` and `predict_many`."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ import numpy as np
 
 import bench
 
-# A model that declares no warmup still gets this share of the training rows, up to a year of days.
+# Whatever its warmup, a model's errors on this first share of the rows are left out, up to 250.
 _STARTUP_SHARE = 0.1
 _MAX_ASSUMED_STARTUP = 250
 
@@ -19,9 +19,11 @@ _MAX_ASSUMED_STARTUP = 250
 class Part:
     """One built member. A `number` gives it a seed of its own in place of the task's."""
 
-    def __init__(self, member: bench.Member, role: str = "", number: int | None = None) -> None:
+    def __init__(
+        self, member: bench.Member, role: str = "", number: int | None = None, pooled: bool = False
+    ) -> None:
         self.member, self.role, self._number = member, role, number
-        self.model: Any = member()
+        self.adapter = bench.ModelAdapter(member(), pooled)
 
     def own(self, task: bench.Task) -> bench.Task:
         if self._number is None:
@@ -32,40 +34,34 @@ class Part:
     def fit(self, history: bench.History, task: bench.Task, where: str = "") -> "Part":
         with self.named(where):
             bench.require_rows(history, self.member.min_history)
-            self.model.fit(history, self.own(task))
+            self.adapter.fit([history], self.own(task))
         return self
 
     @contextmanager
     def named(self, where: str = "") -> Iterator[None]:
-        """Says which member declined, and on which data."""
+        """If the member declines, adds its name and `where` to the reason."""
         try:
             yield
         except bench.Decline as reason:
             prefix = f"{where}, " if where else ""
             raise bench.Decline(f"{prefix}{self.member}: {reason}") from reason
 
-    def has(self, method: str) -> bool:
-        return callable(getattr(self.model, method, None))
-
-    def updates(self, method: str = "update") -> bool:
-        return self.has(method) and bool(getattr(self.model, "can_update", True))
-
     def update(self, history: bench.History, task: bench.Task) -> None:
-        if self.updates():
-            self.model.update(history, self.own(task))
+        if self.adapter.can_update:
+            self.adapter.update([history], self.own(task))
 
     def predict(self, history: bench.History, task: bench.Task) -> bench.Forecast:
-        return bench.predict(self.model, history, self.own(task))
+        return self.adapter.predict(history, self.own(task))
 
     def roll(self, history: bench.History, ends: bench.Rows, task: bench.Task) -> bench.Forecast:
-        return bench.roll(self.model, history, ends, self.own(task))
+        return self.adapter.roll(history, ends, self.own(task))
 
     @property
     def warmup(self) -> int:
-        return max(getattr(self.model, "warmup", 1), self.member.min_history)
+        return max(self.adapter.warmup or 1, self.member.min_history)
 
     def startup(self, rows: int) -> int:
-        """The rows whose errors come from a lack of history, and say nothing of later ones."""
+        """How many first rows have errors that come from a lack of history, unlike later ones."""
         return max(self.warmup, min(int(rows * _STARTUP_SHARE), _MAX_ASSUMED_STARTUP))
 
     def point_of(self, forecast: bench.Forecast) -> bench.Floats:
@@ -79,13 +75,13 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Origins:
-    """Where forecasts are wanted. Each has a leading axis, on either path."""
+    """The origins to forecast from. Forecasts have a leading axis of origins, even for one."""
 
     ends: bench.Rows
     fast: bool
 
     def ask(self, part: Part, history: bench.History, task: bench.Task) -> bench.Forecast:
-        """The slow path uses the member's own `predict`, so that its fast path is checked too."""
+        """Our `predict` uses the member's, so that a run also checks the member's fast path."""
         if self.fast:
             return part.roll(history, self.ends, task)
         return part.predict(history, task)[None]
@@ -95,13 +91,13 @@ class Origins:
 
 
 class Assembly:
-    """Passes on what its parts chose and what they can tell."""
+    """Reports the choices and details of its parts together with its own."""
 
     _parts: list[Part]
 
     @classmethod
     def check_call(cls, *args: Any, **kwargs: Any) -> None:
-        """Constructors check their arguments and build no member, so this can precede the run."""
+        """Constructors check their arguments and build no member, so this is quick."""
         cls(*args, **kwargs)
 
     def _choices(self) -> dict[str, str | float]:
@@ -115,20 +111,20 @@ class Assembly:
         return self._choices() | {
             part.qualified(name): value
             for part in self._parts
-            for name, value in dict(getattr(part.model, "chosen", {})).items()
+            for name, value in part.adapter.chosen.items()
         }
 
     def details(self) -> bench.Details:
         own = self._own_details()
         facts, tables, curves = self._choices() | dict(own.facts), {**own.tables}, {**own.curves}
         estimated = 0
-        for part in filter(lambda part: part.has("details"), self._parts):
-            told = part.model.details()
-            facts |= {part.qualified(name): fact for name, fact in told.facts.items()}
-            tables |= {part.qualified(name): table for name, table in told.tables.items()}
-            curves |= {part.qualified(name): curve for name, curve in told.curves.items()}
-            if part.role in ("", "base"):  # the composite's residuals descend from this one's
-                estimated = told.estimated
+        for part in self._parts:
+            details = part.adapter.details()
+            facts |= {part.qualified(name): fact for name, fact in details.facts.items()}
+            tables |= {part.qualified(name): table for name, table in details.tables.items()}
+            curves |= {part.qualified(name): curve for name, curve in details.curves.items()}
+            if part.role in ("", "base"):  # the composite's residuals come from this member's
+                estimated = details.estimated
         return bench.Details(facts=facts, tables=tables, curves=curves, estimated=estimated)
 
 
@@ -154,7 +150,7 @@ class Composite(Assembly, ABC):
 
     @property
     def can_update(self) -> bool:
-        return any(part.updates() for part in self._parts)
+        return any(part.adapter.can_update for part in self._parts)
 
     @property
     def warmup(self) -> int:
@@ -176,7 +172,9 @@ def stacked(forecasts: list[bench.Forecast]) -> dict[str, bench.Floats]:
     given = [forecast.parts() for forecast in forecasts]
     shared = [name for name in given[0] if all(name in parts for parts in given)]
     if not shared:
-        raise bench.Decline("its members must all give points, all quantiles or all p_up")
+        raise bench.Decline(
+            "no part of a forecast (point, quantiles or p_up) is given by all members"
+        )
     return {name: np.stack([parts[name] for parts in given]) for name in shared}
 
 

@@ -8,7 +8,8 @@ import bench
 from bench_hybrids.composite import Composite, Origins, Part, stacked
 from bench_hybrids.validation import Tail, Validation
 
-# In units of the actual moves' mean square. The least keeps faint forecasts from huge weights.
+# Ridge penalties, in units of the actual moves' mean square. The smallest is 1, so that a member
+# with very small forecasts cannot get a huge weight.
 _PENALTIES = np.logspace(0, 6, 13)
 _MIN_STACKING_ORIGINS = 10
 
@@ -16,7 +17,7 @@ _MIN_STACKING_ORIGINS = 10
 class Stack:
     """For each step, a ridge regression of the actual move on the members' moves.
 
-    It is shrunk towards their mean, as far as leave-one-out errors say.
+    It is shrunk towards the members' plain mean, by the penalty with the least leave-one-out error.
     """
 
     def __init__(self, points: bench.Floats, tail: Tail) -> None:
@@ -29,7 +30,7 @@ class Stack:
         forecasts = tail.moves.encode(points, tail.y_cutoff)
         actuals = tail.moves.encode(tail.actual, tail.y_cutoff)
         for step in range(horizon):
-            # Origins whose moves overlap would vouch for each other when one is left out.
+            # Overlapping moves would make the leave-one-out error too small.
             apart = slice(None, None, -(step + 1))
             inputs, actual = forecasts[:, apart, step].T, actuals[apart, step]
             scale, constant = np.sqrt(np.mean(actual**2)), np.sqrt(np.mean(inputs**2))
@@ -91,7 +92,7 @@ class Ensemble(Composite):
         self._parts = self._unfitted()
         trials = stacked([tail.trial(part) for part in self._parts])
         self._losses = losses = tail.losses(trials)
-        # Relative to the best, so that members without any error share all of the weight.
+        # Relative to the best loss, so that members with a loss of zero share all of the weight.
         merit = np.divide(losses.min(axis=0), losses, out=np.ones_like(losses), where=losses > 0)
         self._weights = merit / merit.sum(axis=0)
         if self.method == "stacking":
@@ -105,7 +106,7 @@ class Ensemble(Composite):
         given = stacked([origins.ask(part, history, task) for part in self._parts])
         if self.method == "median":
             return bench.Forecast(**{name: np.median(v, axis=0) for name, v in given.items()})
-        # From the first member's, so that members which agree are repeated to the last digit.
+        # As differences from the first member, so that equal forecasts give exactly that forecast.
         joined = {name: v[0] + _weighted(v - v[0], self._weights) for name, v in given.items()}
         if "p_up" in joined:
             joined["p_up"] = joined["p_up"].clip(0, 1)

@@ -37,12 +37,11 @@ class FromMembers(Assembly):
         self._count = len(members)
         self._own: dict[str, Part] = {}
         self._training = {member.name: (number, member) for number, member in enumerate(members)}
-        shared = Part(self.model)
-        pools = self.model.pool != "series" or not shared.has("fit")
-        self._parts = [shared] if pools else []
+        shared = Part(self.model, pooled=self.model.pool != "series")
+        self._parts = [shared] if shared.adapter.pooled else []
         if self._parts:
             with shared.named():
-                shared.model.fit_panel(members, task)
+                shared.adapter.fit(members, task)
         else:
             for member in self._members(_trading(histories)):
                 self._part_for(member.name, task)
@@ -58,12 +57,11 @@ class FromMembers(Assembly):
 
     @property
     def can_update(self) -> bool:
-        pooled = any(part.updates("update_panel") for part in self._parts)
-        return pooled or any(part.updates() for part in self._own.values())
+        return any(part.adapter.can_update for part in (*self._parts, *self._own.values()))
 
     def update_panel(self, histories: Sequence[bench.History], task: bench.Task) -> None:
         if self._parts:
-            self._parts[0].model.update_panel(self._members(histories), task)
+            self._parts[0].adapter.update(self._members(histories), task)
             return
         for member in self._members(_trading(histories)):
             self._part_for(member.name, task).update(member, task)
@@ -75,7 +73,7 @@ class FromMembers(Assembly):
         trading = _trading(histories)
         index = next((each for each in trading if each.name == self.index), None)
         members = self._members(trading)
-        # Quantiles do not add up to the index's, and all series must give the same parts.
+        # The members' quantiles do not give the index's, and all series must have the same parts.
         given = [replace(each, quantiles=None) for each in self._predict_members(members, task)]
         if not all(forecast.parts() for forecast in given):
             raise bench.Decline(f"needs points or p_up, and {self.model} gives only quantiles")
@@ -87,8 +85,8 @@ class FromMembers(Assembly):
     def _predict_members(
         self, members: list[bench.History], task: bench.Task
     ) -> list[bench.Forecast]:
-        if members and self._parts and self._parts[0].has("predict_panel"):
-            return list(self._parts[0].model.predict_panel(members, task))
+        if members and self._parts and self._parts[0].adapter.predicts_panel:
+            return self._parts[0].adapter.predict_panel(members, task)
         return [self._part_for(each.name, task).predict(each, task) for each in members]
 
     def _members(self, histories: Sequence[bench.History]) -> list[bench.History]:
@@ -99,7 +97,7 @@ class FromMembers(Assembly):
 
 
 def _trading(histories: Sequence[bench.History]) -> list[bench.History]:
-    """Those with a row on the cutoff date."""
+    """The series that have a row on the cutoff date."""
     lasts = [history.dates.values[-1] for history in histories]
     cutoff = max(lasts)
     return [history for history, last in zip(histories, lasts, strict=True) if last == cutoff]

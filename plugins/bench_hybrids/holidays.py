@@ -16,7 +16,7 @@ _RULE_SPAN = 10_000  # each kind of rule numbers its days within a span of its o
 
 @dataclass(frozen=True, eq=False)
 class Holidays:
-    """The day before a holiday cannot be read off the dates, which end at the last step."""
+    """Predicts holidays, as a history's dates end at the last step and cannot show the next one."""
 
     weekmask: list[bool]  # the weekdays on which the market trades, from Monday
     rules: NDArray[np.int64]

@@ -107,7 +107,7 @@ class Residual(Composite):
         later = origins.without_first(self._startup)
         forecast = later.ask(corrector, self._for_corrector(history, errors), task)
         if self.predicts == "value":
-            # Where the test leaves the corrector out there are only points, and blocks must agree.
+            # A block without a corrector gives only points, and all blocks must give equal parts.
             only_point = self.if_nonlinear
             return bench.Forecast(point=corrector.point_of(forecast)) if only_point else forecast
         if not shared:
@@ -117,7 +117,7 @@ class Residual(Composite):
     def _errors_and_points(
         self, history: bench.History, ends: bench.Rows, task: bench.Task
     ) -> tuple[bench.Floats, bench.Floats]:
-        """The base's errors after its start-up, and from the same roll its forecasts at `ends`."""
+        """The base's errors after its start-up and its forecasts at `ends`, from one pass."""
         y = history.y
         known = min(len(y), len(self._known_y))
         if not np.array_equal(y[:known], self._known_y[:known]):
@@ -138,7 +138,7 @@ class Residual(Composite):
 
     def _for_corrector(self, history: bench.History, errors: bench.Floats) -> bench.History:
         if self.predicts == "error":
-            # Of any other kind, a learner would difference them.
+            # A learner would difference the errors if they were of any other kind.
             later = bench.since(history, self._startup)
             return replace(later, y=read_only(errors), kind="stationary")
         if COVARIATE in history.ahead.covariates:
@@ -163,7 +163,7 @@ class Residual(Composite):
 
 
 def _reading_errors(member: bench.Member) -> bench.Member:
-    """The member, told to read the covariate if it has a parameter for that."""
+    """The member with the errors added to its `covariates`, if it has that parameter."""
     if "covariates" not in inspect.signature(member.factory()).parameters:
         return member
     given = member.kwargs.get("covariates") or ()

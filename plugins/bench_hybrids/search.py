@@ -15,7 +15,7 @@ Candidate = tuple[float, ...]
 Objective = Callable[[Candidate], float]
 
 _ASKS_PER_TRIAL = 5  # a search may propose a candidate again, which costs no fit
-_MIN_POPULATION = 5  # scipy's least
+_MIN_POPULATION = 5  # the smallest that scipy accepts
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Dimension:
         low, high = bounds
         if low >= high or (log and low <= 0):
             raise bench.InputError(
-                f"tuned: the range {name}={given!r} must rise, and a 'log' range start above zero."
+                f"tuned: the range {name}={given!r} must rise, and start above 0 if it is 'log'."
             )
         return cls(name, low, high, whole=isinstance(low + high, int), log=log)
 
@@ -53,11 +53,11 @@ class Dimension:
         return self.choices[int(number)] if self.choices else number
 
     def probes(self) -> list[Any]:
-        """The values that show whether the model accepts all of them."""
+        """A few values. A model that accepts these should accept the whole dimension."""
         return self.choices or [self.low, self.high, self.at(1 / math.pi)]  # may be a fraction
 
     def at(self, share: float) -> float:
-        """The number a `share` of the way through. Whole numbers get a stretch each."""
+        """The number a `share` of the way through the range. Each whole number gets an interval."""
         low, high = self.low, self.high + self.whole
         number = low * (high / low) ** share if self.log else low + (high - low) * share
         return min(math.floor(number) if self.whole else float(number), self.high)

@@ -17,7 +17,7 @@ _MIN_ROWS = 10
 
 @dataclass
 class _Transformed(Composite):
-    """The transforms rise, so quantiles map through them and `p_up` stays as it is."""
+    """The transforms are increasing, so quantiles map through them and `p_up` is unchanged."""
 
     model: Annotated[bench.Member, "The model that forecasts the transformed series."]
 
@@ -93,19 +93,19 @@ class BoxCox(_Transformed):
 
 
 def _likeliest_power(history: bench.History, unit: float) -> float:
-    """Maximum likelihood. Of a wandering series it is the changes that are to be normal."""
+    """Maximum likelihood for normal changes, or for normal values if the series is stationary."""
     from scipy.optimize import minimize_scalar
     from scipy.special import boxcox
 
     bench.require_rows(history, _MIN_ROWS)
     if np.ptp(history.y) == 0:
         return 1.0
-    y, wanders = history.y / unit, int(history.kind != "stationary")
-    mean_log = np.log(y[wanders:]).mean()
+    y, differences = history.y / unit, int(history.kind != "stationary")
+    mean_log = np.log(y[differences:]).mean()
 
     def spread(power: float) -> float:
-        """In the series' own units, which accounts for the Jacobian."""
-        return np.diff(boxcox(y, power), n=wanders).std() * np.exp((1 - power) * mean_log)
+        """The standard deviation in the series' own units, which accounts for the Jacobian."""
+        return np.diff(boxcox(y, power), n=differences).std() * np.exp((1 - power) * mean_log)
 
     return float(minimize_scalar(spread, bounds=_POWERS, method="bounded").x)
 

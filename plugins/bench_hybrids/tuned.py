@@ -53,7 +53,9 @@ class Tuned(Composite):
             judged_by.add(next(iter(parts)))
             if len(judged_by) > 1:
                 kinds = " and others ".join(sorted(judged_by))
-                raise bench.Decline(f"some candidates give {kinds}, whose losses do not compare")
+                raise bench.Decline(
+                    f"some candidates give {kinds}, so their losses cannot be compared"
+                )
             return float(tail.losses(parts).mean())
 
         self._losses = search(self._space, loss, self.search, self.trials, task.seed)
@@ -67,7 +69,7 @@ class Tuned(Composite):
         return {each.name: each.value(number) for each, number in pairs}
 
     def _part(self, candidate: Candidate) -> Part:
-        """All get one seed, so that they differ by their parameters and not by their draws."""
+        """All candidates get one seed, so that they differ only by their parameters."""
         return Part(with_arguments(self.model, **self._arguments(candidate)))
 
     def _forecast(
@@ -91,7 +93,7 @@ def _shown(value: Any) -> str | float:
 
 
 def _typed(value: Any) -> str:
-    """As it would be typed in a call."""
+    """The value as it would be typed in a call."""
     if not isinstance(value, bench.Member):
         return repr(value)
     named = (f"{name}={_typed(given)}" for name, given in value.kwargs.items())

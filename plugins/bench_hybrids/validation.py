@@ -71,7 +71,7 @@ class Tail:
         return part.roll(self._history, self.ends, self._task)
 
     def losses(self, parts: dict[str, bench.Floats]) -> bench.Floats:
-        """The mean over origins, (..., horizon): squared error, else pinball loss, else Brier."""
+        """Each step's mean squared error; without points its pinball loss, or else Brier score."""
         unit = self.moves.unit(self.y_cutoff)
         if "point" in parts:
             loss = ((parts["point"] - self.actual) / unit) ** 2

@@ -118,7 +118,7 @@ def winsorised(y, volume):
     ],
     ids=["spikes", "extremes", "stale prices", "no volume"],
 )
-def test_when_cleaning_peeks_only_at_rare_rows_then_the_audit_finds_it(clean):
+def test_when_cleaning_looks_ahead_only_at_rare_rows_then_the_audit_finds_it(clean):
     class Cleans(bench.Batched):
         def fit(self, history, task):
             pass
@@ -176,6 +176,17 @@ def test_when_a_model_ignores_the_horizon_then_it_breaks_the_contract():
     assert bench.audit(Steady).ok
 
 
+def test_a_model_is_told_the_task_as_in_a_run():
+    names = set()
+
+    class NotesTheTask(Steady):
+        def fit(self, history, task):
+            names.add(task.name)
+
+    assert bench.audit(NotesTheTask, task="direction").ok
+    assert names == {"direction"}
+
+
 def test_when_a_model_declines_the_simulated_data_then_the_audit_asks_for_other_data():
     class Picky(Steady):
         def fit(self, history, task):
@@ -228,7 +239,7 @@ def test_ignoring_the_history_is_a_finding_if_the_model_needs_it(forecaster, res
     assert ("Hand the library those rows" in " ".join(repr(audit).split())) != audit.ok
 
 
-def test_a_model_that_reads_only_a_covariate_uses_the_history_but_the_column_is_not_vouched_for():
+def test_a_model_that_reads_only_a_covariate_uses_the_history_but_the_column_is_not_checked():
     class ReadsTrend(Steady):
         def predict(self, history, task):
             return bench.Forecast(point=np.full(task.horizon, history.covariates["trend"][-1]))

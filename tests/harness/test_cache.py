@@ -16,7 +16,7 @@ import pytest
 
 import bench
 from bench.commands.run import prepare
-from bench.workers.cache import code
+from bench.workers.cache import installation
 from bench_hybrids.transforms import Log
 from faulty_plugin import Dice, Last, Slow
 from processes import noted_fits, wait_until
@@ -71,7 +71,7 @@ def restart(monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path("site").resolve())])
     Path("site").mkdir()
     modules = set(sys.modules)
-    yield code._first_seen.clear
+    yield installation._first_seen.clear
     for name in {"helper", "shop"} - modules:
         sys.modules.pop(name, None)
 
@@ -297,7 +297,7 @@ def test_when_a_nested_member_is_pooled_otherwise_then_it_gets_its_own_forecasts
         assert set(of_members["y_hat"]) == {series_learnt_from}
 
 
-def test_when_a_model_is_not_known_whole_then_it_is_not_kept_and_nor_is_what_holds_it():
+def test_when_a_model_cannot_be_identified_then_neither_it_nor_its_composite_is_kept():
     class Local(Last):
         pass
 

@@ -102,14 +102,14 @@ def variants(recipe):
 
 
 @cache
-def work():
-    return Work([], plan(prices(30)), make_settings(), registry(), None)
+def work(**options):
+    return Work([], plan(prices(30)), make_settings(options), registry(), None)
 
 
-def key_of(call):
+def key_of(call, **options):
     (result,) = Work([Entry("m", call)], work().plan, work().settings, registry(), None).results
-    assert not work().code(result).doubt
-    (key,) = work()._keys(result, [0])
+    assert not work(**options)._code(call).doubt
+    (key,) = work(**options)._keys(result, [0])
     return key
 
 
@@ -137,5 +137,9 @@ def test_when_typed_calls_differ_then_so_do_their_keys():
     assert len({key_of(member(call)) for call in typed}) == len(typed)
 
 
-def test_when_a_call_is_only_spelt_otherwise_then_its_key_is_the_same():
+def test_when_the_task_differs_then_so_does_the_key():
+    assert key_of(member("drift"), task="direction") != key_of(member("drift"))
+
+
+def test_when_a_call_is_only_spelt_differently_then_its_key_is_the_same():
     assert key_of(member("arima_lstm")) == key_of(member("residual(base=arima(), corrector=lstm)"))

@@ -62,7 +62,7 @@ def address(cluster, home, monkeypatch):
     return cluster.scheduler_address
 
 
-def test_when_blocks_run_on_a_cluster_then_results_and_statuses_are_as_here(address):
+def test_when_blocks_run_on_a_cluster_then_results_and_statuses_match_a_local_run(address):
     class InANotebook:
         def fit(self, history, task):
             pass
@@ -137,7 +137,7 @@ def test_when_a_worker_is_lost_then_its_blocks_run_on_the_other(address):
     assert not is_running(ours)
 
 
-def test_when_a_cluster_has_no_worker_and_then_closes_then_both_are_said():
+def test_when_a_cluster_has_no_worker_and_then_closes_then_both_are_reported():
     with start_cluster(0) as empty:
         command = [*BENCH, "run", "--models", "naive", "--dataset", "ar1"]
         command += ["--scheduler", empty.scheduler_address]
@@ -225,7 +225,7 @@ def test_when_the_certificate_is_wrong_then_the_cause_and_the_settings_are_named
         bench.run("naive", DATA, scheduler=secure.scheduler_address)
 
 
-def test_when_the_scheduler_is_nothing_of_dasks_then_it_is_refused():
+def test_when_the_scheduler_is_not_a_dask_object_then_it_is_refused():
     with pytest.raises(bench.InputError, match="an address, a Dask Client or a Dask cluster"):
         bench.run("naive", DATA, scheduler=8786)
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bench
+from bench.backtest.barrier import Revealed
 from bench.backtest.disturbance import disturbed
-from bench.backtest.rolling import Revealed
 from support import FAULTY, block, by_model, dataset, days, history, plan, prices, walk
 
 Y = walk(300)
@@ -61,7 +61,7 @@ def test_when_a_block_has_two_origins_then_the_first_is_checked():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_when_a_leak_acts_on_few_rows_then_it_is_found_where_it_pays(seed):
+def test_when_a_leak_acts_on_few_rows_then_it_is_found_where_it_gains_most(seed):
     class FillsBackwards(Honest):
         def values(self, history, ends):
             filled = pd.Series(history.covariates["quote"]).bfill().ffill()
@@ -72,7 +72,7 @@ def test_when_a_leak_acts_on_few_rows_then_it_is_found_where_it_pays(seed):
     assert block(FillsBackwards, history(y, quote=quote), np.arange(350, 600)).status == "leak"
 
 
-def test_when_an_honest_model_refuses_impossible_data_then_it_gets_a_gentler_future():
+def test_when_an_honest_model_refuses_impossible_data_then_it_gets_resampled_rows():
     class Picky(Honest):
         def values(self, history, ends):
             assert (history.covariates["high"] > history.y).all()

@@ -129,7 +129,7 @@ def test_when_two_runs_do_the_same_work_at_once_then_they_agree_and_fill_the_cac
 
 
 @pytest.mark.parametrize("free_bytes", [0, 100_000])
-def test_when_the_disk_is_full_then_that_is_said_once_and_earlier_blocks_still_serve(free_bytes):
+def test_when_the_disk_is_full_then_it_warns_once_and_earlier_blocks_are_still_used(free_bytes):
     store, earlier = Store(), blocks(range(3))
     store.put(earlier)
     with warnings.catch_warnings(record=True, action="always") as heard, full_disk(free_bytes):

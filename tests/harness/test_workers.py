@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 
 import bench
 from bench.workers.interrupts import uninterrupted
-from bench.workers.pool import Worker
+from bench.workers.worker import Worker, WorkerOptions, local_workers
 from faulty_plugin import Last, Logged, Meddles
 from processes import is_running, noted_fits, noted_pids, posix_only, wait_until
 from support import BENCH, FAULTY, block, by_model, history, panel, prices, write
@@ -82,7 +83,7 @@ def test_the_time_limit_is_per_block_and_leaves_out_loading():
             return [bench.ModelSpec("slow", Slow, requires=("slow_library",))]
         """,
     )
-    # 9 blocks make bundles of two, which together take longer than the limit.
+    # 9 blocks make batches of two, which together take longer than the limit.
     run = bench.run("slow(0.6)", prices(45), plugins=plugin, refit=1, timeout=1.1, jobs=1)
     assert run.ok, run.scores["detail"].tolist()
 
@@ -119,7 +120,7 @@ def test_when_the_command_is_stopped_then_no_process_or_folder_is_left(name, sta
     assert os.listdir() == ["pids"]  # noqa: PTH208
 
 
-def test_a_models_forecasts_depend_on_neither_its_neighbours_nor_the_workers():
+def test_a_models_forecasts_depend_on_neither_the_other_models_nor_the_workers():
     def dice(models, label="dice", **options):
         run = bench.run(models, DATA, plugins=FAULTY, refit=4, no_cache=True, **options)
         return run.forecasts.query("model == @label").eval("y_hat - y_cutoff").to_numpy()
@@ -166,18 +167,18 @@ def test_when_one_series_has_many_refits_then_every_worker_gets_some():
     assert os.getpid() not in pids
 
 
-def test_when_blocks_are_tiny_then_they_travel_in_few_bundles_and_all_come_back(monkeypatch):
-    sizes, start = [], Worker.start
+def test_when_blocks_are_tiny_then_they_are_sent_in_few_batches_and_all_finish(monkeypatch):
+    batches, original = [], Worker.run
 
-    def counting(worker, bundle):
-        sizes.append(len(bundle.blocks))
-        start(worker, bundle)
+    def counting(worker, batch, is_cancelled):
+        batches.append(batch)
+        return original(worker, batch, is_cancelled)
 
-    monkeypatch.setattr(Worker, "start", counting)
+    monkeypatch.setattr(Worker, "run", counting)
     many = panel(**{f"T{number}": DATA[:8] for number in range(400)})
     run = bench.run("naive", many, jobs=2, metrics="rmse", rank_by="rmse")
     assert run.forecasts["unique_id"].nunique() == 400
-    assert len(sizes) <= 16
+    assert 0 < len(batches) <= 16
 
 
 def test_when_a_spec_understates_its_cost_then_its_blocks_are_shared_out_all_the_same():
@@ -243,6 +244,38 @@ def test_when_a_model_cannot_be_pickled_then_only_it_fails():
     run = bench.run([bench.ModelSpec("locked", lambda: lock), "drift"], DATA)
     assert by_model(run)["status"].to_dict() == {"naive": "ok", "drift": "ok", "locked": "failed"}
     assert "cannot be sent to a worker" in by_model(run).loc["locked", "detail"]
+
+
+def test_a_worker_runs_any_function_and_is_replaced_only_when_it_dies():
+    def process_id(status):
+        return os.getpid()
+
+    def at_stage_two(action, status):
+        status.start_stage(2)
+        action()
+
+    with local_workers(1, WorkerOptions(timeout_s=60, verbose=False, plugins=())) as (worker,):
+        run = partial(worker.run, is_cancelled=lambda: False)
+        first = run(process_id)
+        raised = run(partial(at_stage_two, lambda: 1 / 0))
+        assert run(process_id) == first != os.getpid()
+        died = run(partial(at_stage_two, lambda: os._exit(7)))
+        second = run(process_id)
+    assert raised.problem.reason == "ZeroDivisionError: division by zero"
+    assert died.problem.reason == "its process died (exit status 7)"
+    assert raised.position[0] == died.position[0] == 2
+    assert second != first
+    assert not is_running(second)
+
+
+def test_a_model_may_start_processes_of_its_own():
+    class StartsOne(Last):
+        def fit(self, history, task):
+            child = multiprocessing.get_context("spawn").Process(target=int)
+            child.start()
+            child.join()
+
+    assert bench.run(StartsOne, DATA, jobs=1).ok
 
 
 def test_when_a_library_would_swallow_ctrl_c_then_it_comes_afterwards():

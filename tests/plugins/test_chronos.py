@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 import bench
-from bench.backtest.rolling import predict_each
+from bench.backtest.adapter import predict_each
 from support import ROOT, block, by_model, cli, fitted, history, prices, rel_rmse, walk
 
 TINY = "amazon/chronos-bolt-tiny"
@@ -128,7 +128,7 @@ class TestWithWeights:
         y, ends = walk(100), np.array([20, 21, 50, 64, 65, 100])
         model = fitted(lambda: plugin.Chronos(TINY, context=64), history(y))
         fast = bench.roll(model, history(y * scale), ends, TASK)
-        slow = predict_each(model, history(y), ends, TASK)
+        slow = predict_each(model.predict, history(y), ends, TASK)
         assert np.allclose(fast.quantiles / scale, slow.quantiles, rtol=1e-6, atol=0)
 
     def test_a_flat_series_stays_flat(self, tiny):

@@ -7,7 +7,7 @@ import pytest
 from hybrid_members import Spy, called, fit, forecast, linear_and_not, outcome, rmse
 
 import bench
-from bench.backtest.rolling import predict_each
+from bench.backtest.adapter import predict_each
 from support import history, walk
 
 Y = walk(260, autocorrelation=0.3)
@@ -34,7 +34,9 @@ def test_the_fast_path_is_predict_and_the_future_changes_nothing(call):
     data, task = history(Y), bench.Task(horizon=3)
     model = fit(call, bench.until(data, 220, 3), horizon=3)
     fast = bench.roll(model, data, ENDS, task).point
-    assert np.allclose(fast, predict_each(model, data, ENDS, task).point, rtol=1e-11, atol=0)
+    assert np.allclose(
+        fast, predict_each(model.predict, data, ENDS, task).point, rtol=1e-11, atol=0
+    )
 
     other = replace(data, y=np.where(np.arange(260) < ENDS[3], Y, 0.9 * Y))
     changed = bench.roll(model, other, ENDS, task).point

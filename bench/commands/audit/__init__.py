@@ -1,11 +1,18 @@
 """`bench audit`: checks one model far more thoroughly than a run can afford to."""
 
+import io
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
-from bench.backtest.isolation import silenced
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
 from bench.commands.audit.auditor import Auditor, Check
-from bench.commands.audit.samples import random_walks, with_flaws
+from bench.commands.audit.samples import changed, random_walks, with_data_issues
 from bench.core.errors import InputError
 from bench.core.settings import make_settings
 from bench.core.wording import counted
@@ -33,15 +40,10 @@ class Audit:
         page = Page(f"Audit of {self.model}")
         result = "Passed" if self.ok else counted(len(self.findings), "finding")
         page.text(f"{result}. The audit checks the model's code, and not the data.", strong=True)
-        fields = {"check": "name", "result": "result", "detail": "detail"}
-        page.table(
-            {title: [getattr(c, name) for c in self.checks] for title, name in fields.items()},
-            keys=3,
-        )
-        page.items(
-            ("To fix", advice)
-            for advice in dict.fromkeys(c.advice for c in self.checks if c.advice)
-        )
+        rows = [{"check": c.name, "result": c.result, "detail": c.detail} for c in self.checks]
+        page.table(pd.DataFrame(rows), keys=3)
+        advice = dict.fromkeys(check.advice for check in self.checks if check.advice)
+        page.items(("To fix", sentence) for sentence in advice)
         return page
 
     def __repr__(self) -> str:
@@ -54,7 +56,7 @@ def audit(model: Any, dataset: Any = None, *, plugins: Any = (), **options: Any)
     Args:
         model: A call such as `"lstm(hidden=8)"`, a class, an object or a `ModelSpec`.
         dataset: Data that the model applies to. By default, simulated prices with covariates.
-        options: `horizon` (3), `origins` (40), `season`, `seed`, and those that describe the data.
+        options: `horizon` (3), `origins` (40), `season`, `seed`, `task`, and the data options.
     """
     calls, specs = collect_models(model)
     if len(calls) != 1 or calls == ["all"]:
@@ -64,8 +66,11 @@ def audit(model: Any, dataset: Any = None, *, plugins: Any = (), **options: Any)
     assert member
     settings = make_settings({"horizon": 3, "origins": 40, "refit": "never"}, options)
     noise = random_walks(max(400, 2 * member.min_history), 1 if member.pool == "series" else 3)
-    data = with_flaws(noise) if dataset is None else dataset_from(dataset, options, registry)
-    with silenced():
+    if dataset is None:
+        data = changed(noise, with_data_issues)
+    else:
+        data = dataset_from(dataset, options, registry)
+    with _silenced(), threadpool_limits(1):  # as in a worker
         checks = tuple(Auditor(member, data, noise, settings).checks())
     if checks[0].result == "skipped":
         raise InputError(
@@ -73,3 +78,14 @@ def audit(model: Any, dataset: Any = None, *, plugins: Any = (), **options: Any)
             "Give it data that it applies to with --dataset."
         )
     return Audit(calls[0], checks)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    level, sink = logging.root.manager.disable, io.StringIO()
+    logging.disable()
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(sink), redirect_stderr(sink):
+            yield
+    finally:
+        logging.disable(level)

@@ -2,21 +2,22 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
-from bench.backtest.block import Block, make_blocks, rows_until
-from bench.backtest.execution import run_block
-from bench.backtest.fast_path import FastPath, Leak
+from bench.backtest.block import Block, make_blocks
+from bench.backtest.execution import BlockRun, run_block
+from bench.backtest.fast_path import FastPath
+from bench.backtest.forecast_checks import BadForecast
 from bench.backtest.forecast_table import point_of
-from bench.backtest.isolation import isolated
+from bench.backtest.isolation import run_isolated
 from bench.backtest.plan import make_plan
 from bench.backtest.results import BlockResult, Problem
-from bench.backtest.rolling import BadForecast, has_fast_path, roll, until
-from bench.commands.audit.samples import TEST_ROWS, awkward, moved_after, raised_from, renamed
+from bench.commands.audit import samples
 from bench.core.contract import Forecast, Task, date_text
 from bench.core.errors import one_line
 from bench.core.settings import Settings
@@ -31,18 +32,19 @@ _FIX_CONTRACT = (
     "reason why the model does not apply."
 )
 _FIX_SEED = "Draw every random number from task.seed, and keep no state outside the model."
-_FIX_MEMORY = (
-    "Keep nothing from a fit in a class or a module: the next fit may be for an earlier cutoff."
-)
+_FIX_MEMORY = "Store no fit in a class or a module, as the next may be for an earlier cutoff."
 _FIX_HISTORY = (
     "Forecast from the end of the history that predict is given, which is later than the end of "
     "the fit. Hand the library those rows, or fit it again in predict."
 )
-_FIX_AGREEMENT = "Make row i of predict_many what predict gives on the first ends[i] rows."
+_FIX_AGREEMENT = "Make row i of predict_many equal what predict gives on the first ends[i] rows."
 _FIX_LEAK = (
     "Row i of predict_many may use only the first ends[i] rows of the target and the covariates. "
     "Estimate scalers in fit, use trailing windows and not centred ones, fill gaps forwards, and "
-    "mind that the newest known row is ends[i] - 1."
+    "note that the newest known row is ends[i] - 1."
+)
+_PRECOMPUTED = (
+    "the audit cannot check whether a column already holds the future, as a centred average does"
 )
 
 
@@ -56,23 +58,19 @@ class Check:
     advice: str = ""
 
 
-_PRECOMPUTED = Check(
-    "precomputed columns",
-    "skipped",
-    "the audit cannot check whether a column already holds the future, as a centred average does",
-)
-
-
+@dataclass(frozen=True)
 class Auditor:
-    def __init__(self, member: Member, data: Dataset, noise: Dataset, settings: Settings) -> None:
-        self._member, self._data, self._noise, self._settings = member, data, noise, settings
+    member: Member
+    data: Dataset
+    noise: Dataset  # random walks, on which no model can have skill
+    settings: Settings
 
     def checks(self) -> Iterator[Check]:
         had_torch = "torch" in sys.modules
-        first = self._run(self._data)
+        first = self._run(self.data)
         if not had_torch and "torch" in sys.modules:  # it had more threads than later runs will
-            first = self._run(self._data)
-        yield self._contract(first)
+            first = self._run(self.data)
+        yield self._contract(first.outcome)
         if isinstance(first.outcome, Forecast):
             yield self._repeatability(first.outcome)
             yield self._use_of_history(first.outcome)
@@ -80,156 +78,161 @@ class Auditor:
             yield self._awkward_data()
         elif first.outcome.status == "skipped":
             return
-        yield from self._fast_path()
+        yield from run_isolated(lambda: [*self._fast_path()], self.settings.seed)
         yield self._skill()
-        yield _PRECOMPUTED
+        yield Check("precomputed columns", "skipped", _PRECOMPUTED)
 
     def _block(self, data: Dataset, **changes: Any) -> tuple[Block, Task]:
-        settings = self._settings.model_copy(update=changes)
+        settings = self.settings.model_copy(update=changes)
         plan = make_plan(data, settings)
-        task = Task(horizon=plan.horizon, season=plan.season, seed=settings.seed)
-        return make_blocks(plan, self._member.pool)[0], task
+        return make_blocks(plan, self.member.pool)[0], plan.task(settings, settings.seed)
 
     def _run(self, data: Dataset, update: int | None = None, **changes: Any) -> BlockResult:
-        return run_block(self._member, *self._block(data, **changes), update)
+        return run_block(self.member, *self._block(data, **changes), update)
 
-    def _contract(self, first: BlockResult) -> Check:
-        for outcome in (first.outcome, self._run(self._data, horizon=1).outcome):
-            if isinstance(outcome, Problem) and (
-                outcome.status != "skipped" or outcome is first.outcome
-            ):
-                return _of_problem("contract", outcome)
+    def _repeats(self, first: Forecast, data: Dataset, **changes: Any) -> bool:
+        """Whether a run on `data` gives the same forecasts as `first`."""
+        outcome = self._run(data, **changes).outcome
+        given = outcome.parts() if isinstance(outcome, Forecast) else {}
+        return all(
+            name in given and np.allclose(part, given[name], rtol=1e-9, atol=0)
+            for name, part in first.parts().items()
+        )
+
+    def _contract(self, first: Forecast | Problem) -> Check:
+        if isinstance(first, Problem):
+            return _of_problem("contract", first)
+        one_step = self._run(self.data, horizon=1).outcome
+        if isinstance(one_step, Problem) and one_step.status != "skipped":
+            return _of_problem("contract", one_step)
         return Check(
-            "contract", "ok", f"usable forecasts at horizons 1 and {self._settings.horizon}"
+            "contract", "ok", f"usable forecasts at horizons 1 and {self.settings.horizon}"
         )
 
     def _repeatability(self, first: Forecast) -> Check:
-        name = "repeatability"
-        if not _same(first, self._run(self._data).outcome):
-            return Check(name, "failed", "two runs with one seed gave other forecasts", _FIX_SEED)
-        if self._remembers(first):
-            return Check(name, "leak", "a fit depends on earlier fits of that series", _FIX_MEMORY)
-        is_random = any(member.spec.random for member in self._member.family())
-        other_seed = self._settings.seed + 1
-        if not is_random and not _same(first, self._run(self._data, seed=other_seed).outcome):
+        check, data = partial(Check, "repeatability"), self.data
+        if not self._repeats(first, data):
+            return check("failed", "two runs with one seed gave different forecasts", _FIX_SEED)
+        # After a fit on other values under one name, that name must do as well as an unused one.
+        used, unused = samples.renamed(data, "_a"), samples.renamed(data, "_b")
+        self._run(samples.changed(used, samples.backwards), origins=1)
+        if not self._repeats(first, used) and self._repeats(first, unused):
+            return check("leak", "a fit depends on earlier fits of the same series", _FIX_MEMORY)
+        is_random = any(member.spec.random for member in self.member.family())
+        if not is_random and not self._repeats(first, data, seed=self.settings.seed + 1):
             advice = "Set random=True in its ModelSpec, so that --seeds repeats it."
-            return Check(name, "note", "its forecasts depend on the seed", advice)
-        return Check(name, "ok", "two runs with one seed gave the same forecasts")
-
-    def _remembers(self, first: Forecast) -> bool:
-        """Whether it keeps something by series name, though a later block may run first."""
-        self._run(renamed(self._data, "_a", backwards=True), origins=1)
-        after_other_data = self._run(renamed(self._data, "_a")).outcome
-        if _same(first, after_other_data):
-            return False
-        return _same(first, self._run(renamed(self._data, "_b")).outcome)  # or the name matters
+            return check("note", "its forecasts depend on the seed", advice)
+        return check("ok", "two runs with one seed gave the same forecasts")
 
     def _use_of_history(self, first: Forecast) -> Check:
-        name, cutoffs = "history", self._block(self._data)[0].cutoffs
+        check, cutoffs = partial(Check, "history"), self._block(self.data)[0].cutoffs
         if len(cutoffs) == 1:
-            return Check(name, "skipped", "no origin comes after the fit")
-        if not _same(first, self._run(moved_after(self._data, cutoffs[0])).outcome):
-            return Check(name, "ok", "its forecasts depend on the rows since the fit")
+            return check("skipped", "no origin comes after the fit")
+        if not self._repeats(first, samples.moved_after(self.data, cutoffs[0])):
+            return check("ok", "its forecasts depend on the rows since the fit")
         ignores = "predict ignores the rows since the fit"
-        # On returns the last rows have little say in any model, so prices are tried too.
-        if any(map(self._forecasts_from_end_of_fit, (self._data, self._noise))):
-            return Check(name, "failed", f"{ignores}, and forecasts from its end", _FIX_HISTORY)
-        return Check(name, "note", f"{ignores}, which suits only a constant or a fixed curve")
+        # On returns the last rows matter little to any model, so prices are tried too.
+        if any(map(self._forecasts_from_end_of_fit, (self.data, self.noise))):
+            return check("failed", f"{ignores}, and forecasts from the fit's end", _FIX_HISTORY)
+        return check("note", f"{ignores}, which suits only a constant or a fixed curve")
 
     def _forecasts_from_end_of_fit(self, data: Dataset) -> bool:
         """Whether the forecast follows a rise in the fit's last tenth more than halfway.
 
         A constant does not follow at all, a mean by a tenth, and a straight trend by a third.
         """
-        block, _ = self._block(data)
-        span = next(span for span in block.spans if len(span.ends))
+        span = next(span for span in self._block(data)[0].spans if len(span.ends))
         end = int(span.ends[0])
         since = span.history.dates.values[end - max((end - span.start) // 10, 1)]
         rise = 2 * float(np.ptp(span.history.y))
+        raised = samples.changed(data, lambda s: replace(s, y=s.y + rise * (s.dates >= since)))
         before, after = (
             point_of(outcome) if isinstance(outcome, Forecast) else None
-            for outcome in (self._run(raised_from(data, since, by)).outcome for by in (0, rise))
+            for outcome in (self._run(data).outcome, self._run(raised).outcome)
         )
         return before is not None and after is not None and after[0, 0] - before[0, 0] > rise / 2
 
     def _updates(self, first: BlockResult) -> Check:
         if not first.updates:
-            return Check("update", "skipped", "it has no update")
-        outcome = self._run(self._data, update=max(1, (self._settings.origins or 0) // 3)).outcome
+            return Check("update", "skipped", "the model cannot be updated")
+        outcome = self._run(self.data, update=max(1, (self.settings.origins or 0) // 3)).outcome
         if isinstance(outcome, Problem):
             return _of_problem("update", outcome)
         return Check("update", "ok", "usable forecasts after each update")
 
     def _awkward_data(self) -> Check:
-        for what, data in awkward(self._data).items():
-            outcome = self._run(data, origins=5).outcome
+        for what, change in samples.AWKWARD.items():
+            outcome = self._run(samples.changed(self.data, change), origins=5).outcome
             if isinstance(outcome, Problem) and outcome.status != "skipped":
                 return Check("awkward data", "note", f"on {what}: {outcome.reason}", _FIX_CONTRACT)
-        return Check("awkward data", "ok", "copes with, or declines, negative and constant values")
+        return Check("awkward data", "ok", "it forecasts or declines negative and constant values")
+
+    def _fitted(self, block: Block, task: Task) -> FastPath:
+        """The fitted model, with the origins of the block's first series that has any."""
+        span = next(span for span in block.spans if len(span.ends))
+        model = BlockRun(self.member, block, task, lambda origin: None).model
+        return FastPath(model, block.rows_of(span, task.horizon), span.ends - span.start, task)
 
     def _fast_path(self) -> Iterator[Check]:
-        block, task = self._block(self._data)
-        span = next(span for span in block.spans if len(span.ends))
-        history = block.rows_of(span, task.horizon)
-        with isolated(task.seed):
-            try:
-                model = self._fitted(block, task)
-            except (Exception, SystemExit):  # the contract's check has reported it
-                return
-            if not has_fast_path(model) or hasattr(model, "predict_panel"):
-                yield Check(
-                    "look-ahead", "ok", "it uses no predict_many, so it never gets a later row"
-                )
-                return
-            path = FastPath(model, history, span.ends - span.start, task, lambda origin: None)
-            every = f"at each of {len(span.ends):,} origins"
-            agreement = path.require_agreement_everywhere
-            yield _tried("predict_many", agreement, f"equals predict {every}", _FIX_AGREEMENT)
-            for part in ("target", "covariates")[: 1 + bool(history.covariates)]:
-                blindness = partial(path.require_blindness_everywhere, part)
-                passed = f"predict_many reads no row of the {part} after the cutoff, {every}"
-                yield _tried(f"later {part}", blindness, passed, _FIX_SEED)
+        try:
+            path = self._fitted(*self._block(self.data))
+        except (Exception, SystemExit):  # the contract check has reported it
+            return
+        if not path.model.has_fast_path or path.model.predicts_panel:
+            yield Check("look-ahead", "ok", "it uses no predict_many, so it never gets a later row")
+            return
+        history, origins = path.history, np.arange(len(path.ends))
 
-    def _fitted(self, block: Block, task: Task) -> Any:
-        model: Any = self._member()
-        histories = [block.rows_of(span, task.horizon) for span in block.spans]
-        known = [until(h, rows_until(h, block.cutoffs[0]), task.horizon) for h in histories]
-        if block.pooled:
-            model.fit_panel(known, task)
-        else:
-            model.fit(known[0], task)
-        return model
+        def agrees() -> None:
+            path.require_agreement(path.at_once(history), path.one_by_one(origins), origins)
+
+        def ignores_later_rows(**real_fields: Any) -> None:
+            real = path.at_once(history)
+            for origin in range(len(origins) - 1):
+                path.require_unchanged(real, path.with_false_future(origin, **real_fields), origin)
+
+        every = f"at each of {len(origins):,} origins"
+        yield _tried("predict_many", agrees, f"equals predict {every}")
+        unchanged: dict[str, dict[str, Any]] = {"target": {"covariates": history.covariates}}
+        if history.covariates:
+            unchanged["covariates"] = {"y": history.y}
+        for part, fields in unchanged.items():
+            passed = f"predict_many reads no row of the {part} after the cutoff, {every}"
+            yield _tried(f"later {part}", partial(ignores_later_rows, **fields), passed)
 
     def _skill(self) -> Check:
-        """Past the fast path's check, which would stop a leak before it shows as skill."""
-        name = "random walk"
-        block, task = self._block(self._noise, horizon=1, origins=TEST_ROWS)
+        check = partial(Check, "random walk")
+        block, task = self._block(self.noise, horizon=1, origins=samples.TEST_ROWS)
         span = block.spans[0]
+
+        def unchecked() -> Forecast | Problem:
+            """Without a run's check of the fast path, which would hide a leak's skill."""
+            path = self._fitted(block, task)
+            if path.model.predicts_panel:
+                return run_block(self.member, block, task).outcome
+            return path.model.roll(path.history, path.ends, task)
+
         try:
-            with isolated(task.seed):
-                model = self._fitted(block, task)
-                if hasattr(model, "predict_panel"):
-                    outcome = run_block(self._member, block, task).outcome
-                    if isinstance(outcome, Problem):
-                        return _of_problem(name, outcome)
-                    forecast = outcome[: len(span.ends)]
-                else:
-                    forecast = roll(model, block.rows_of(span, 1), span.ends - span.start, task)
+            outcome = run_isolated(unchecked, task.seed)
         except (Exception, SystemExit) as error:
-            return Check(name, "skipped", f"it gave no forecasts: {one_line(error)}")
-        last, actual = span.history.y[span.ends - 1], span.history.y[span.ends]
-        gains = {}
+            return check("skipped", f"it gave no forecasts: {one_line(error)}")
+        if isinstance(outcome, Problem):
+            return _of_problem("random walk", outcome)
+        forecast, last = outcome[: len(span.ends)], span.history.y[span.ends - 1]
+        move = span.history.y[span.ends] - last
+        losses = {}  # each less that of a forecast of no change
         if (point := point_of(forecast)) is not None:
-            gains["errors"] = ((actual - point[:, 0]) ** 2 - (actual - last) ** 2) / last**2
-            gains["direction"] = -np.sign(point[:, 0] - last) * np.sign(actual - last)
+            predicted = point[:, 0] - last
+            losses["absolute errors"] = (np.abs(move - predicted) - np.abs(move)) / last
+            losses["predicted directions"] = -np.sign(predicted) * np.sign(move)
         if forecast.p_up is not None:
-            gains["p_up"] = -np.sign(forecast.p_up[:, 0] - 0.5) * np.sign(actual - last)
-        for what, differences in gains.items():
+            losses["p_up"] = -np.sign(forecast.p_up[:, 0] - 0.5) * np.sign(move)
+        for what, differences in losses.items():
             statistic, p_value = diebold_mariano(differences, overlap=1)
             if statistic < 0 and p_value < _SKILL_LEVEL:
                 detail = f"shows skill in its {what} on pure noise (p = {p_value:.1g})"
-                return Check(name, "leak", detail, _FIX_LEAK)
-        return Check(name, "ok", f"no skill in {len(last):,} forecasts of pure noise")
+                return check("leak", detail, _FIX_LEAK)
+        return check("ok", f"no skill in {len(last):,} forecasts of pure noise")
 
 
 def _of_problem(name: str, problem: Problem) -> Check:
@@ -238,27 +241,17 @@ def _of_problem(name: str, problem: Problem) -> Check:
     if problem.status == "leak":
         return Check(name, "leak", problem.reason, _FIX_LEAK)
     advice = _FIX_AGREEMENT if "disagrees" in problem.reason else _FIX_CONTRACT
+    advice = _FIX_SEED if "two results" in problem.reason else advice
     where = problem.trace.strip().rpartition('File "')[2].partition("\n")[0].replace('"', "")
-    return Check(name, "failed", problem.reason + (f" ({where})" if where else ""), advice)
+    return Check(name, "failed", f"{problem.reason} ({where})" if where else problem.reason, advice)
 
 
-def _tried(name: str, check: Callable[[], None], passed: str, advice: str) -> Check:
+def _tried(name: str, check: Callable[[], None], passed: str) -> Check:
     try:
         check()
     except BadForecast as error:
-        detail = f"at cutoff {date_text(error.cutoff)}, {error}"
-        is_leak = isinstance(error, Leak)
-        return Check(
-            name, "leak" if is_leak else "failed", detail, _FIX_LEAK if is_leak else advice
-        )
+        reason = f"at cutoff {date_text(pd.Timestamp(error.cutoff))}, {error}"
+        return _of_problem(name, replace(Problem.of(error), reason=reason))
     except (Exception, SystemExit) as error:
         return Check(name, "failed", one_line(error), _FIX_CONTRACT)
     return Check(name, "ok", passed)
-
-
-def _same(first: Forecast, second: Forecast | Problem) -> bool:
-    theirs = second.parts() if isinstance(second, Forecast) else {}
-    return all(
-        name in theirs and np.allclose(part, theirs[name], rtol=1e-9, atol=0)
-        for name, part in first.parts().items()
-    )

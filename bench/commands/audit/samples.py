@@ -1,4 +1,4 @@
-"""The simulated data of an audit."""
+"""The simulated data of an audit, and changes to data that a model must cope with."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bench.core.contract import Floats
 from bench.data.dataset import Dataset, Series
 
 TEST_ROWS = 500
-_FLAW_EVERY = 25  # rows
+_ISSUE_EVERY = 25  # rows
 
 
 def random_walks(training_rows: int, count: int) -> Dataset:
-    """Prices that nothing foretells, with each sort of covariate through which a leak can come."""
+    """Unpredictable prices, with each sort of covariate through which a model could look ahead."""
     generator, rows = np.random.RandomState(0), training_rows + TEST_ROWS
     dates = pd.bdate_range("2000-01-03", periods=rows).as_unit("ns")
     series = []
@@ -35,38 +34,35 @@ def random_walks(training_rows: int, count: int) -> Dataset:
     return Dataset("simulated prices", "close", "price", tuple(series), known=("event",))
 
 
-def with_flaws(data: Dataset) -> Dataset:
-    """Spikes of record size, stale prices and days without volume: cleaning these often peeks."""
-
-    def flawed(series: Series) -> Series:
-        rows = np.arange(len(series.y) - TEST_ROWS, len(series.y), _FLAW_EVERY)
-        factor = np.ones_like(series.y)
-        factor[rows + 5] = np.exp(0.02 * (-1.15) ** np.arange(len(rows)))
-        columns = {name: values.copy() for name, values in series.covariates.items()}
-        columns["volume"][rows + 10] = 0
-        y = series.y * factor
-        y[rows + 15] = y[rows + 16] = y[rows + 14]
-        columns["high"], columns["low"] = np.fmax(columns["high"], y), np.fmin(columns["low"], y)
-        return replace(series, y=y, covariates=columns)
-
-    return replace(data, series=tuple(map(flawed, data.series)))
+def changed(data: Dataset, change: Callable[[Series], Series]) -> Dataset:
+    return replace(data, series=tuple(map(change, data.series)))
 
 
-def renamed(data: Dataset, suffix: str, backwards: bool = False) -> Dataset:
-    order = slice(None, None, -1 if backwards else 1)
+def with_data_issues(series: Series) -> Series:
+    """Adds record spikes, stale prices and days without volume. Cleaning them often looks ahead."""
+    rows = np.arange(len(series.y) - TEST_ROWS, len(series.y), _ISSUE_EVERY)
+    y, columns = series.y.copy(), {name: old.copy() for name, old in series.covariates.items()}
+    y[rows + 5] *= np.exp(0.02 * (-1.15) ** np.arange(len(rows)))
+    columns["volume"][rows + 10] = 0
+    y[rows + 15] = y[rows + 16] = y[rows + 14]
+    columns["high"], columns["low"] = np.fmax(columns["high"], y), np.fmin(columns["low"], y)
+    return replace(series, y=y, covariates=columns)
 
-    def changed(series: Series) -> Series:
-        covariates = {name: values[order] for name, values in series.covariates.items()}
-        return replace(series, name=series.name + suffix, y=series.y[order], covariates=covariates)
 
-    return replace(data, series=tuple(map(changed, data.series)))
+def renamed(data: Dataset, suffix: str) -> Dataset:
+    return changed(data, lambda series: replace(series, name=series.name + suffix))
+
+
+def backwards(series: Series) -> Series:
+    covariates = {name: values[::-1] for name, values in series.covariates.items()}
+    return replace(series, y=series.y[::-1], covariates=covariates)
 
 
 def moved_after(data: Dataset, cutoff: np.datetime64) -> Dataset:
-    """With other values after the cutoff, in the target and in each column not known in advance."""
+    """Changes the values after the cutoff, in the target and each column not known in advance."""
     generator = np.random.default_rng(0)
 
-    def changed(series: Series) -> Series:
+    def moved(series: Series) -> Series:
         factor = np.where(series.dates > cutoff, generator.uniform(1.1, 1.2, len(series.y)), 1)
         covariates = {
             name: values if name in data.known else values * factor
@@ -74,19 +70,10 @@ def moved_after(data: Dataset, cutoff: np.datetime64) -> Dataset:
         }
         return replace(series, y=series.y * factor, covariates=covariates)
 
-    return replace(data, series=tuple(map(changed, data.series)))
+    return changed(data, moved)
 
 
-def raised_from(data: Dataset, date: np.datetime64, by: float) -> Dataset:
-    raised = (replace(series, y=series.y + by * (series.dates >= date)) for series in data.series)
-    return replace(data, series=tuple(raised))
-
-
-def awkward(data: Dataset) -> dict[str, Dataset]:
-    def changed(change: Callable[[Floats], Floats]) -> Dataset:
-        return replace(data, series=tuple(replace(s, y=change(s.y)) for s in data.series))
-
-    return {
-        "negative values": changed(lambda y: y - y.mean()),
-        "a constant series": changed(lambda y: np.full_like(y, 5.0)),
-    }
+AWKWARD: dict[str, Callable[[Series], Series]] = {
+    "negative values": lambda series: replace(series, y=series.y - series.y.mean()),
+    "a constant series": lambda series: replace(series, y=np.full_like(series.y, 5.0)),
+}

@@ -1,32 +1,33 @@
 """Fits a model on the whole series in a worker, where it can neither print nor leave files."""
 
-import pickle
-import tempfile
+import os
 from collections.abc import Callable, Mapping
-from concurrent.futures import wait
-from contextlib import ExitStack, chdir, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 
+from bench.backtest.adapter import ModelAdapter, predict_each
+from bench.backtest.barrier import until
 from bench.backtest.block import Block
+from bench.backtest.forecast_checks import checked
+from bench.backtest.forecast_table import point_of
+from bench.backtest.isolation import run_isolated
 from bench.backtest.plan import Span, seen_by_models
 from bench.backtest.results import Problem
-from bench.backtest.rolling import has_fast_path, roll
 from bench.commands.diagnose.subject import Subject
 from bench.core.contract import Ahead, Details, Floats, Forecast, History, Task
 from bench.core.errors import Decline
 from bench.core.settings import Settings
-from bench.core.specs.models import ModelSpec
 from bench.registry.member import Member
 from bench.registry.plugins import Registry
-from bench.workers.pool import workers
-from bench.workers.worker import Bundle
+from bench.workers.batch import import_libraries
+from bench.workers.process import Failure, WorkerStatus
+from bench.workers.worker import WorkerOptions, local_workers
 
 MOST_RESIDUALS = 25_000
 MOST_RESIDUALS_ONE_BY_ONE = 1_000
@@ -43,91 +44,60 @@ class Fitted:
 def fit_in_worker(
     member: Member, subject: Subject, settings: Settings, registry: Registry, verbose: bool
 ) -> Fitted | Problem:
-    """Runs as a block of a backtest does, so seeds, time limits and crashes are handled alike."""
+    """Seeds, the time limit and crashes are handled as for a block of a backtest."""
     rows = len(subject.y)
     if rows < member.min_history:
         return Problem("skipped", f"needs {member.min_history:,} rows, and there are {rows:,}")
-    history, factor = _history(subject)
-    task = Task(season=subject.season, seed=settings.seed, device=settings.device)
-    with (
-        tempfile.TemporaryDirectory(prefix="bench-") as scratch,
-        workers(1, settings.timeout, verbose) as (worker,),
-    ):
-        report = Path(scratch, "fitted")
-        examiner = Member(ModelSpec("examiner", partial(_Examiner, report, Path.cwd())), (member,))
-        block = Block.of(Span(history, 0, np.array([rows])))
-        files = tuple(registry.files)
-        worker.start(Bundle(cloudpickle.dumps(examiner), files, (block,), task, None, None))
-        while (result := worker.poll()) is None:
-            wait([worker.future], timeout=0.2)
-        if isinstance(problem := result.blocks[0].outcome, Problem):
-            return problem
-        fitted: Fitted = pickle.loads(report.read_bytes())
-    return replace(fitted, scale=factor)
-
-
-def _history(subject: Subject) -> tuple[History, float]:
-    """No forecast goes past the last row, so what is ahead of it only has the right shape."""
-    history, factor = seen_by_models(subject.series, subject.dataset, len(subject.y))
+    history, factor = seen_by_models(subject.series, subject.dataset, rows)
+    # No forecast goes past the last row, so `ahead` only needs the right shape.
     dates = history.dates
     known = {name: history.covariates[name][-1:] for name in history.ahead.covariates}
     ahead = Ahead(pd.DatetimeIndex([dates[-1] + (dates[-1] - dates[-2])]), known)
-    return replace(history, kind=subject.kind, ahead=ahead), factor
+    history = replace(history, kind=subject.kind, ahead=ahead)
+    task = Task(season=subject.season, seed=settings.seed, device=settings.device)
+    with local_workers(1, WorkerOptions(settings.timeout, verbose, registry.files)) as (worker,):
+        result = worker.run(partial(_run_there, member, history, task), lambda: False)
+    return result.problem if isinstance(result, Failure) else replace(result, scale=factor)
 
 
-class _Examiner:
-    """Stands in for a model in the worker, and writes what it finds to the file `report`."""
-
-    def __init__(self, report: Path, working_folder: Path, member: Member) -> None:
-        self._report, self._working_folder, self._member = report, working_folder, member
-
-    def fit(self, history: History, task: Task) -> None:
-        # Among links to the user's files, a model reads what it would in a run and leaves nothing.
-        with tempfile.TemporaryDirectory(dir=self._report.parent) as folder, ExitStack() as undo:
-            with suppress(OSError):  # Windows allows links to few users; it then works in place
-                for path in self._working_folder.iterdir():
-                    Path(folder, path.name).symlink_to(path)
-                undo.enter_context(chdir(folder))
-            self._report.write_bytes(pickle.dumps(examine(self._member, history, task)))
-
-    def predict(self, history: History, task: Task) -> Forecast:
-        """A block must end in a forecast. Nobody reads this one."""
-        return Forecast(point=history.y[-1:])
+def _run_there(member: Member, history: History, task: Task, status: WorkerStatus) -> Fitted:
+    import_libraries(member)
+    rows = len(history.y)
+    # Other text here would give other seeds, and saved diagnoses could not be reproduced.
+    identity = f"examiner(member={member.identity()})"
+    seed = Block.of(Span(history, 0, np.array([rows]))).seed(task.seed, identity)
+    status.start_stage(0)
+    # Among links to the user's files, a model reads what it would in a run and leaves nothing.
+    with suppress(OSError):  # Windows allows links to few users; the model then works in place
+        (folder := status.folder / "links").mkdir()
+        for path in Path.cwd().iterdir():
+            (folder / path.name).symlink_to(path)
+        os.chdir(folder)
+    task = replace(task, seed=seed)
+    return run_isolated(lambda: examine(member, until(history, rows, 1), task), seed)
 
 
 def examine(member: Member, history: History, task: Task) -> Fitted:
-    model: Any = member()
-    if hasattr(model, "fit"):
-        model.fit(history, task)
-    else:
-        model.fit_panel([history], task)
-    chosen = _plain_values(getattr(model, "chosen", {}))
-    details = _plain_details(model.details() if hasattr(model, "details") else Details())
-    rolled: Any = _AsPanel(model) if hasattr(model, "predict_panel") else model
+    model = ModelAdapter(member())
+    model.fit([history], task)
+    chosen, details = _plain_values(model.chosen), _plain_details(model.details())
     rows = len(history.y)
-    most = MOST_RESIDUALS if has_fast_path(rolled) else MOST_RESIDUALS_ONE_BY_ONE
-    first = max(1, getattr(model, "warmup", member.min_history), rows - most)
+    is_fast = model.has_fast_path and not model.predicts_panel
+    most = MOST_RESIDUALS if is_fast else MOST_RESIDUALS_ONE_BY_ONE
+    first = max(1, member.min_history if model.warmup is None else model.warmup, rows - most)
     if first >= rows:
         raise Decline(f"needs {first:,} rows before its first forecast, which leaves no residual")
-    forecast = roll(rolled, history, np.arange(first, rows), task)
-    points = forecast.point
-    if points is None and forecast.quantiles is not None:
-        points = forecast.quantiles[..., task.quantiles.index(0.5)]
+
+    def predict_alone(known: History, task: Task) -> Forecast:
+        return checked(model.predict_panel([known], task)[0], "predict_panel", known, task)
+
+    roll = partial(predict_each, predict_alone) if model.predicts_panel else model.roll
+    points = point_of(roll(history, np.arange(first, rows), task))
     return Fitted(chosen, details, None if points is None else points[:, 0])
 
 
-class _AsPanel:
-    def __init__(self, model: Any) -> None:
-        self._model = model
-
-    def predict(self, history: History, task: Task) -> Any:
-        return self._model.predict_panel([history], task)[0]
-
-
-def _plain_details(details: object) -> Details:
-    """Checked, and free of the types of the model's library, which only the worker has loaded."""
-    if not isinstance(details, Details):
-        raise TypeError(f"details() returned {type(details).__name__}, not a bench.Details")
+def _plain_details(details: Details) -> Details:
+    """A copy without the types of the model's library, which only the worker has loaded."""
     tables = {str(name): _columns(name, table, _plain) for name, table in details.tables.items()}
     curves = {str(name): _columns(name, curve, float) for name, curve in details.curves.items()}
     return Details(

@@ -1,4 +1,4 @@
-"""Digests of all that a model is shown in a block, and of nothing after it."""
+"""Digests of the data that a model is given in a block. Later rows do not affect them."""
 
 import hashlib
 from typing import Any
@@ -9,11 +9,11 @@ from bench.backtest.block import Block
 from bench.backtest.plan import Span
 from bench.core.contract import History
 
-_ARRAYS = ("y", "dates", "covariates", "ahead")  # a history's other fields count by their text
+_ARRAYS = ("y", "dates", "covariates", "ahead")  # a history's other fields are hashed as text
 
 
 class DataDigests:
-    """A series' next block mostly shows the same rows and some more, so only those are read."""
+    """A series' next block usually adds rows to the last one's, so only the new rows are hashed."""
 
     def __init__(self, horizon: int) -> None:
         self._horizon = horizon
@@ -21,18 +21,14 @@ class DataDigests:
         self._read: dict[History, tuple[int, int, list[Any]]] = {}
 
     def of(self, block: Block) -> bytes:
-        digest = hashlib.sha256(repr((block.name, block.pooled, len(block.cutoffs))).encode())
-        digest.update(block.cutoffs.tobytes())
+        digest = hashlib.sha256(repr((block.name, block.pooled, block.cutoffs.tobytes())).encode())
         for span in block.spans:
             shown = block.rows_of(span, self._horizon)
-            ahead = shown.ahead
-            arrays = [span.ends - span.start, ahead.dates.values, *ahead.covariates.values()]
             facts = {name: fact for name, fact in vars(shown).items() if name not in _ARRAYS}
-            names = [*shown.covariates], [*ahead.covariates], shown.dates.dtype
-            sizes = [len(array) for array in arrays]
-            digest.update(repr((facts, names, sizes, self._columns(span, shown))).encode())
-            for array in arrays:
-                digest.update(array.tobytes())
+            origins = (span.ends - span.start).tobytes(), shown.ahead.dates.values.tobytes()
+            known = {name: values.tobytes() for name, values in shown.ahead.covariates.items()}
+            past = [*shown.covariates], shown.dates.dtype, self._columns(span, shown)
+            digest.update(repr((facts, origins, known, past)).encode())
         return digest.digest()
 
     def _columns(self, span: Span, shown: History) -> list[bytes]:

@@ -30,7 +30,7 @@ CREATE INDEX IF NOT EXISTS by_use ON blocks (used);
 
 
 class Store:
-    """A fault of the cache is reported once, and the run goes on without it."""
+    """If the cache cannot be written, this warns once and the run goes on without it."""
 
     def __init__(self) -> None:
         self.file = cache_folder() / "blocks.sqlite"
@@ -39,7 +39,7 @@ class Store:
 
     def fetch(self, keys: Sequence[bytes]) -> list[BlockResult | None]:
         found: dict[bytes, BlockResult] = {}
-        if os.path.exists(self.file):  # noqa: PTH110, as Path's raises on a folder that is closed
+        if os.path.exists(self.file):  # noqa: PTH110, as Path's raises without permission
             with self._tolerated(), self._database() as database:
                 query = "SELECT checksum, CAST(content AS BLOB) FROM blocks WHERE key = ?"
                 for key in keys:
@@ -75,7 +75,7 @@ class Store:
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. It is opened anew each time, as another run may have cleared it."""
+        """One transaction. The file is opened each time, as another run may have cleared it."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(self.file, timeout=_LOCK_WAIT_S)) as database:
             if not self.file.stat().st_size:  # later it would be a write, which a full disk refuses
@@ -113,11 +113,9 @@ def _limit_bytes() -> int:
 
 
 def _bytes_used(database: sqlite3.Connection) -> int:
-    pages, free, size = (
-        database.execute(f"PRAGMA {name}").fetchone()[0]
-        for name in ("page_count", "freelist_count", "page_size")
-    )
-    return (pages - free) * size
+    pages = "pragma_page_count(), pragma_freelist_count(), pragma_page_size()"
+    query = f"SELECT (page_count - freelist_count) * page_size FROM {pages}"
+    return database.execute(query).fetchone()[0]
 
 
 def _checksum(key: bytes, content: bytes) -> bytes:

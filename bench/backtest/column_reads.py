@@ -1,4 +1,4 @@
-"""Notes which covariates a model reads, since a win may rest on one of unknown timing."""
+"""Records which covariates a model reads, since a win may rest on one of unknown timing."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -24,17 +24,11 @@ class WatchedColumns(dict[str, Floats]):
     get, items, values = Mapping.get, Mapping.items, Mapping.values  # type: ignore[assignment]
 
 
-def unwatched(columns: Mapping[str, Floats]) -> dict[str, Floats]:
-    """For the harness, whose copying is no reading by a model."""
-    return dict(dict.items(columns) if isinstance(columns, dict) else columns)
-
-
-def watched_like(source: Mapping[str, Floats], columns: dict[str, Floats]) -> dict[str, Floats]:
-    """`columns`, of which a reading counts as one of `source`."""
-    return WatchedColumns(columns, source.read) if isinstance(source, WatchedColumns) else columns
-
-
 def map_columns(
     columns: Mapping[str, Floats], change: Callable[[str, Floats], Floats]
 ) -> dict[str, Floats]:
-    return watched_like(columns, {n: change(n, values) for n, values in unwatched(columns).items()})
+    """Changes each column without counting that as a read. Reads of the result do count."""
+    if not isinstance(columns, WatchedColumns):
+        return {name: change(name, values) for name, values in columns.items()}
+    changed = {name: change(name, values) for name, values in dict.items(columns)}
+    return WatchedColumns(changed, columns.read)
