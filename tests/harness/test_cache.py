@@ -381,8 +381,9 @@ def test_when_all_is_cached_then_no_worker_starts_and_no_model_library_is_import
     bench.run("mine", "ar1", plugins=write("mine.py", source), origins=20, jobs=1)
     script = """
         import os, sys, bench
+        from bench.commands.run import prepare
         bench.run("all", "ar1", dry_run=True)
-        job = bench.api.prepare("mine", "ar1", {}, "mine.py", {"origins": 20}, False, False)
+        job = prepare("mine", "ar1", {}, "mine.py", {"origins": 20}, False, False)
         job.complete(job.work, False, False)
         libraries = {"helper", "statsforecast", "neuralforecast", "darts", "lightgbm", "torch"}
         print(job.work.results[1].cached, os.times().children_user, libraries & sys.modules.keys())

@@ -17,7 +17,7 @@ from bench.core.errors import CacheWarning
 from bench.workers.cache.store import Store
 from support import cli, prices, write
 
-pytestmark = pytest.mark.filterwarnings("error::bench.errors.CacheWarning")
+pytestmark = pytest.mark.filterwarnings("error::bench.core.errors.CacheWarning")
 
 
 def blocks(numbers, origins=50):
