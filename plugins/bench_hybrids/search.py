@@ -45,7 +45,7 @@ class Dimension:
         low, high = bounds
         if low >= high or (log and low <= 0):
             raise bench.InputError(
-                f"tuned: the range {name}={given!r} must rise, and start above 0 if it is 'log'."
+                f"tuned: the range {name}={given!r} must rise, and for 'log' start above zero."
             )
         return cls(name, low, high, whole=isinstance(low + high, int), log=log)
 

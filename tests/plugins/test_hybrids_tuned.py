@@ -84,4 +84,4 @@ def test_every_part_of_the_forecast_is_passed_on():
 
 def test_a_brier_score_is_never_compared_with_a_squared_error():
     call = "tuned(residual(naive, naive, predicts='value'), corrector=[full, direction])"
-    assert "do not compare" in outcome(call, LINE, [90]).reason
+    assert "cannot be compared" in outcome(call, LINE, [90]).reason
