@@ -1,4 +1,4 @@
-"""One name for each column, however a vendor spells it and in whichever language."""
+"""The standard name of each column, however a vendor spells it and in whichever language."""
 
 # ruff: noqa: RUF001
 

@@ -1,1 +1,1 @@
-"""From a name, a file or a DataFrame to checked series."""
+"""Turns a name, a file or a DataFrame into checked series. `loading.py` lists the steps."""

@@ -1,4 +1,4 @@
-"""Keeps splits out of a price's moves, and hides later splits and dividends from models."""
+"""Keeps splits from looking like price moves, and hides later splits and dividends from models."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,8 +18,8 @@ _CLEAR_EVIDENCE = 0.1  # in log points; a day's move can hide a smaller split
 def rebased(series: Series, target: str) -> tuple[Floats, dict[str, Floats], float]:
     """The target and covariates as models see them, and the factor applied to the target.
 
-    Vendors adjust backwards from their last day, so an adjusted price over a raw one reveals every
-    later split and dividend. Scaled to equal the raw price on the first row, it shows past ones.
+    Vendors adjust backwards from their last day, so the ratio of adjusted to raw prices reveals
+    later splits and dividends. Scaled so that it starts at 1, it reveals only past ones.
     """
     columns = dict(series.covariates)
     has_adjusted_bars = any(f"adj_{field}" in columns for field in ("open", "high", "low"))
@@ -31,7 +31,7 @@ def rebased(series: Series, target: str) -> tuple[Floats, dict[str, Floats], flo
     # Prices share one factor: two taken on different rows would differ by the splits in between.
     for fields, undone in ((_PRICES, later), (("volume",), 1 / later)):
         factors |= dict.fromkeys(fields, undone)
-        factors |= dict.fromkeys((f"adj_{f}" for f in fields), undone * _factor(columns, fields))
+        factors |= dict.fromkeys((f"adj_{f}" for f in fields), undone * _ratio(columns, fields))
     columns |= {
         name: columns[name] * by for name, by in factors.items() if name in columns and by != 1
     }
@@ -39,27 +39,24 @@ def rebased(series: Series, target: str) -> tuple[Floats, dict[str, Floats], flo
 
 
 def with_splits(table: LongTable, uncut: LongTable, target: str) -> LongTable:
-    """Heeds the splits that the source lists, in the rows that were cut off too.
+    """Applies the splits that the source lists, including those after `--end` in `uncut`.
 
-    A raw price moves on the day of a split. If the target does, it is restated in the shares of its
-    first row. If not even the plain prices do, as in Yahoo's files, they tell of splits to come.
+    A raw price jumps at a split, so a raw target is restated per share as of its first row. If even
+    the plain prices are adjusted, as in Yahoo's files, `rebased` undoes that with `later_splits`.
     """
-    splits = uncut.columns.get("split")
-    if splits is None:
+    if (splits := uncut.columns.get("split")) is None:
         return table
     rows = np.flatnonzero(uncut.continues & (splits[1:] > 0) & (splits[1:] != 1)) + 1
     rows = rows[uncut.dates[rows] != uncut.dates[rows - 1]]  # not twice for a duplicate row
     plain = next((c for c in (*_RAW_PRICES, "adj_close") if c in uncut.columns), target)
     is_raw = target in (*_RAW_PRICES, plain) and (table.columns[target] > 0).all()
-    codes = {name: code for code, name in enumerate(table.names)}
+    rows_of = dict(zip(table.names, table.rows, strict=True))
     later: dict[str, float] = {}
     shares = np.ones(len(table.dates))
     for row, evidence in zip(rows, _adjustment_evidence(uncut, plain, rows), strict=True):
-        if (name := uncut.names[uncut.codes[row]]) not in codes:
-            continue
-        own = table.rows_of(codes[name])
+        own = rows_of.get(name := uncut.names[uncut.codes[row]], slice(0))
         if not (since := table.dates[own].searchsorted(uncut.dates[row])):
-            continue
+            continue  # the table has no row from before this split
         if evidence > _CLEAR_EVIDENCE:
             later[name] = later.get(name, 1.0) * float(splits[row])
         elif evidence < 0:
@@ -73,7 +70,7 @@ def with_splits(table: LongTable, uncut: LongTable, target: str) -> LongTable:
 
 
 def restated(columns: Mapping[str, Floats], target: str, shares: Floats) -> dict[str, Floats]:
-    """The columns that count per share, and the volume, for `shares` of them as one."""
+    """Multiplies prices and dividends by `shares`, and divides the volume by it."""
     factors = dict.fromkeys((*_RAW_PRICES, "dividend", target), shares) | {"volume": 1 / shares}
     return {name: values * factors.get(name, 1.0) for name, values in columns.items()}
 
@@ -81,7 +78,7 @@ def restated(columns: Mapping[str, Floats], target: str, shares: Floats) -> dict
 def _adjustment_evidence(table: LongTable, column: str, rows: Rows) -> Floats:
     """For each split: above zero if its series' prices are adjusted already, below if they are raw.
 
-    A series whose own splits are too small to tell goes with the others.
+    A series whose own splits are too small to tell is judged by those of the whole panel.
     """
     known = np.flatnonzero(np.abs(table.columns[column]) > 0)
     if not len(known):
@@ -95,8 +92,8 @@ def _adjustment_evidence(table: LongTable, column: str, rows: Rows) -> Floats:
     return np.where(np.abs(own) > _CLEAR_EVIDENCE, own, evidence.sum())
 
 
-def _factor(columns: dict[str, Floats], fields: Sequence[str]) -> float:
-    """Raw over adjusted on the first row that has one of each, of the same field if it can be."""
+def _ratio(columns: dict[str, Floats], fields: Sequence[str]) -> float:
+    """The ratio of raw to adjusted on the first row that has both, of one field if possible."""
     found = []
     for raw, field in product(fields, repeat=2):
         if raw in columns and (adjusted := columns.get(f"adj_{field}")) is not None:

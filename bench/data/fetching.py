@@ -1,66 +1,75 @@
 """Gets the DataFrame that a name stands for from the plugin that can load it."""
 
 import os
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from bench.core.columns import column_name
 from bench.core.contract import Kind
-from bench.core.errors import CacheWarning, InputError, one_line, suggestion
+from bench.core.errors import InputError, one_line, suggestion
+from bench.core.settings.data import split_covariate
 from bench.core.specs.datasets import Layout, SourceSpec
-from bench.data.snapshots import Snapshots, split_tag
+from bench.data.snapshots import newest_tag, read_snapshot, save_snapshot, split_tag
 from bench.registry.plugins import Registry
+
+_ATTRS = ("kind", "notes", "reading", "exchange", "markets", "revised")
 
 
 @dataclass(frozen=True, eq=False)
 class Fetched:
-    """A plugin's DataFrame, unchecked, and what the plugin says of it."""
+    """A plugin's DataFrame, not yet checked, with the `attrs` that DatasetSpec describes."""
 
     name: str
     frame: pd.DataFrame
-    kind: Kind | None
-    notes: tuple[str, ...]
-    reading: dict[str, str]
-    exchange: str | None
-    markets: tuple[str, ...]  # columns that are quoted elsewhere, and so may close later
-    revised: bool  # whether it holds statistics, which may be averaged, published late or revised
-    pinned: str | None = None  # the name that gives these rows again, from any directory
+    pinned: str  # the name that gives these rows again from any directory; empty for a DataFrame
     snapshots: tuple[str, ...] = ()
+    kind: Kind | None = None
+    notes: Sequence[str] = ()
+    reading: Mapping[str, str] = field(default_factory=dict)
+    exchange: str | None = None
+    markets: Sequence[str] = ()
+    revised: bool = False
 
 
-def fetch(dataset: str, layout: Layout, registry: Registry, refresh: bool) -> Fetched:
-    """Registered names and prefixes come before paths."""
+def fetch(dataset: Any, layout: Layout, registry: Registry, refresh: bool) -> Fetched:
+    """Takes a DataFrame or a name. Registered names and prefixes come before paths."""
+    read = partial(registry.hook.bench_read, layout=layout)
+    if isinstance(dataset, pd.DataFrame):
+        return replace(call_plugin("data", partial(read, table=dataset)), pinned="")
+    if not dataset:
+        raise InputError("Name a dataset with --dataset: a file, or one of `bench list datasets`.")
     if dataset in registry.datasets:
         spec = registry.datasets[dataset]
-        return replace(call_plugin(dataset, spec.load, spec.kind), pinned=dataset)
+        return call_plugin(dataset, spec.load, spec.kind)
     if source := source_of(dataset, registry):
-        symbol = dataset.partition(":")[2]
-        if source.live:
-            fetched = _live(source, symbol, refresh)
-        else:
-            fetched = call_plugin(dataset, partial(source.load, symbol), source.kind)
-        revised = fetched.revised or source.revised
-        return replace(fetched, pinned=fetched.pinned or dataset, revised=revised)
+        fetched = _from_source(source, dataset, refresh)
+        return replace(fetched, revised=fetched.revised or source.revised)
     if not is_dataset(dataset, registry):
         hint = suggestion(dataset, (spec.name for spec in registry.datasets))
-        problems = "".join(f" {problem}" for problem in registry.problems())
-        raise InputError(
-            f"{dataset!r} is neither a file nor a dataset.{hint} "
-            f"See `bench list datasets`.{problems}"
-        )
+        message = f"{dataset!r} is neither a file nor a dataset.{hint} See `bench list datasets`."
+        raise InputError(" ".join([message, *registry.problems()]))
     path = absolute(dataset)
     name = path.name if path.is_dir() else path.name.removesuffix(".gz").rsplit(".", 1)[0]
-    read = partial(registry.hook.bench_read, table=path, layout=layout)
-    return replace(call_plugin(name or path.name, read), pinned=str(path))
+    return replace(call_plugin(name or path.name, partial(read, table=path)), pinned=str(path))
 
 
-def fetch_frame(frame: pd.DataFrame, layout: Layout, registry: Registry) -> Fetched:
-    return call_plugin("data", partial(registry.hook.bench_read, table=frame, layout=layout))
+def fetch_with_options(
+    text: str, own: Collection[str], registry: Registry, refresh: bool
+) -> tuple[Fetched, dict[str, str]]:
+    """Fetches `GDP.csv lag=4m`. `column` and the `own` options are left for the caller to apply."""
+    dataset, words = split_covariate(text)
+    options = {k.replace("-", "_"): v for k, _, v in (word.partition("=") for word in words)}
+    layout = {key: value for key, value in options.items() if key not in (*own, "column")}
+    if stray := layout.keys() - Layout.__dataclass_fields__.keys():
+        raise InputError(f"{stray.pop()}= has no meaning here.")
+    if layout.get("decimal", ".") not in (".", ","):
+        raise InputError("decimal= takes a point or a comma.")
+    fetched = fetch(dataset, Layout(target=options.get("column"), **layout), registry, refresh)
+    return replace(fetched, pinned=" ".join([fetched.pinned, *words])), options
 
 
 def source_of(dataset: str, registry: Registry) -> SourceSpec | None:
@@ -70,12 +79,12 @@ def source_of(dataset: str, registry: Registry) -> SourceSpec | None:
 
 def is_dataset(dataset: str, registry: Registry) -> bool:
     is_registered = dataset in registry.datasets or source_of(dataset, registry) is not None
-    # Unlike Path's, these do not raise for a path that no file could have.
+    # Unlike Path's methods, these do not raise for a path that no file could have.
     return is_registered or os.path.exists(os.path.expanduser(dataset))  # noqa: PTH110, PTH111
 
 
 def absolute(path: str) -> Path:
-    """A link keeps its own name, which names the series."""
+    """A symbolic link is not followed, because its own name is the name of the series."""
     file = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
     return file.resolve() if file.name == ".." else file.parent.resolve() / file.name
 
@@ -89,38 +98,23 @@ def call_plugin(name: str, load: Callable[[], object], kind: Kind | None = None)
         raise InputError(f"The dataset {name} failed to load. {one_line(error)}") from error
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"No plugin gave a DataFrame for {name}. See `bench list plugins`.")
-    said = frame.attrs
-    return Fetched(
-        name=name,
-        frame=frame,
-        kind=kind or said.get("kind"),
-        notes=tuple(said.get("notes", ())),
-        reading=dict(said.get("reading", {})),
-        exchange=said.get("exchange"),
-        markets=tuple(map(column_name, said.get("markets", ()))),
-        revised=bool(said.get("revised")),
-    )
+    fetched = Fetched(name, frame, name, **{k: v for k, v in frame.attrs.items() if k in _ATTRS})
+    return replace(fetched, kind=kind or fetched.kind)
 
 
-def _live(source: SourceSpec, symbol: str, refresh: bool) -> Fetched:
-    """The pinned snapshot, else the newest. With none, or to refresh, the source is called."""
+def _from_source(source: SourceSpec, dataset: str, refresh: bool) -> Fetched:
+    """A live source is called only to refresh, or if it has no snapshot yet."""
+    symbol = dataset.partition(":")[2]
+    if not source.live:
+        return call_plugin(dataset, partial(source.load, symbol), source.kind)
     symbol, start = split_tag(symbol.strip())
     name = f"{source.name}:{symbol}"
-    snapshots = Snapshots(name)
-    try:
-        tag = None if refresh else snapshots.pinned(start) if start else snapshots.newest()
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    if tag is None:
+    if refresh or not (tag := newest_tag(name, start)):
         fetched = call_plugin(name, partial(source.load, symbol), source.kind)
         if fetched.frame.empty:
             raise InputError(f"{name}: the source gave no rows. Try again later.")
-        try:
-            tag = snapshots.keep(fetched.frame)
-        except OSError as error:
-            message = f"No snapshot of {name} could be kept, so a rerun downloads it again"
-            warnings.warn(f"{message}: {one_line(error)}", CacheWarning, stacklevel=2)
-            return replace(fetched, pinned=name)
-    # A new download is read back too, so that the first run sees just what a rerun will.
-    fetched = call_plugin(name, partial(snapshots.read, tag), source.kind)
+        if not (tag := save_snapshot(name, fetched.frame)):
+            return fetched
+    # A new download is read back too, so that the first run sees exactly what a rerun will.
+    fetched = call_plugin(name, partial(read_snapshot, name, tag), source.kind)
     return replace(fetched, pinned=f"{name}@{tag}", snapshots=(f"{name}@{tag}",))

@@ -1,4 +1,4 @@
-"""What the spacing of a series' dates says about seasons and years."""
+"""Infers a series' frequency, and so its season and rows per year, from its dates."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ class Frequency:
     season: int
     rows_per_year: int
     gap_days: float  # the usual time between rows
-    months: int = 0  # in a row, if it covers a month or more
+    months: int = 0  # the months that a row covers, if it is monthly or slower
 
 
 # Keyed by the shortest and longest usual gap, in days.
@@ -25,7 +25,7 @@ _CALENDAR = {
 
 
 def infer_frequency(dates: pd.DatetimeIndex) -> Frequency:
-    """Goes by the median gap, which holidays and nights do not move."""
+    """Uses the median gap between rows, which holidays and nights do not change."""
     if len(dates) < 2:
         return Frequency("irregular", 1, 1, 366)
     gap = float(np.quantile(np.diff(dates.values) / np.timedelta64(1, "D"), 0.5, method="lower"))

@@ -1,85 +1,73 @@
 """The dates of the steps after a series' last row."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bench.core.wording import listed
-from bench.data.exchanges import calendar_of, recognise
-from bench.data.frequency import Frequency, infer_frequency
-from bench.data.time_zones import clock_of
+from bench.data.exchanges import calendar_of, converted, recognise, time_zones
+from bench.data.frequency import infer_frequency
 
-_MEMORY = pd.Timedelta(days=3 * 365)  # markets add and drop holidays
 _YEAR = pd.Timedelta(days=365)
+_MEMORY = 3 * _YEAR  # markets add and drop holidays
 _RECENT_PERIODS = 24
 _RECENT_DAYS = 30
 _DAY = pd.Timedelta(days=1)
+_APPROXIMATE = "the usual gap of {}, and so are approximate"
 
 
-@dataclass(frozen=True, eq=False)
-class Dating:
+class FutureDates(NamedTuple):
     dates: pd.DatetimeIndex
     rule: str  # ends the sentence "The steps are dated by"
 
 
-def next_dates(dates: pd.DatetimeIndex, horizon: int, exchange: str | None = None) -> Dating:
-    """They are worked out in the market's own time, which keeps its hours when clocks change."""
-    last = dates[-1]
-    calendar = (
-        calendar_of(exchange, last.normalize() - _YEAR, last.normalize()) if exchange else None
-    )
-    clock = clock_of(dates[dates > last - _YEAR], calendar)
-    local = clock.to_market(dates).unique().sort_values()
-    dating = _in_market_time(local, horizon, exchange)
-    return Dating(clock.to_written(dating.dates), dating.rule)
+def next_dates(dates: pd.DatetimeIndex, horizon: int, exchange: str | None = None) -> FutureDates:
+    """Works in the market's own time zone, where its hours stay the same when the clocks change."""
+    today = dates[-1].normalize()
+    calendar = calendar_of(exchange, today - _YEAR, today) if exchange else None
+    written, market = time_zones(dates[dates > dates[-1] - _YEAR], calendar)
+    local = converted(dates, written, market).unique().sort_values()
+    future, rule = _in_market_time(local, horizon, exchange)
+    return FutureDates(converted(future, market, written), rule)
 
 
-def _in_market_time(dates: pd.DatetimeIndex, horizon: int, exchange: str | None) -> Dating:
-    frequency, last = infer_frequency(dates), dates[-1]
-    if frequency.name == "intraday":
-        return _bars(dates, horizon, exchange, frequency)
+def _in_market_time(dates: pd.DatetimeIndex, horizon: int, exchange: str | None) -> FutureDates:
+    if (frequency := infer_frequency(dates)).name == "intraday":
+        return _bars(dates, horizon, exchange)
     recent = dates[-_RECENT_PERIODS:]
     days = recent.normalize()
     time_of_day = (recent - days).value_counts().idxmax()
     if frequency.gap_days == 1:
         future, rule, _ = _days(dates.normalize().unique(), horizon, exchange)
-        return Dating(future + time_of_day, rule)
+        return FutureDates(future + time_of_day, rule)
     if frequency.months:
         future = _months(days, frequency.months, horizon)
     elif frequency.name == "weekly":
-        future = _weeks(days, horizon)
+        week = pd.offsets.Week(weekday=_commonest(days.dayofweek))
+        usual = pd.date_range(days[-1], periods=horizon + 1, freq=week)
+        # A row that is dated on Sunday opens its week.
+        future = _after(days[-1], usual, "W-SAT" if week.weekday == 6 else "W-SUN")[:horizon]
     else:
         gaps = np.arange(1, horizon + 1) * frequency.gap_days
-        future = last + pd.to_timedelta(gaps, "D").round("s")
-        return Dating(future, f"the usual gap of {frequency.gap_days:g} days, so only roughly")
-    return Dating(future + time_of_day, f"the data's frequency, which is {frequency.name}")
+        future = dates[-1] + pd.to_timedelta(gaps, "D").round("s")
+        return FutureDates(future, _APPROXIMATE.format(f"{frequency.gap_days:g} days"))
+    return FutureDates(future + time_of_day, f"the data's frequency, which is {frequency.name}")
 
 
 def _commonest(numbers: pd.Index) -> int:
     return int(np.bincount(numbers).argmax())
 
 
-def _weeks(recent: pd.DatetimeIndex, count: int) -> pd.DatetimeIndex:
-    """On the weekday of most of the recent rows."""
-    weekday = _commonest(recent.dayofweek)
-    usual = pd.date_range(recent[-1], periods=count + 1, freq=pd.offsets.Week(weekday=weekday))
-    # A row that is dated on Sunday opens its week.
-    return _after(recent[-1], usual, "W-SAT" if weekday == 6 else "W-SUN")[:count]
-
-
 def _months(recent: pd.DatetimeIndex, apart: int, count: int) -> pd.DatetimeIndex:
-    """In the months, and on the day of the month, by which most of the recent rows are dated."""
+    """Dates in the months, and on the day of the month, that most of the recent rows have."""
     known = recent.to_period("M")
     to_usual = (_commonest(known.month % apart) - known[-1].month) % apart
     months = known.append(pd.PeriodIndex(known[-1] + to_usual + apart * np.arange(count + 1)))
     firsts, lasts = months.start_time, months.end_time.normalize()
     same_day = firsts + pd.to_timedelta(np.minimum(_commonest(recent.day), lasts.day) - 1, "D")
-    # Saturday is day 5 and Sunday day 6.
-    last_weekdays = lasts - pd.to_timedelta(np.maximum(lasts.dayofweek - 4, 0), "D")
-    first_weekdays = firsts + pd.to_timedelta((7 - firsts.dayofweek) * (firsts.dayofweek > 4), "D")
-    rules = lasts, same_day, last_weekdays, first_weekdays
+    rules = lasts, same_day, firsts + pd.offsets.BMonthEnd(0), firsts + pd.offsets.BDay(0)
     best = max(rules, key=lambda days: (days[: len(recent)] == recent).sum())
     return _after(recent[-1], best[len(recent) :], "M")[:count]
 
@@ -87,8 +75,8 @@ def _months(recent: pd.DatetimeIndex, apart: int, count: int) -> pd.DatetimeInde
 def _after(last: pd.Timestamp, usual: pd.DatetimeIndex, period: str) -> pd.DatetimeIndex:
     """The usual dates that are still to come.
 
-    The last row need not be on one. Vendors add a row for the latest day, and a holiday moves a
-    period's own row to the weekday before.
+    The last row need not be on a usual date: vendors add a row for the latest day, and a holiday
+    moves a period's row to the weekday before.
     """
     first = usual[0]
     is_moved = first.to_period(period) == last.to_period(period)
@@ -116,29 +104,26 @@ def _days(
     seen = np.bincount(days[-250:].dayofweek, minlength=7)
     is_open = seen > seen.max() / 3 if len(days) >= 10 else (np.arange(7) < 5) | (seen > 0)
     coming = pd.date_range(last + _DAY, periods=7 * math.ceil(count / is_open.sum()))
+    future = coming[is_open[coming.dayofweek]][:count]
     if is_open.all():
-        rule = "the data's week of seven days"
-    else:
-        why = "no exchange is known; --exchange names one"
-        if futures:
-            why = f"it may be any of {listed(names)}; --exchange names one"
-        elif names:
-            why = f"the holidays of {names[0]} are not on record that far"
-        rule = f"the data's weekdays, without any holiday, as {why}"
-    return coming[is_open[coming.dayofweek]][:count], rule, {}
+        return future, "the data's week of seven days", {}
+    why = "no exchange is known; --exchange names one"
+    if futures:
+        why = f"the exchange may be any of {listed(names)}; --exchange names one"
+    elif names:
+        why = f"the holidays of {names[0]} are not on record that far"
+    return future, f"the data's weekdays, without any holiday, as {why}", {}
 
 
-def _bars(
-    dates: pd.DatetimeIndex, horizon: int, exchange: str | None, frequency: Frequency
-) -> Dating:
+def _bars(dates: pd.DatetimeIndex, horizon: int, exchange: str | None) -> FutureDates:
     """The rest of the last day, and then each trading day's usual bars."""
     all_days = dates.normalize().unique()
     recent = dates[dates >= all_days[-_RECENT_DAYS:][0]]
     usual = _usual_times(recent)
     if usual.empty:
-        gap = pd.Timedelta(days=frequency.gap_days).round("us")
+        gap = pd.Timedelta(days=infer_frequency(dates).gap_days).round("us")
         future = pd.date_range(dates[-1] + gap, periods=horizon, freq=gap)
-        return Dating(future, f"the usual gap of {gap.total_seconds():g} seconds, so only roughly")
+        return FutureDates(future, _APPROXIMATE.format(f"{gap.total_seconds():g} seconds"))
     # Currencies open on Sunday evening and close early on Friday.
     weekdays = {number: recent[recent.dayofweek == number] for number in range(7)}
     own = {n: _usual_times(bars) for n, bars in weekdays.items() if bars.normalize().nunique() > 2}
@@ -150,11 +135,11 @@ def _bars(
             times = times[times <= times[-1] - early[day]]
         bars.append((day + times).values)
     future = pd.DatetimeIndex(np.concatenate(bars))
-    return Dating(future[future > dates[-1]][:horizon], f"the data's usual bars and {rule}")
+    return FutureDates(future[future > dates[-1]][:horizon], f"the data's usual bars and {rule}")
 
 
 def _usual_times(bars: pd.DatetimeIndex) -> pd.TimedeltaIndex:
-    """Those that at least half of the days have."""
+    """The times of day at which at least half of the days have a bar."""
     days = bars.normalize()
     counts = (bars - days).value_counts()
     return counts.index[2 * counts >= days.nunique()].sort_values()

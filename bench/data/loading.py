@@ -1,7 +1,7 @@
-"""From what the user named to a Dataset: fetch, check, join, resample."""
+"""The steps from what the user named to a Dataset: fetch, select, check, join and resample."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,52 +9,47 @@ import pandas as pd
 
 from bench.core.columns import PRICE_COLUMNS
 from bench.core.contract import Kind, date_text
-from bench.core.errors import InputError
 from bench.core.settings import make_settings
 from bench.core.settings.data import DataSettings
 from bench.core.specs.datasets import Layout
 from bench.core.wording import counted, listed
-from bench.data import checks
 from bench.data.adjustment import with_splits
 from bench.data.averages import is_averaged
-from bench.data.covariates import CALENDAR, Join
+from bench.data.checks import tidy, usable_rows
+from bench.data.covariates import CALENDAR, add_covariates
 from bench.data.dataset import Dataset
-from bench.data.fetching import Fetched, absolute, fetch, fetch_frame
-from bench.data.groups import group_notes, with_groups
+from bench.data.fetching import Fetched, absolute, fetch
 from bench.data.issues import find_issues, issue_notes
-from bench.data.kinds import kinds_by_name
-from bench.data.known import CALENDAR_NAMES, calendar_columns, known_names, require_knowable
+from bench.data.kinds import series_kinds
+from bench.data.known import calendar_columns
 from bench.data.long_table import LongTable
-from bench.data.resampling import period_text, resample, way_of
-from bench.data.selection import select
+from bench.data.resampling import resample
+from bench.data.selection import default_target, pick_column, pick_dates, pick_series, read_groups
 from bench.data.snapshots import split_tag
 from bench.registry.plugins import Registry
 
-# Of all that a reader says, what could silently change the numbers.
+# Every run prints these choices of the file reader, as a wrong one silently changes the numbers.
 _CHOICES = ("sheet", "dates", "decimal mark", "series")
 _AVERAGED = (
     "The target is an average over each period, or a statistic that may be one. Averaging makes "
     "changes look predictable, and nobody can trade at an average."
 )
 _SPLITS = (
-    "The splits that the data lists are no moves of the price: each forecast and its actual values "
-    "are per share as it was at the cutoff."
+    "The splits that the data lists do not count as price moves. Each forecast and its actual "
+    "values are prices per share as of the cutoff."
 )
 
 
 def dataset_from(
-    dataset: str | os.PathLike[str] | pd.DataFrame | pd.Series | None,
-    options: Mapping[str, Any],
-    registry: Registry,
-    refresh: bool = False,
+    dataset: Any, options: Mapping[str, Any], registry: Registry, refresh: bool = False
 ) -> Dataset:
-    """What a Python caller passed as a dataset, loaded with the options of `bench run`."""
+    """Loads a name, a path, a DataFrame or a Series, with the options of `bench run`."""
     name, frame = name_or_frame(dataset)
     return load_dataset(make_settings(options, {"dataset": name}), frame, registry, refresh)
 
 
 def name_or_frame(dataset: Any) -> tuple[str | None, pd.DataFrame | None]:
-    """A caller's dataset as the setting that names it, or else as a table."""
+    """What a Python caller passed as a dataset, as either a name or a DataFrame."""
     if isinstance(dataset, pd.Series):
         dataset = dataset.to_frame("y" if dataset.name is None else dataset.name)
     if isinstance(dataset, pd.DataFrame):
@@ -66,132 +61,95 @@ def load_dataset(
     settings: DataSettings, frame: pd.DataFrame | None, registry: Registry, refresh: bool = False
 ) -> Dataset:
     """The dataset that the settings name, or the caller's `frame` if there is one."""
-    fetched = _fetch(settings, frame, registry, refresh)
+    layout = Layout(**settings.model_dump(include=set(Layout.__dataclass_fields__)))
+    fetched = fetch(settings.dataset if frame is None else frame, layout, registry, refresh)
+    if settings.exchange:
+        from bench.data.exchanges import exchange_name  # its library is slow to import
+
+        fetched = replace(fetched, exchange=exchange_name(settings.exchange))
     table, target, notes = _checked(fetched, settings, registry)
-    kind, exceptions = _kinds(fetched, table, target, settings)
-    kinds = [exceptions.get(name, kind) for name in table.names]
-    flaws, suspect = find_issues(table, target, kinds)
+    # The kind that a plugin states is that of its own target, and not of any other column.
+    is_usual = not settings.target or target in (*PRICE_COLUMNS, default_target(table))
+    kinds = series_kinds(table, target, settings.kind or (fetched.kind if is_usual else None))
+    kind = "price" if "price" in kinds else kinds[0]
+    levels = {name: own for name, own in zip(table.names, kinds, strict=True) if own != kind}
+    issues, suspect = find_issues(table, target, kinds)
     table = replace(table, marks={**table.marks, "suspect": suspect})
-    notes += [*issue_notes(flaws, table, target), *group_notes(table)]
-    if exceptions:
-        notes.append(
-            f"Not a price, and so not tradable: {listed(list(exceptions))}. For trading results, "
-            "pick the other series with --series."
-        )
+    notes += [*issue_notes(issues, table, target), *_panel_notes(table, list(levels))]
     averaged = is_averaged(table, settings, fetched.revised)
 
     # Joined before resampling, so that a period holds what was known at its last observation.
-    known = known_names(settings.known)
-    joined = Join(table, target, fetched, known).all(settings.covariates, registry, refresh)
-    table = table.with_columns(joined.columns)
-    has_calendar = CALENDAR in joined.pinned
-    calendar_names = CALENDAR_NAMES if has_calendar else ()
-    known = [name for name in known if name not in calendar_names]
-    require_knowable(table, target, known, joined.quoted, joined.hindsight)
-    shaping = {}
+    added = add_covariates(table, target, fetched, settings, registry, refresh)
+    table, known, steps = table.with_columns(added.columns), added.known, {}
     if settings.resample:
-        table, left_out = resample(table, settings.resample, target, settings.aggregate)
-        notes += left_out
-        way = way_of(target, target, settings.aggregate)
-        shaping["Resampled"] = f"{way} of each {period_text(settings.resample)}"
-    if joined.rules:
-        shaping["Joined"] = listed([f"{name} ({rule})" for name, rule in joined.rules.items()])
-    if has_calendar:
+        table, how, left_out = resample(table, target, settings.resample, settings.aggregate)
+        steps["Resampled"], notes = how, notes + left_out
+    if added.rules:
+        steps["Joined"] = listed([f"{name} ({rule})" for name, rule in added.rules.items()])
+    if CALENDAR in added.pinned:
         calendar = calendar_columns(pd.DatetimeIndex(table.dates), table.frequency)
         table, known = table.with_columns(calendar), [*known, *calendar]
     if known:
-        shaping["Known in advance"] = listed(known)
+        steps["Known in advance"] = listed(known)
 
-    snapshots = tuple(dict.fromkeys([*fetched.snapshots, *joined.snapshots]))
-    notes += [*joined.notes(), *_snapshot_notes(snapshots)]
+    notes += added.notes()
+    snapshots = tuple(dict.fromkeys(s for each in (fetched, *added.live) for s in each.snapshots))
+    if dated := [f"{name} on {tag[:10]}" for name, tag in map(split_tag, snapshots)]:
+        notes.append(f"Downloaded {listed(dated)}. --refresh takes a new snapshot.")
     if averaged == "yes":
         notes.append(_AVERAGED)
     is_close = target not in PRICE_COLUMNS or target.endswith("close")
     is_aggregate = averaged == "yes" or settings.aggregate == "sum"
-    is_row_late = not settings.resample and table.frequency.gap_days == 1
+    is_daily = not settings.resample and table.frequency.gap_days == 1
     choices = {label: text for label, text in fetched.reading.items() if label.lower() in _CHOICES}
     return Dataset(
         name=fetched.name,
         target=target,
         kind=kind,
-        series=table.series(target, exceptions),
+        series=table.series(target, levels),
         notes=(*notes, *fetched.notes),
-        reading=_reading(fetched.name, table, target, kind, choices | shaping),
+        reading=_reading(fetched.name, table, target, kind, choices | steps),
         known=tuple(known),
-        held_back=(*joined.held_back, *joined.day_late) if is_row_late else (),
-        untimed=tuple(joined.untimed),
-        hindsight=tuple(joined.hindsight),
+        held_back=(*added.flagged["held back"], *added.flagged["day late"]) if is_daily else (),
+        untimed=tuple(added.flagged["untimed"]),
+        hindsight=tuple(added.flagged["hindsight"]),
         averaged=averaged,
-        tradable="price" in kinds and is_close and not is_aggregate,
-        exchange=_exchange(settings, fetched),
+        tradable=kind == "price" and is_close and not is_aggregate,
+        exchange=fetched.exchange,
         sources=snapshots,
         pinned={
-            "dataset": fetched.pinned,
+            "dataset": fetched.pinned or None,
             "groups": settings.groups and str(absolute(settings.groups)),
-            "covariates": tuple(joined.pinned),
+            "covariates": tuple(added.pinned),
         },
-        facts=fetched.reading | shaping,
-        flaws=flaws,
+        facts={**fetched.reading, **steps},
+        flaws=issues,
     )
-
-
-def _fetch(
-    settings: DataSettings, frame: pd.DataFrame | None, registry: Registry, refresh: bool
-) -> Fetched:
-    layout = Layout(**settings.model_dump(include=set(Layout.__dataclass_fields__)))
-    if frame is not None:
-        return fetch_frame(frame, layout, registry)
-    if not settings.dataset:
-        raise InputError("Name a dataset with --dataset: a file, or one of `bench list datasets`.")
-    return fetch(settings.dataset, layout, registry, refresh)
-
-
-def _exchange(settings: DataSettings, fetched: Fetched) -> str | None:
-    if not settings.exchange:
-        return fetched.exchange
-    from bench.data.exchanges import exchange_name  # its library is slow to import
-
-    return exchange_name(settings.exchange)
 
 
 def _checked(
     fetched: Fetched, settings: DataSettings, registry: Registry
 ) -> tuple[LongTable, str, list[str]]:
-    """The rows that were asked for and can be used, their target, and notes."""
-    name = fetched.name
-    table = checks.tidy(name, fetched.frame)
+    """The rows that were asked for and can be used, their target column, and notes."""
+    name, whole = fetched.name, tidy(fetched.name, fetched.frame)
     if settings.groups:
-        table = with_groups(table, absolute(settings.groups), registry)
+        whole = replace(whole, groups=read_groups(settings.groups, whole.names, registry))
     if settings.series:
-        table = select(name, table, settings.series)
-    target = checks.pick_target(name, table, settings.target)
-    uncut = table
-    if settings.start or settings.end:
-        table = checks.cut(name, table, settings.start, settings.end)
-    table, notes = checks.usable_rows(name, table, target, settings.kind)
-    table = with_splits(table, uncut, target)
+        whole = pick_series(name, whole, settings.series)
+    target = pick_column(name, whole, settings.target)
+    table = pick_dates(name, whole, settings.start, settings.end)
+    table, notes = usable_rows(name, table, target, settings.kind)
+    table = with_splits(table, whole, target)
     return table, target, [*notes, _SPLITS] if "shares" in table.marks else notes
 
 
-def _kinds(
-    fetched: Fetched, table: LongTable, target: str, settings: DataSettings
-) -> tuple[Kind | None, dict[str, Kind]]:
-    """The dataset's kind, and by name the levels, such as the VIX, that stand among its prices."""
-    # A plugin speaks of its own target only.
-    speaks = not settings.target or target in (*PRICE_COLUMNS, checks.default_target(table))
-    if stated := settings.kind or (fetched.kind if speaks else None):
-        return stated, {}
-    if "shares" in table.marks:  # only a price moves with a split
-        return "price", {}
-    kinds = dict(zip(table.names, kinds_by_name(table, target), strict=True))
-    if (found := set(kinds.values())) == {"price", "level"}:
-        return "price", {name: "level" for name, kind in kinds.items() if kind == "level"}
-    return found.pop() if len(found) == 1 else None, {}
-
-
-def _snapshot_notes(snapshots: Sequence[str]) -> list[str]:
-    dated = [f"{name} on {(tag or '')[:10]}" for name, tag in map(split_tag, snapshots)]
-    return [f"Downloaded {listed(dated)}. --refresh takes a new snapshot."] if dated else []
+def _panel_notes(table: LongTable, levels: list[str]) -> Iterator[str]:
+    ungrouped = [name for name in table.names if not table.groups.get(name)]
+    if 0 < len(ungrouped) < len(table.names):
+        yield f"No group for {len(ungrouped):,} series: {listed(ungrouped)}."
+    if levels:
+        remedy = "For trading results, pick the other series with --series."
+        yield f"Only prices are tradable, which excludes {listed(levels)}. {remedy}"
 
 
 def _reading(
@@ -201,5 +159,5 @@ def _reading(
     size = counted(len(table.dates), "row")
     size = f"{len(table.names):,} series, {size}" if len(table.names) > 1 else size
     what = f"{target} ({kind})" if kind else target
-    told = "".join(f"; {label.lower()}: {text}" for label, text in facts.items())
-    return f"{name}: {what}, {size}, {table.frequency.name}, {first} to {last}{told}."
+    details = "".join(f"; {label.lower()}: {text}" for label, text in facts.items())
+    return f"{name}: {what}, {size}, {table.frequency.name}, {first} to {last}{details}."

@@ -1,16 +1,16 @@
-"""All series in flat arrays, so that no check costs a Python call per series."""
+"""All series in flat arrays, so that a check runs once for a panel and not once for each series."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.core.contract import Floats, Kind, Rows, date_text
+from bench.core.contract import Floats, Rows, date_text
 from bench.data.dataset import Mask, Series
 from bench.data.frequency import Frequency, infer_frequency
 
@@ -19,15 +19,15 @@ Dates = NDArray[np.datetime64]
 
 @dataclass(frozen=True, eq=False)
 class LongTable:
-    """Rows in order of series, then date. Every series has a row."""
+    """Rows sorted by series and then by date. Every series has at least one row."""
 
     names: Sequence[str]
-    groups: Sequence[str | None]  # one per name
-    codes: Rows  # each row's place in `names`
+    codes: Rows  # each row's index in `names`
     dates: Dates
     columns: Mapping[str, Floats]
+    groups: Mapping[str, str]  # by name, for the series that have one
     later_splits: Mapping[str, float] = field(default_factory=dict)  # by name, as in Series
-    marks: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # Series' other arrays
+    marks: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # Series' other per-row fields
 
     @cached_property
     def bounds(self) -> Rows:
@@ -35,22 +35,23 @@ class LongTable:
         return np.searchsorted(self.codes, np.arange(len(self.names) + 1))
 
     @cached_property
+    def rows(self) -> list[slice]:
+        return [slice(*edges) for edges in pairwise(self.bounds.tolist())]
+
+    @cached_property
     def continues(self) -> Mask:
-        """For each row but the first: whether the row before it is of the same series."""
+        """For each row but the first, whether the row before it belongs to the same series."""
         return self.codes[1:] == self.codes[:-1]
 
     @cached_property
     def longest(self) -> slice:
-        return self.rows_of(int(np.diff(self.bounds).argmax()))
+        return self.rows[np.diff(self.bounds).argmax()]
 
     @cached_property
     def frequency(self) -> Frequency:
         return infer_frequency(pd.DatetimeIndex(self.dates[self.longest]))
 
-    def rows_of(self, code: int) -> slice:
-        return slice(self.bounds[code], self.bounds[code + 1])
-
-    def place(self, row: int | np.integer) -> str:
+    def row_text(self, row: int | np.integer) -> str:
         return f"{self.names[self.codes[row]]} on {date_text(pd.Timestamp(self.dates[row]))}"
 
     def where(self, keep: Mask) -> "LongTable":
@@ -61,7 +62,6 @@ class LongTable:
         return replace(
             self,
             names=list(compress(self.names, present)),
-            groups=list(compress(self.groups, present)),
             codes=(present.cumsum() - 1)[codes],
             dates=self.dates[keep],
             columns={name: values[keep] for name, values in self.columns.items()},
@@ -71,23 +71,12 @@ class LongTable:
     def with_columns(self, added: Mapping[str, Floats]) -> "LongTable":
         return replace(self, columns={**self.columns, **added}) if added else self
 
-    def series(self, target: str, kinds: Mapping[str, Kind] | None = None) -> tuple[Series, ...]:
-        dates, y = pd.DatetimeIndex(self.dates), self.columns[target]
-        others = [(name, values) for name, values in self.columns.items() if name != target]
-        edges = self.bounds.tolist()
-        series = []
-        for code, rows in enumerate(map(slice, edges, edges[1:])):
-            name, covariates = self.names[code], {key: values[rows] for key, values in others}
-            series.append(
-                Series(
-                    name,
-                    self.groups[code],
-                    dates[rows],
-                    y[rows],
-                    covariates,
-                    self.later_splits.get(name, 1.0),
-                    (kinds or {}).get(name),
-                    **{mark: values[rows] for mark, values in self.marks.items()},
-                )
-            )
+    def series(self, target: str, kinds: Mapping[str, Any] | None = None) -> tuple[Series, ...]:
+        dates, series = pd.DatetimeIndex(self.dates), []
+        for name, rows in zip(self.names, self.rows, strict=True):
+            covariates = {key: values[rows] for key, values in self.columns.items()}
+            marks = {key: values[rows] for key, values in self.marks.items()}
+            y, group, kind = covariates.pop(target), self.groups.get(name), (kinds or {}).get(name)
+            splits = self.later_splits.get(name, 1.0)
+            series.append(Series(name, group, dates[rows], y, covariates, splits, kind, **marks))
         return tuple(series)

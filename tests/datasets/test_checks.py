@@ -65,12 +65,12 @@ def test_jumps_gaps_and_stale_prices_are_found_where_they_are():
     assert np.array_equal(data.series[2].y, split["close"])
 
 
-def test_no_flaw_spans_two_series():
+def test_no_data_issue_spans_two_series():
     early, late = prices(3, close=10.0), prices(3, start="2021-01-01", close=10.0)
     assert dataset(panel(a=early, b=late, c=late.assign(close=99.0))).notes == ()
 
 
-def test_many_flaws_make_one_short_note():
+def test_many_data_issues_make_one_short_note():
     frame = prices(10, close=[10.0, 11, 10, 11, 10, 5, 6, 5, 6, 5])
     (note,) = dataset(panel(**{f"T{number}": frame for number in range(200)})).notes
     assert note.startswith("200 jumps the size of a split, in 200 series, such as T0 on")
@@ -103,7 +103,7 @@ def test_a_raw_close_with_a_split_points_to_the_adjusted_one():
         ("fredgraph", ["EXUSEU"], {"aggregate": "mean"}, "price", False),
     ],
 )
-def test_only_a_price_that_could_be_had_is_tradable(file, columns, options, kind, tradable):
+def test_only_a_price_available_at_the_cutoff_is_tradable(file, columns, options, kind, tradable):
     frame = pd.DataFrame({"Date": days(20), **dict.fromkeys(columns, walk(20))})
     frame.to_csv(f"{file}.csv", index=False)
     data = dataset(f"{file}.csv", **options)
@@ -122,7 +122,7 @@ def test_when_a_level_stands_among_prices_then_the_panel_is_not_tradable(name, v
         name: "level",
     }
     assert [note.split(".")[0] for note in data.notes] == [
-        f"Not a price, and so not tradable: {name}"
+        f"Only prices are tradable, which excludes {name}"
     ]
     assert dataset(frame, series="AAPL").tradable
     assert dataset(frame, kind="price").tradable
@@ -141,7 +141,7 @@ def test_returns_named_after_an_index_are_no_price():
     assert dataset(pd.DataFrame({"ds": days(60), "SP500": np.diff(walk(61))})).kind is None
 
 
-def test_real_files_have_their_kinds_and_flaws(real_data):
+def test_real_files_have_their_kinds_and_data_issues(real_data):
     assert dataset(real_data / "market/VIX_daily.csv").kind == "level"
     assert dataset(real_data / "market/DEXUSEU.csv").tradable
     flaws = dataset(real_data / "market/panel_wiki_2010_2016.csv.gz").flaws

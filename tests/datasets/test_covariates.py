@@ -114,7 +114,7 @@ def test_a_panel_of_the_same_series_is_joined_by_name():
     np.testing.assert_array_equal(seen, [[3, 4], [1, 2], [np.nan, np.nan]])
 
 
-def test_late_starts_early_ends_and_foresight_are_noted():
+def test_late_starts_early_ends_and_leading_columns_are_noted():
     y = walk(300)
     short, ahead = (
         save("a.csv", days(300)[10:200]),
@@ -122,10 +122,10 @@ def test_late_starts_early_ends_and_foresight_are_noted():
     )
     notes = dataset(prices(300), covariates=[f"{short} lag=0", f"{ahead} lag=0"]).notes
     assert notes[:2] == (
-        "Not yet known, and so missing: x in 10 rows.",
-        "Ended early, and kept at the last value: x in 90 rows.",
+        "Some rows come before a covariate's first value, and so lack it: x in 10 rows.",
+        "Some rows come long after a covariate's last value, and keep that value: x in 90 rows.",
     )
-    assert notes[2].startswith("A change in b foretells")
+    assert notes[2].startswith("A change in b predicts")
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_late_starts_early_ends_and_foresight_are_noted():
         (["01/02/2020", "02/03/2020", "03/01/2020"], "", "date-format="),
     ],
 )
-def test_a_doubtful_covariate_is_refused(dates, option, message):
+def test_an_unusable_covariate_is_refused(dates, option, message):
     with pytest.raises(bench.InputError, match=message):
         joined(days(20), save("x.csv", dates) + option)
 
@@ -188,7 +188,7 @@ def test_market_columns_cannot_be_known(name, message):
         dataset(prices(20, start="2015-01-01", open=1.0), covariates="vix", known=name)
 
 
-def test_a_strong_cause_may_be_known():
+def test_a_scheduled_event_with_a_strong_effect_may_be_known():
     event = np.random.default_rng(0).integers(0, 2, 200)
     frame = pd.DataFrame({"ds": days(200), "y": 5 * event + walk(200) / 20, "event": event})
     assert dataset(frame, known="event").known == ("event",)

@@ -31,7 +31,7 @@ def test_a_missing_value_code_is_missing_and_counted(code):
 
 
 @pytest.mark.parametrize("header", ["PRC", "Close", "Acme"])
-def test_a_minus_sign_that_marks_a_midpoint_is_no_move(header):
+def test_a_minus_sign_that_marks_a_midpoint_is_not_a_price_move(header):
     y = walk(600)
     marked = np.where(np.random.default_rng(0).random(600) < 0.02, -y, y)
     found, clean = (
@@ -46,7 +46,7 @@ def test_crsps_price_may_be_a_midpoint_throughout():
 
 
 @pytest.mark.parametrize("header", ["Close", "Acme"])
-def test_a_zero_among_positive_prices_is_no_price(header):
+def test_a_zero_among_positive_prices_counts_as_missing(header):
     y, zeros = walk(400), [0, 350, 351, 380, 399]
     broken = frame(header, np.where(np.isin(np.arange(400), zeros), 0, y))
     found, clean = (bench.run("window_mean", each, jobs=1) for each in (broken, broken.drop(zeros)))
@@ -117,7 +117,7 @@ def test_forecasts_are_per_share_as_it_was_at_the_cutoff_and_no_later_split_move
     assert list(bench.inspect(raw).frame["close"]) == pytest.approx(list(raw["Close"]))
 
 
-def test_beside_an_adjusted_close_a_listed_split_is_no_move_of_the_raw_bars():
+def test_beside_an_adjusted_close_a_listed_split_does_not_move_the_raw_bars():
     raw = split_at(walk(100), 50, 4).assign(
         adj_close=walk(100) / 4, high=lambda t: t["Close"] * 1.01
     )
@@ -152,7 +152,7 @@ def test_when_a_stationary_series_has_one_sign_then_up_means_above_the_cutoff():
     assert (accuracy["naive"], accuracy["historical_mean"]) == (0.5, pytest.approx(right.mean()))
 
 
-def test_variances_under_tickers_are_no_prices():
+def test_variances_under_tickers_are_not_prices():
     variances = np.exp(np.random.default_rng(0).normal(-9, 0.5, (100, 2)))
     assert not dataset(pd.DataFrame(variances, days(100), ["SPX", "FTSE"])).tradable
 

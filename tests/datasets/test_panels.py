@@ -55,11 +55,11 @@ def test_groups_are_read_with_or_without_a_header(text):
     [
         ("ticker,sector\nAAPL,Tech\nAAPL,Food\n", "AAPL in both Tech and Food"),
         ("ticker,sector\nIBM,Tech\n", "names none of the series"),
-        ("ticker,a,b\nAAPL,Tech,US\n", "Head it group or sector"),
-        ("ticker,name\nAAPL,Apple\n", "Head it group or sector"),
+        ("ticker,a,b\nAAPL,Tech,US\n", "with the header group or sector"),
+        ("ticker,name\nAAPL,Apple\n", "with the header group or sector"),
     ],
 )
-def test_doubtful_groups_are_refused(text, message):
+def test_ambiguous_groups_are_refused(text, message):
     with pytest.raises(bench.InputError, match=message):
         groups(text)
 

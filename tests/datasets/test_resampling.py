@@ -62,7 +62,7 @@ def test_an_unfinished_last_period_is_left_out(dates, period, last):
     )
 
 
-def test_only_averaging_is_said_to_flatter():
+def test_only_an_averaged_target_gets_the_note_about_predictability():
     assert dataset(prices(23), resample="W").notes == ()
     assert "look predictable" in dataset(prices(23), resample="W", aggregate="mean").notes[0]
 

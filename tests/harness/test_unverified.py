@@ -142,7 +142,7 @@ def test_a_column_from_a_centred_average_is_named_and_wins_nothing():
     assert judged(TowardsTrend, data, covariates="* lag=0") == ("unverified", "hindsight")
     (note,) = bench.inspect(data).notes
     assert "go into trend, as" in note
-    assert "foretells" in note
+    assert "leaks the future" in note
     with pytest.raises(bench.InputError, match="computed from the target's later rows"):
         bench.inspect(data, known="trend")
 
