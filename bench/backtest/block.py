@@ -10,7 +10,7 @@ import pandas as pd
 from bench.backtest.barrier import ahead_of, sliced
 from bench.backtest.plan import Plan, Span, window_start
 from bench.core.contract import History, Rows, date_text
-from bench.data.long_table import Dates
+from bench.data.dataset import Dates
 from bench.registry.member import Pool
 
 FITTING = -1  # in place of an origin's number, while a block is at no single origin

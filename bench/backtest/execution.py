@@ -16,7 +16,7 @@ from bench.backtest.forecast_checks import BadForecast, checked, joined
 from bench.backtest.isolation import run_isolated
 from bench.backtest.results import BlockResult, Problem
 from bench.core.contract import Forecast, History, Task
-from bench.data.long_table import Dates
+from bench.data.dataset import Dates
 from bench.registry.member import Member
 
 # With no more origins than this between updates, checking a fast path costs more than it saves.

@@ -11,10 +11,9 @@ from bench.core.errors import InputError
 from bench.core.settings import Settings
 from bench.core.wording import counted, listed
 from bench.data.adjustment import rebased
-from bench.data.dataset import Dataset, Series
+from bench.data.dataset import Dataset, Dates, Series
 from bench.data.frequency import Frequency, infer_frequency
 from bench.data.kinds import kind_of
-from bench.data.long_table import Dates
 
 DEFAULT_MAX_ORIGINS = 1000
 MIN_TRAINING_ROWS = 2

@@ -7,8 +7,7 @@ from itertools import product
 import numpy as np
 
 from bench.core.contract import Floats, Rows
-from bench.data.dataset import Series
-from bench.data.long_table import LongTable
+from bench.data.dataset import LongTable, Series
 
 _PRICES = ("close", "open", "high", "low")
 _RAW_PRICES = (*_PRICES, "price", "last")

@@ -14,9 +14,8 @@ from bench.core.columns import PRICE_COLUMNS, column_name
 from bench.core.contract import Floats, Kind, Rows
 from bench.core.errors import InputError
 from bench.core.wording import counted, listed
-from bench.data.dataset import Mask
+from bench.data.dataset import Dates, LongTable, Mask
 from bench.data.kinds import kind_of
-from bench.data.long_table import Dates, LongTable
 
 _KEYS = ("unique_id", "ds", "group")
 # The missing-value codes of CRSP, of Kenneth French's library, and of statistical packages.

@@ -8,23 +8,22 @@ import numpy as np
 import pandas as pd
 
 from bench.core.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
-from bench.core.contract import date_text
+from bench.core.contract import Floats, date_text
 from bench.core.errors import InputError
 from bench.core.settings.data import DataSettings, split_covariate
 from bench.core.wording import counted, listed
 from bench.data import publication
 from bench.data.adjustment import rebased, with_splits
 from bench.data.checks import tidy, usable_rows
-from bench.data.dataset import Series
+from bench.data.dataset import LongTable, Series
 from bench.data.fetching import Fetched, fetch_with_options, is_dataset, source_of
-from bench.data.frequency import infer_frequency
-from bench.data.known import CALENDAR_NAMES, known_names
+from bench.data.frequency import Frequency, infer_frequency
 from bench.data.leakage import computed_from_later_rows, is_leading, require_knowable
-from bench.data.long_table import LongTable
 from bench.data.selection import default_target, filled_columns, name_finder, pick_column
 from bench.registry.plugins import Registry
 
 CALENDAR = "calendar"
+CALENDAR_NAMES = (CALENDAR, *(f"calendar_{part}" for part in ("month", "day", "weekday", "hour")))
 MAX_COLUMNS = 1000
 MAX_VALUES = 500_000_000
 _RESERVED = (*MARKET_COLUMNS, *DEFAULT_TARGETS, *EVENT_COLUMNS, "ds", "unique_id", "group")
@@ -215,3 +214,18 @@ def _split(text: str, registry: Registry) -> list[str]:
         else:
             items.append(piece)
     return items
+
+
+def calendar_columns(dates: pd.DatetimeIndex, frequency: Frequency) -> dict[str, Floats]:
+    """The columns that `--covariates calendar` adds. The dates may lie after the data's end."""
+    parts = {"month": dates.month}
+    if frequency.gap_days < 1.5:
+        parts |= {"day": dates.day, "weekday": dates.dayofweek}
+    if frequency.name == "intraday":
+        parts["hour"] = dates.hour + dates.minute / 60
+    return {f"calendar_{name}": values.to_numpy("float64") for name, values in parts.items()}
+
+
+def known_names(declared: Sequence[str]) -> list[str]:
+    names = (column_name(name) for text in declared for name in text.split(","))
+    return list(dict.fromkeys(filter(None, names)))

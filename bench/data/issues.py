@@ -7,9 +7,8 @@ import pandas as pd
 
 from bench.core.contract import Floats, Kind, Rows, date_text
 from bench.core.wording import counted, listed
-from bench.data.dataset import Dataset, Mask
+from bench.data.dataset import Dataset, LongTable, Mask
 from bench.data.kinds import kind_of
-from bench.data.long_table import LongTable
 
 JUMP = 1.24  # a factor just short of a 5-for-4 split
 JUMP_IN_MOVES = 10  # a jump or spike is also this many times the median move around it

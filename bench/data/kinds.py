@@ -1,12 +1,14 @@
-"""Tells prices from other series, such as volatility indices and yields, which have closes too."""
+"""What the target is: a price, a level or stationary, and whether it is an average."""
 
 import re
 
 import numpy as np
+import pandas as pd
 
 from bench.core.columns import DEFAULT_TARGETS, PRICE_COLUMNS
-from bench.core.contract import Floats, Kind
-from bench.data.long_table import LongTable
+from bench.core.contract import Averaged, Floats, Kind
+from bench.core.settings.data import DataSettings
+from bench.data.dataset import LongTable
 
 # Words in the name of a series or file that show it is no price. A caret is written as _ here.
 _NO_PRICE = re.compile(
@@ -74,3 +76,20 @@ def _kind(table: LongTable, target: str, name: str, rows: slice) -> Kind | None:
     # Whatever has a volume is traded, unless a caret marks it as an index.
     has_volume = "volume" in table.columns and any(table.columns["volume"][rows][:_FIRST_ROWS] > 0)
     return "price" if has_volume and subject[0] != "_" else "level"
+
+
+def is_averaged(table: LongTable, settings: DataSettings, is_revised: bool) -> Averaged:
+    """Averages make a random walk look predictable. `table` is the data before resampling."""
+    if settings.aggregate in ("mean", "sum"):
+        return "yes" if settings.aggregate == "mean" else "maybe"
+    if table.frequency.gap_days < 6 or (settings.aggregate == "last" and not settings.resample):
+        return "no"
+    if is_revised:
+        return "yes"
+    close = next((c for c in ("close", "price", "last") if c in table.columns), None)
+    if close is None or "open" not in table.columns:
+        return "maybe"
+    # A real bar moves from its open to its close, which an average of daily bars hardly does.
+    opens, closes = (pd.Series(table.columns[name][table.longest]) for name in ("open", close))
+    within, between = (each.abs().quantile(0.5) for each in (closes - opens, closes.diff()))
+    return "no" if within > between / 2 else "maybe"

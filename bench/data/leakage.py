@@ -9,8 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from bench.core.columns import DEFAULT_TARGETS, MARKET_COLUMNS
 from bench.core.contract import Floats
 from bench.core.errors import InputError
-from bench.data.dataset import Mask
-from bench.data.long_table import LongTable
+from bench.data.dataset import LongTable, Mask
 from bench.data.selection import pick_column
 
 _MARKET = (*MARKET_COLUMNS, *DEFAULT_TARGETS, "change", "change_pct", "return", "returns", "vwap")

@@ -14,15 +14,12 @@ from bench.core.settings.data import DataSettings
 from bench.core.specs.datasets import Layout
 from bench.core.wording import counted, listed
 from bench.data.adjustment import with_splits
-from bench.data.averages import is_averaged
 from bench.data.checks import tidy, usable_rows
-from bench.data.covariates import CALENDAR, add_covariates
-from bench.data.dataset import Dataset
+from bench.data.covariates import CALENDAR, add_covariates, calendar_columns
+from bench.data.dataset import Dataset, LongTable
 from bench.data.fetching import Fetched, absolute, fetch
 from bench.data.issues import find_issues, issue_notes
-from bench.data.kinds import series_kinds
-from bench.data.known import calendar_columns
-from bench.data.long_table import LongTable
+from bench.data.kinds import is_averaged, series_kinds
 from bench.data.resampling import resample
 from bench.data.selection import default_target, pick_column, pick_dates, pick_series, read_groups
 from bench.data.snapshots import split_tag

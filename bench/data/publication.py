@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from bench.core.contract import Floats
 from bench.core.errors import InputError
 from bench.core.wording import counted
+from bench.data.dataset import Dates, LongTable
 from bench.data.frequency import Frequency
-from bench.data.long_table import Dates, LongTable
 
 # The default lag. A date does not say which of two markets closed first, nor a time which zone it
 # is in. Even the VIX closes after the S&P 500.

@@ -8,7 +8,7 @@ import pandas as pd
 from bench.core.columns import DEFAULT_TARGETS
 from bench.core.contract import date_text
 from bench.core.errors import InputError
-from bench.data.long_table import LongTable
+from bench.data.dataset import LongTable
 
 # How a period's values become one. Any other column gives its last value.
 _METHODS = {"open": "first", "high": "max", "low": "min", "volume": "sum"}

@@ -15,8 +15,8 @@ from bench.core.contract import date_text
 from bench.core.errors import InputError, suggestion
 from bench.core.specs.datasets import Layout
 from bench.core.wording import listed
+from bench.data.dataset import LongTable
 from bench.data.fetching import absolute, call_plugin
-from bench.data.long_table import LongTable
 from bench.registry.plugins import Registry
 
 _NAME_HEADERS = ("unique_id", "ticker", "symbol", "code", "series")

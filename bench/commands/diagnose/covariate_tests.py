@@ -18,8 +18,8 @@ from bench.commands.diagnose.subject import (
 )
 from bench.core.columns import DEFAULT_TARGETS, EVENT_COLUMNS, PRICE_COLUMNS
 from bench.core.contract import Floats, Rows
+from bench.data.covariates import CALENDAR_NAMES
 from bench.data.kinds import kind_of
-from bench.data.known import CALENDAR_NAMES
 from bench.reports.page import Page
 
 _FEWEST_ROWS = 12

@@ -10,8 +10,8 @@ from bench.backtest.plan import Plan, Span, Tested, seen_by_models, window_start
 from bench.core.contract import Ahead, date_text
 from bench.core.errors import InputError
 from bench.core.wording import counted, listed
+from bench.data.covariates import calendar_columns
 from bench.data.dataset import Dataset
-from bench.data.known import calendar_columns
 
 
 def plan_ahead(backtest: Plan, dataset: Dataset) -> Plan:

@@ -14,7 +14,7 @@ from bench.commands.saved_run import Run
 from bench.core.errors import InputError
 from bench.core.folders import slug, unused_name
 from bench.core.wording import listed
-from bench.data.known import known_names
+from bench.data.covariates import known_names
 
 _TIMING = ("horizon", "step", "min_history", "refit", "update", "window", "season")
 _MUST_MATCH = (*_TIMING, "seed", "seeds", "strategy", "cost_bps")

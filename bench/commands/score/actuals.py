@@ -10,9 +10,9 @@ from bench.core.errors import InputError, suggestion
 from bench.core.settings.data import DataSettings
 from bench.core.wording import listed
 from bench.data import checks
-from bench.data.averages import is_averaged
 from bench.data.dataset import Dataset, Mask, Series
 from bench.data.issues import find_issues, issue_notes
+from bench.data.kinds import is_averaged
 
 
 def series_named(data: Dataset, names: list[str]) -> dict[str, Series]:
