@@ -18,7 +18,7 @@ from bench.core.specs.commands import CommandSpec
 from bench.core.specs.datasets import DatasetSpec, Layout, SourceSpec
 from bench.core.specs.metrics import MetricSpec, Outcome, Portfolio
 from bench.core.specs.models import ModelSpec, Preset
-from bench.core.specs.tasks import Baseline, ForecastOrigins, Panel, TaskSpec
+from bench.core.specs.tasks import Baseline, Control, ForecastOrigins, Panel, TaskSpec
 from bench.registry.member import Member
 from bench.registry.parameters import Count, Positive, Season, Share
 from bench.reports.page import Page
@@ -73,6 +73,7 @@ __all__ = [
     "Batched",
     "Changes",
     "CommandSpec",
+    "Control",
     "Count",
     "DatasetSpec",
     "Decline",

@@ -4,6 +4,7 @@ Run as a script, it prints the rates that docs/verdicts.md gives.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,8 @@ import bench
 from bench.scoring.bootstrap import Resampler
 from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Origins
-from bench.scoring.verdict import (
-    baseline_losses,
-    loss_differences,
-    noisiness,
-    smallest_edge,
-    verdicts,
-)
+from bench.scoring.verdict import noisiness, smallest_edge, verdicts
+from bench_tasks.value import VALUE
 
 
 @dataclass
@@ -54,23 +50,28 @@ class Contest:
         rows, zero = self.origins + self.horizon - 1, np.zeros((self.origins, 1))
         signals = noise(self.models, rows) * np.sqrt(self.r2)
         actual = moves(noise(rows) * np.sqrt(1 - self.models * self.r2) + signals.sum(axis=0))
+        outcome = partial(bench.Outcome, series="", kind="level", y_cutoff=zero, scale=zero)
+        naive = [outcome(y=y, y_hat=np.zeros_like(y)) for y in actual]
         return [
             [
-                bench.Outcome(series="", kind="level", y=y, y_hat=y_hat, y_cutoff=zero, scale=zero)
-                for y, y_hat in zip(actual, moves(signal) * self.boldness, strict=True)
+                outcome(y=baseline.y, y_hat=y_hat, baseline=baseline)
+                for baseline, y_hat in zip(naive, moves(signal) * self.boldness, strict=True)
             ]
             for signal in signals
         ]
 
+    def losses_of(self, outcomes):
+        return Losses.of(VALUE.loss, VALUE.comparison, outcomes, self.table)
+
     def losses(self, generator):
         """By date: each model's difference from naive's, and naive's own."""
-        losses = [Losses.of(outcomes) for outcomes in self.play(generator)]
-        differences = {n: loss_differences(each, self.table) for n, each in enumerate(losses)}
-        return differences, baseline_losses(losses[0], self.table)
+        losses = [*map(self.losses_of, self.play(generator))]
+        return {n: each.differences() for n, each in enumerate(losses)}, losses[0].reference()
 
     def verdicts(self, generator):
         differences, naive = self.losses(generator)
-        return list(verdicts(differences, self.horizon, naive)["verdict"])
+        references = dict.fromkeys(differences, naive)
+        return list(verdicts(differences, self.horizon, references)["verdict"])
 
     def dropped(self, runs, seed=0):
         """The share of runs in which the confidence set lacks some model."""
@@ -88,7 +89,7 @@ class Contest:
         """How often the first model's interval holds its true rel_rmse."""
         generator, resampler = np.random.default_rng(seed), Resampler(self.table, self.horizon)
         truth = np.sqrt(1 - self.r2 * self.boldness * (2 - self.boldness))
-        bounds = [resampler.interval(Losses.of(self.play(generator)[0])) for _ in range(runs)]
+        bounds = [resampler.interval(self.losses_of(self.play(generator)[0])) for _ in range(runs)]
         return np.mean([low <= truth <= high for low, high in bounds])
 
     def power_at_the_stated_edge(self, runs, seed=0):
@@ -96,8 +97,9 @@ class Contest:
         generator = np.random.default_rng(seed)
         shape = self.horizon, self.series, self.origins
         useless = Contest(*shape, models=1)
-        noise = [noisiness(useless.play(generator)[0], self.table, self.horizon) for _ in range(50)]
-        edge = smallest_edge([np.median(noise)], self.origins, self.horizon)
+        played = (useless.play(generator)[0] for _ in range(50))
+        noise = [noisiness(VALUE, each, self.losses_of(each), self.horizon) for each in played]
+        edge = smallest_edge([np.median(noise)], self.origins, self.horizon, VALUE)
         skilled = Contest(*shape, models=1, r2=1 - (1 - edge) ** 2, boldness=1)
         return edge, skilled.rates(runs, seed)[0]
 

@@ -16,7 +16,11 @@ MANUAL = sorted(ROOT.glob("docs/**/*.md"))
 WITH_EXAMPLES = [ROOT / "README.md", *MANUAL]
 PAGES = [*sorted(ROOT.glob("*.md")), *MANUAL, *sorted(ROOT.glob("results/**/*.md"))]
 # What a page's first example in a language is saved as, for its commands to use.
-SAVED = {"plugins.md": ("python", "momentum.py"), "runs.md": ("toml", "study.toml")}
+SAVED = {
+    "plugins.md": ("python", "momentum.py"),
+    "runs.md": ("toml", "study.toml"),
+    "tasks.md": ("python", "absolute.py"),
+}
 
 
 def text_of(page):

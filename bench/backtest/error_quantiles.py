@@ -1,4 +1,4 @@
-"""Bands for a model that has none, from the errors that were known at each cutoff."""
+"""Quantiles for a model that gives none, from the errors that were known at each cutoff."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -7,7 +7,8 @@ from bench.backtest.evaluated import EvaluatedSeries
 from bench.core.contract import QUANTILES, Floats, Rows
 
 _LEVELS = np.array(QUANTILES)
-_RENEWALS = 50  # while a window's errors are replaced; sorting at every origin would change little
+# How often a window is sorted while all its errors are replaced. More often would change little.
+_RENEWALS = 50
 _WINDOWS_AT_ONCE = 2000
 
 
@@ -16,15 +17,15 @@ def window_size(step: int) -> int:
     return min(250 + 50 * (step - 1), 1000)
 
 
-def error_quantiles(track: EvaluatedSeries, y_hat: Floats) -> Floats:
+def error_quantiles(evaluated: EvaluatedSeries, y_hat: Floats) -> Floats:
     """(origins, horizon, levels) around `y_hat`, which may go on past the series' last row."""
-    y, cutoffs = track.series.y, track.ends - 1
-    first = int(track.ends[0])
+    y, cutoffs = evaluated.series.y, evaluated.ends - 1
+    first = int(evaluated.ends[0])
     unit = np.ones_like(y)
-    if track.kind == "price" and (y[:first] > 0).all():
+    if evaluated.kind == "price" and (y[:first] > 0).all():
         unit = np.where(y == 0, np.nan, np.abs(y))
-    simple = track.running_mean if track.kind == "stationary" else y
-    bands = np.empty((*y_hat.shape, len(_LEVELS)))
+    simple = y.cumsum() / np.arange(1, len(y) + 1) if evaluated.kind == "stationary" else y
+    quantiles = np.empty((*y_hat.shape, len(_LEVELS)))
     for step in range(1, y_hat.shape[1] + 1):
         size = window_size(step)
         earlier = np.arange(max(0, first - step - size), max(0, first - step))
@@ -34,8 +35,10 @@ def error_quantiles(track: EvaluatedSeries, y_hat: Floats) -> Floats:
         realised = (cutoffs + step).searchsorted(cutoffs, "right")
         errors = np.concatenate([prior, own])
         spread = _quantiles(errors, len(prior), realised, size)
-        bands[:, step - 1] = y_hat[:, step - 1, None] + spread * np.nan_to_num(unit[cutoffs, None])
-    return bands
+        quantiles[:, step - 1] = y_hat[:, step - 1, None] + spread * np.nan_to_num(
+            unit[cutoffs, None]
+        )
+    return quantiles
 
 
 def _quantiles(errors: Floats, prior: int, realised: Rows, size: int) -> Floats:

@@ -1,4 +1,4 @@
-"""The series that were tested, and the table of their origins."""
+"""The series that forecasts are scored on, and the table of their origins."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ import pandas as pd
 
 from bench.core.contract import Floats, Kind, Rows
 from bench.core.holding_returns import holding_returns
-from bench.data.dataset import Mask, Series
-from bench.data.frequency import Frequency
+from bench.core.specs.tasks import ForecastOrigins
+from bench.data.dataset import Series
+from bench.data.frequency import Frequency, infer_frequency
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,66 +22,73 @@ class EvaluatedSeries:
     ends: Rows
     kind: Kind
     tradable: bool
-    has_history: bool = True  # False if it is only what a table of forecasts shows of the series
+    has_history: bool = True  # False if only a table of forecasts shows its values
 
     @cached_property
-    def running_mean(self) -> Floats:
-        return self.series.y.cumsum() / np.arange(1, len(self.series.y) + 1)
+    def origins(self) -> ForecastOrigins:
+        """What a task or a baseline may know of it.
+
+        Without a history, a copy of the series stands before it. That favours a baseline a little,
+        whereas one that had learnt from the first few rows alone would lose to noise.
+        """
+        y, ends = self.series.y, self.ends
+        if not self.has_history:
+            if self.kind == "stationary":
+                copy = y
+            else:  # joined to the first value without a jump
+                copy = y[:-1] * (y[0] / y[-1]) if y.min() > 0 else y[:-1] + (y[0] - y[-1])
+            y, ends = np.concatenate([copy, y]), ends + len(copy)
+        is_return = self.kind == "stationary" and y[: ends[0]].min() < 0 < y[: ends[0]].max()
+        return ForecastOrigins(y[: ends[-1]].copy(), ends, self.kind, bool(is_return))
 
     @property
     def shares(self) -> Floats:
-        """At each origin: what a value is divided by, to count per share as it was then."""
+        """At each origin, the divisor that gives a price per share as it was at the time."""
         return self.series.shares_at(self.ends - 1)
 
     def steps(self, horizon: int) -> Rows:
         """How many of each origin's steps have a row. Near a series' end, not all do."""
         return np.minimum(len(self.series.y) - self.ends, horizon)
 
-    def is_suspect(self, horizon: int) -> Mask:
-        """For each origin: whether the data checks doubt its cutoff or one of its steps."""
-        if self.series.suspect is None:
-            return np.zeros(len(self.ends), bool)
-        totals = np.concatenate([[0], self.series.suspect.cumsum()])
-        return totals[self.ends + self.steps(horizon)] > totals[self.ends - 1]
 
-    def naive_error(self, season: int) -> Floats:
-        """The seasonal naive forecast's mean absolute error up to each cutoff; NaN if unknown."""
-        y, lag = self.series.y, 1 if self.kind == "price" else season
-        totals = np.concatenate([[0.0], np.abs(y[lag:] - y[:-lag]).cumsum()])
-        counts = np.maximum(self.ends - lag, 0) * self.has_history
-        return totals[counts] / np.where(counts > 0, counts, np.nan)
-
-
-def origins_per_year(origins: pd.DataFrame, frequency: Frequency, step: int) -> float:
-    """As counted in a test period of a year or more, else as is usual for the frequency."""
-    cutoffs = origins["cutoff"]
-    years = (cutoffs.max() - cutoffs.min()) / pd.Timedelta(days=365.25)
-    return (cutoffs.nunique() - 1) / years if years >= 1 else frequency.rows_per_year / step
+def longest_frequency(evaluated: Sequence[EvaluatedSeries]) -> Frequency:
+    return infer_frequency(max((each.series.dates for each in evaluated), key=len))
 
 
 def origin_table(
-    tracks: Sequence[EvaluatedSeries], horizon: int, step: int, season: int
+    evaluated: Sequence[EvaluatedSeries], horizon: int, step: int, season: int
 ) -> pd.DataFrame:
     """A row per series and cutoff, with what scoring needs besides the forecast table."""
-    end = max(t.series.dates.values[t.ends[-1] + t.steps(horizon)[-1] - 1] for t in tracks)
+    end = max(e.series.dates.values[e.ends[-1] + e.steps(horizon)[-1] - 1] for e in evaluated)
 
-    def columns(track: EvaluatedSeries) -> dict[str, np.ndarray]:
-        series, rows, size = track.series, track.ends - 1, len(track.ends)
+    def columns(each: EvaluatedSeries) -> dict[str, np.ndarray]:
+        series, rows, size = each.series, each.ends - 1, len(each.ends)
         tested = series.y[: series.dates.values.searchsorted(end, "right")]
         held, held_late = holding_returns(tested, rows, step)
+        suspect = np.zeros(len(series.y)) if series.suspect is None else series.suspect
+        suspect_before = np.append(0, suspect.cumsum())
         return {
             "unique_id": np.full(size, series.name, object),
             "cutoff": series.dates.values[rows],
             "group": np.full(size, series.group, object),
-            "kind": np.full(size, track.kind, object),
-            "tradable": np.full(size, track.tradable and track.kind == "price"),
-            "scale": track.naive_error(season) / track.shares,
-            "steps": track.steps(horizon),
-            "suspect": track.is_suspect(horizon),
-            "last_change": (series.y[rows] - series.y[np.maximum(rows - 1, 0)]) / track.shares,
+            "kind": np.full(size, each.kind, object),
+            "is_return": np.full(size, each.kind == "stationary" and each.origins.is_return),
+            "tradable": np.full(size, each.tradable and each.kind == "price"),
+            "scale": _mean_seasonal_change(each, season) / each.shares,
+            "steps": each.steps(horizon),
+            "suspect": suspect_before[each.ends + each.steps(horizon)] > suspect_before[rows],
+            "last_change": (series.y[rows] - series.y[np.maximum(rows - 1, 0)]) / each.shares,
             "held_return": held,
             "late_return": held_late,
         }
 
-    parts = [*map(columns, tracks)]
+    parts = [*map(columns, evaluated)]
     return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+
+
+def _mean_seasonal_change(each: EvaluatedSeries, season: int) -> Floats:
+    """MASE's scale up to each cutoff, or NaN if it is not known."""
+    y, lag = each.series.y, 1 if each.kind == "price" else season
+    totals = np.append(0.0, np.abs(y[lag:] - y[:-lag]).cumsum())
+    counts = np.maximum(each.ends - lag, 0) if each.has_history else np.zeros_like(each.ends)
+    return totals[counts] / np.where(counts > 0, counts, np.nan)

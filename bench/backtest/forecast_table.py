@@ -1,6 +1,7 @@
 """Builds the forecast table, from which everything after it is computed."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, get_args
 
 import numpy as np
@@ -26,12 +27,6 @@ def require_manageable(plan: Plan, models: int) -> None:
         )
 
 
-def evaluated_series(plan: Plan, tradable: bool) -> list[EvaluatedSeries]:
-    return [
-        EvaluatedSeries(each.series, each.ends, each.history.kind, tradable) for each in plan.tested
-    ]
-
-
 def in_target_units(plan: Plan, results: Sequence[ModelResult]) -> list[Forecast]:
     """Each finished model's forecasts, with a row for every origin of the plan in its order."""
     pairs = [(tested, tested.ends - 1) for tested in plan.tested]
@@ -45,13 +40,22 @@ def in_target_units(plan: Plan, results: Sequence[ModelResult]) -> list[Forecast
 
     forecasts = []
     for result in results:
-        blocks = [forecast.parts() for forecast in result.forecasts()]
         order = np.argsort(np.concatenate([block.places for block in result.blocks]))
-        parts = {name: np.concatenate([each[name] for each in blocks])[order] for name in blocks[0]}
+        parts = joined_series(result.forecasts())[order].parts()
         forecasts.append(
             Forecast(**{n: part if n == "p_up" else converted(part) for n, part in parts.items()})
         )
     return forecasts
+
+
+def by_series(forecast: Forecast, evaluated: Sequence[EvaluatedSeries]) -> list[Forecast]:
+    bounds = np.cumsum([0, *(len(each.ends) for each in evaluated)])
+    return [forecast[start:stop] for start, stop in pairwise(bounds)]
+
+
+def joined_series(forecasts: Sequence[Forecast]) -> Forecast:
+    parts = [forecast.parts() for forecast in forecasts]
+    return Forecast(**{name: np.concatenate([each[name] for each in parts]) for name in parts[0]})
 
 
 def point_of(forecast: Forecast) -> Floats | None:
@@ -62,31 +66,36 @@ def point_of(forecast: Forecast) -> Floats | None:
 
 
 def forecast_table(
-    tracks: Sequence[EvaluatedSeries],
+    evaluated: Sequence[EvaluatedSeries],
     horizon: int,
     forecasts: Mapping[str, Forecast],
-    bands: bool = True,
+    quantile_columns: bool = True,
 ) -> pd.DataFrame:
     """A row per model, series, cutoff and step, in that order.
 
     A step past its series' end has no row. Prices count per share as it was at the cutoff.
     """
-    shares = np.concatenate([track.shares for track in tracks])[:, None]
-    exists = np.arange(horizon) < np.concatenate([t.steps(horizon) for t in tracks])[:, None]
-    parts = [_actuals(track, horizon) for track in tracks]
+    shares = np.concatenate([each.shares for each in evaluated])[:, None]
+    exists = np.arange(horizon) < np.concatenate([e.steps(horizon) for e in evaluated])[:, None]
+    parts = [_actuals(each, horizon) for each in evaluated]
     actuals = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     rows, models = len(actuals["y"]), len(forecasts)
-    has_chances = any(forecast.p_up is not None for forecast in forecasts.values())
-    names = ["y_hat", *["p_up"] * has_chances, *(QUANTILE_COLUMNS if bands else ())]
+
+    names = ["y_hat"]
+    if any(forecast.p_up is not None for forecast in forecasts.values()):
+        names.append("p_up")
+    if quantile_columns:
+        names += QUANTILE_COLUMNS
     numbers = {name: np.full((models, rows), np.nan) for name in names}
     for model, forecast in enumerate(forecasts.values()):
         if (point := point_of(forecast)) is not None:
             numbers["y_hat"][model] = (point / shares)[exists]
         if forecast.p_up is not None:
             numbers["p_up"][model] = forecast.p_up[exists]
-        if bands and (quantiles := _bands(tracks, forecast)) is not None:
+        if quantile_columns and (quantiles := quantiles_of(forecast, evaluated)) is not None:
             for level, name in enumerate(QUANTILE_COLUMNS):
                 numbers[name][model] = (quantiles[..., level] / shares)[exists]
+
     table = {"model": np.repeat(np.array(list(forecasts), dtype=object), rows)}
     table |= {name: np.tile(values, models) for name, values in actuals.items()}
     kinds = pd.Categorical.from_codes(table.pop("kind"), get_args(Kind))
@@ -94,20 +103,19 @@ def forecast_table(
     return pd.DataFrame(table, copy=False)
 
 
-def _bands(tracks: Sequence[EvaluatedSeries], forecast: Forecast) -> Floats | None:
-    if forecast.quantiles is not None or forecast.point is None or not tracks[0].has_history:
+def quantiles_of(forecast: Forecast, evaluated: Sequence[EvaluatedSeries]) -> Floats | None:
+    """The model's own, or else those that its errors give."""
+    if forecast.quantiles is not None or forecast.point is None or not evaluated[0].has_history:
         return forecast.quantiles
-    points = np.split(
-        forecast.point, np.cumsum([len(track.ends) for track in tracks[:-1]], dtype=int)
-    )
-    with np.errstate(all="ignore"):  # a model that blows up has bands that do
-        return np.concatenate([*map(error_quantiles, tracks, points)])
+    points = (each.parts()["point"] for each in by_series(forecast, evaluated))
+    with np.errstate(all="ignore"):  # the intervals of a model that overflows do so too
+        return np.concatenate([*map(error_quantiles, evaluated, points)])
 
 
-def _actuals(track: EvaluatedSeries, horizon: int) -> dict[str, NDArray[Any]]:
-    origins, places = np.nonzero(np.arange(horizon) < track.steps(horizon)[:, None])
-    series, cutoffs, steps = track.series, track.ends[origins] - 1, places + 1
-    shares = track.shares[origins]
+def _actuals(each: EvaluatedSeries, horizon: int) -> dict[str, NDArray[Any]]:
+    origins, places = np.nonzero(np.arange(horizon) < each.steps(horizon)[:, None])
+    series, cutoffs, steps = each.series, each.ends[origins] - 1, places + 1
+    shares = each.shares[origins]
     return {
         "unique_id": np.full(len(steps), series.name, dtype=object),
         "cutoff": series.dates.values[cutoffs],
@@ -115,5 +123,5 @@ def _actuals(track: EvaluatedSeries, horizon: int) -> dict[str, NDArray[Any]]:
         "step": steps,
         "y": series.y[cutoffs + steps] / shares,
         "y_cutoff": series.y[cutoffs] / shares,
-        "kind": np.full(len(steps), get_args(Kind).index(track.kind), np.int8),
+        "kind": np.full(len(steps), get_args(Kind).index(each.kind), np.int8),
     }

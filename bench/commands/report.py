@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from bench.commands.saved_run import Run, load
@@ -10,6 +9,7 @@ from bench.core.contract import PathLike
 from bench.core.settings import make_settings
 from bench.data.risk_free import load_risk_free
 from bench.registry.plugins import open_registry
+from bench.scoring.outcomes import Outcomes
 from bench.scoring.scores import Scorer, choose_metrics, require_baseline
 
 
@@ -34,31 +34,32 @@ def report(
     changes_of_trading = {"strategy": strategy, "cost_bps": cost_bps, "risk_free": risk_free}
     settings = make_settings(saved.settings.model_dump(), changes, changes_of_trading)
     if baseline:
-        require_baseline(str(settings.baseline), saved.scores)
+        require_baseline(str(settings.baseline), saved.finished)
     registry, origins = open_registry(plugins), saved.origins
     if risk_free is not None:
         rates = load_risk_free(settings.risk_free, registry, refresh=False)
         origins = rates.added_to(origins)
         settings = settings.model_copy(update={"risk_free": rates.setting})
-    installed = registry.metrics
+    task = registry.tasks[settings.task]
     in_order = saved.forecasts.sort_values(["unique_id", "cutoff", "step"], kind="stable")
-    chosen, metadata = choose_metrics(settings, installed), saved.record.metadata
-    scorer = Scorer(in_order, origins, chosen, settings, metadata)
+    chosen = choose_metrics(settings, task, registry.metrics)
+    outcomes = Outcomes(in_order, origins, task.needs)
+    scorer = Scorer(outcomes, task, chosen, settings, saved.record.metadata)
     scored = scorer.score(saved.scores, saved.repeats)
     scores = scored.scores
-    # What cannot be computed here is kept as it was saved, unless it may no longer hold.
+    # A metric whose plugin is missing is kept as it was saved, unless it may no longer hold.
     if settings.metrics is None and {baseline, *changes_of_trading.values()} == {None}:
-        kept = [metric for metric in saved.record.findings.metrics if metric.name not in installed]
+        kept = [metric for metric in saved.record.findings.metrics if metric.name not in scores]
         scores = scores.merge(saved.scores[["model", *(metric.name for metric in kept)]])
         scored.findings.metrics += kept
-    record = saved.record.model_copy(update={"findings": scored.findings})
     rescored = replace(
         saved,
         scores=scores,
         origins=origins,
         breakdowns=scored.breakdowns,
+        losses=scored.losses,
         settings=settings,
-        record=record,
+        record=saved.record.model_copy(update={"findings": scored.findings}),
         folder=None,
     )
-    return rescored if out is None else rescored.save(Path(out))
+    return rescored if out is None else rescored.save(out)

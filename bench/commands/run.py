@@ -1,4 +1,4 @@
-"""The Python API. The commands parse options, call these functions and print."""
+"""`bench run`: checks the input, plans the backtest, runs it and scores it."""
 
 import warnings
 from collections.abc import Sequence
@@ -11,22 +11,19 @@ import pandas as pd
 from bench.backtest.forecast_table import require_manageable
 from bench.backtest.plan import make_plan
 from bench.commands.saved_run import RUN_FOLDER, Run, save
-from bench.core.baseline_names import MEAN, NAIVE
 from bench.core.contract import PathLike
 from bench.core.errors import DataWarning
 from bench.core.folders import kept_on_error
 from bench.core.settings import Settings, make_settings
-from bench.core.specs.metrics import MetricSpec
 from bench.data.dataset import Dataset
 from bench.data.loading import load_dataset, name_or_frame
-from bench.data.risk_free import RiskFree, load_risk_free
 from bench.registry.plugins import Registry, open_registry
 from bench.registry.selection import baseline_call, collect_models, select_models
 from bench.reports.dry_run import preview
 from bench.reports.progress import watch_progress
-from bench.runs.assembly import assemble
+from bench.runs.assembly import Evaluation
+from bench.runs.from_backtest import run_of
 from bench.runs.study import one_study
-from bench.scoring.scores import choose_metrics
 from bench.workers.cache.store import Store
 from bench.workers.schedule import run_blocks
 from bench.workers.work import Work
@@ -61,17 +58,17 @@ def run(
 
     Args:
         models: `"all"`, calls such as `"drift, arima(order=(5,1,0))"`, a list that may also hold
-            classes, objects and `ModelSpec`s, or a dict of these by label. `naive` is always added.
+            classes, objects and `ModelSpec`s, or a dict of these by label. The baseline is added.
         dataset: A name, `"source:SYMBOL"`, a path or a DataFrame.
         study: A TOML file of settings, which the other arguments override.
-        plugins: Loose `.py` files, modules with hooks, or bare specs.
+        plugins: `.py` files, modules with hooks, or specs.
         out: A folder to save the run in. Without it only the cache is written.
         no_cache: Fit every block afresh, and keep none.
         refresh: Download a live dataset again.
         dry_run: Fit nothing, and return a table of what there is to do.
         progress: Show each model's progress on standard error.
         verbose: Let through what models and their libraries print.
-        options: The command line's, such as `horizon=5`, `refit="never"` or `rank_by="mae"`.
+        options: The command line's, such as `task="direction"`, `horizon=5` or `rank_by="mae"`.
 
     Raises:
         InputError: For bad input, before anything is fitted. A model's fault is its status instead.
@@ -94,16 +91,12 @@ class Job:
     work: Work
     data: Dataset
     registry: Registry
-    metrics: Sequence[MetricSpec]
-    risk_free: RiskFree
+    evaluation: Evaluation
     notes: Sequence[str]
 
     def backtest(self, progress: bool, verbose: bool) -> Run:
         self.complete(self.work, progress, verbose, _SCORING_LIBRARIES)
-        data = assemble(
-            self.work, self.data, self.registry, self.metrics, self.risk_free, self.notes
-        )
-        return Run(**vars(data))
+        return Run(**vars(run_of(self.work, self.data, self.registry, self.evaluation, self.notes)))
 
     def complete(
         self, work: Work, progress: bool, verbose: bool, preload: Sequence[str] = ()
@@ -120,31 +113,31 @@ def prepare(
     options: dict[str, Any],
     no_cache: bool,
     refresh: bool,
-    default_models: str = "all",
+    default_models: str | None = "all",
 ) -> Job:
     """`stored` holds a study's settings, which the other arguments override."""
-    calls, own_specs = collect_models(
-        stored.get("models", default_models) if models is None else models
-    )
+    models = stored.get("models", default_models) if models is None else models
+    calls, own_specs = ([], []) if models is None else collect_models(models)
     name, frame = name_or_frame(dataset)
     settings = make_settings(stored, options | {"models": calls, "dataset": name})
     if frame is not None:
         settings = settings.model_copy(update={"dataset": None})
     registry = open_registry(settings.plugins, plugins, own_specs)
     calls = [*settings.models, *baseline_call(settings.baseline)]
-    entries = select_models([NAIVE, *calls], registry.models)
-    metrics = choose_metrics(settings, registry.metrics)
+    select_models(calls, registry.models)  # refuses a bad call before any data is read
+    evaluation = Evaluation.of(settings, registry, refresh)
     data = load_dataset(settings, frame, registry, refresh)
     notes = _changed_data(settings, data)
     plan = make_plan(data, settings)
-    risk_free = load_risk_free(settings.risk_free, registry, refresh)
-    risk_free.at(pd.DatetimeIndex(plan.cutoffs))  # refuses rates that do not cover the test period
-    if any(tested.history.kind == "stationary" for tested in plan.tested):
-        entries = select_models([NAIVE, MEAN, *calls], registry.models)
+    evaluation.risk_free.at(
+        pd.DatetimeIndex(plan.cutoffs)
+    )  # refuses rates that miss the test period
+    required = evaluation.task.models_for(each.history.kind for each in plan.tested)
+    entries = select_models([*required, *calls], registry.models)
     require_manageable(plan, sum(settings.seeds if entry.is_random else 1 for entry in entries))
 
     work = Work(entries, plan, settings, registry, None if no_cache else Store())
-    return Job(work, data, registry, metrics, risk_free, notes)
+    return Job(work, data, registry, evaluation, notes)
 
 
 def _changed_data(settings: Settings, data: Dataset) -> list[str]:

@@ -66,6 +66,6 @@ def _jobs(
     jobs: dict[str, Job] = {}
     for stored in boards_of(Path(study), dataset):
         job = prepare(models, dataset, stored, plugins, options, no_cache, refresh)
-        name = board_name(job.data.name, job.work.plan.horizon)
+        name = board_name(job.data.name, job.work.settings)
         jobs[unused_name(name, jobs.__contains__)] = job
     return jobs

@@ -20,7 +20,7 @@ Kind = Literal["price", "level", "stationary"]
 # Whether a target is an average over its period or a revised figure, or only could be an average.
 Averaged = Literal["yes", "maybe", "no"]
 
-# One grid for all models; it holds the 80% and 95% bands.
+# One grid for all models; it holds the 80% and 95% prediction intervals.
 QUANTILES = (0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975)
 QUANTILE_COLUMNS = {f"q{level:g}": level for level in QUANTILES}
 
@@ -36,7 +36,7 @@ class Ahead:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class History:
-    """One series up to a cutoff. The arrays are read-only, and no later row is behind them."""
+    """One series up to a cutoff. The arrays are read-only, and give no access to a later row."""
 
     name: str
     kind: Kind

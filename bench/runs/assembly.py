@@ -1,171 +1,140 @@
-"""Turns finished work into a scored run."""
+"""Turns forecasts into a scored run, whether bench made them or not."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from bench.backtest.evaluated import EvaluatedSeries, origin_table, origins_per_year
-from bench.backtest.forecast_table import evaluated_series, forecast_table, in_target_units
-from bench.backtest.results import ModelResult
+from bench.backtest.adaptation import adapted
+from bench.backtest.evaluated import EvaluatedSeries, longest_frequency, origin_table
+from bench.backtest.forecast_table import forecast_table
+from bench.backtest.results import Problem
+from bench.core.contract import Forecast
+from bench.core.errors import InputError
 from bench.core.settings import Settings
 from bench.core.specs.metrics import MetricSpec
-from bench.core.wording import listed
+from bench.core.specs.tasks import TaskSpec
 from bench.data.dataset import Dataset
+from bench.data.frequency import Frequency
 from bench.data.issues import jump_warnings
-from bench.data.risk_free import RiskFree
+from bench.data.risk_free import RiskFree, load_risk_free
 from bench.registry.plugins import Registry
-from bench.runs.record import Seeds, make_record
-from bench.runs.run import CHOICE_COLUMNS, RunData
-from bench.scoring.findings import DoubtfulInputs, RunMetadata
-from bench.scoring.scores import Scorer
-from bench.workers.work import Work
+from bench.runs.record import make_record
+from bench.runs.run import RunData
+from bench.scoring.findings import RunMetadata
+from bench.scoring.outcomes import Origins, Outcomes
+from bench.scoring.scores import STATUS_COLUMNS, Scorer, choose_metrics
 
-# A pooled fit sees every series' row of its date. With so few origins to a fit, it can pass a later
-# close on to enough forecasts to make a win, unless a row spans many months.
-_FEW_ORIGINS_PER_FIT, _LONGEST_ROW_DAYS = 10, 31
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """What forecasts are judged by."""
+
+    task: TaskSpec
+    metrics: Sequence[MetricSpec]
+    risk_free: RiskFree
+
+    @classmethod
+    def of(cls, settings: Settings, registry: Registry, refresh: bool = False) -> "Evaluation":
+        task = registry.tasks[settings.task]
+        metrics = choose_metrics(settings, task, registry.metrics)
+        return cls(task, metrics, load_risk_free(settings.risk_free, registry, refresh))
+
+
+@dataclass(frozen=True, eq=False)
+class ModelForecasts:
+    """A model's forecast with each seed, or none and the reason."""
+
+    by_seed: Sequence[Forecast] = ()
+    status: str = "ok"
+    detail: str = ""
+    trace: str = ""
+    fits: int = 0
+    seconds: float = 0.0
+
+    @property
+    def has_quantiles(self) -> bool:
+        return any(forecast.quantiles is not None for forecast in self.by_seed)
+
+    def stopped_by(self, problem: Problem, title: str) -> "ModelForecasts":
+        detail, trace = problem.detail(title), problem.trace
+        return replace(self, by_seed=(), status=problem.status, detail=detail, trace=trace)
+
+    def adapted(
+        self, label: str, evaluated: Sequence[EvaluatedSeries], task: TaskSpec
+    ) -> "ModelForecasts":
+        forecasts = []
+        for forecast in self.by_seed:
+            if isinstance(result := adapted(forecast, evaluated, task), Problem):
+                return self.stopped_by(result, label)
+            forecasts.append(result)
+        return replace(self, by_seed=forecasts)
 
 
 def assemble(
-    work: Work,
     dataset: Dataset,
-    registry: Registry,
-    metrics: Sequence[MetricSpec],
-    risk_free: RiskFree,
+    evaluated: Sequence[EvaluatedSeries],
+    models: Mapping[str, ModelForecasts],
+    evaluation: Evaluation,
+    settings: Settings,
+    metadata: RunMetadata,
     notes: Sequence[str],
 ) -> RunData:
-    plan, settings = work.plan, _resolved(work, dataset, risk_free)
-    by_label: dict[str, list[ModelResult]] = {}
-    for result in work.results:
-        by_label.setdefault(result.label, []).append(result)
-    finished = [seeds for seeds in by_label.values() if not any(each.problem for each in seeds)]
-    firsts = [seeds[0] for seeds in finished]
-    members = {r.label: r.entry.member for r in work.results if r.entry.member}
+    """`settings` must hold the horizon, the step and the season that the forecasts have."""
+    task, horizon = evaluation.task, settings.horizon
+    models = {label: each.adapted(label, evaluated, task) for label, each in models.items()}
+    firsts = {label: each.by_seed[0] for label, each in models.items() if each.by_seed}
+    if not firsts:
+        raise InputError(f"No model finished. {' '.join(m.detail for m in models.values())}")
+    forecasts = forecast_table(evaluated, horizon, firsts)
+    repeats = [
+        forecast_table(evaluated, horizon, {label: forecast}, False).assign(seed=seed)
+        for label, each in models.items()
+        for seed, forecast in enumerate(each.by_seed[1:], settings.seed + 1)
+    ]
+    all_repeats = pd.concat(repeats or [pd.DataFrame(columns=["model", "seed"])], ignore_index=True)
+    origins = origin_table(evaluated, horizon, settings.step, settings.season or 1)
+    origins = evaluation.risk_free.added_to(origins)
+    outcomes = Outcomes(forecasts, origins, task.needs)
 
-    tracks = evaluated_series(plan, dataset.tradable)
-    given = dict(zip([r.label for r in firsts], in_target_units(plan, firsts), strict=True))
-    forecasts = forecast_table(tracks, plan.horizon, given)
-    origins = risk_free.added_to(origin_table(tracks, plan.horizon, settings.step, plan.season))
-    repeats = _repeats(work, tracks, [result for seeds in finished for result in seeds[1:]])
-    metadata = RunMetadata(
-        origins_per_year=origins_per_year(origins, plan.frequency, settings.step),
-        own_intervals=[label for label, each in given.items() if each.quantiles is not None],
-        pretrained_until={n: m.pretrained_until for n, m in members.items() if m.pretrained_until},
-        doubtful_inputs={
-            result.label: inputs
-            for result in firsts
-            if (inputs := _doubtful_inputs(result, work, dataset)) != DoubtfulInputs()
-        },
-        averaged=dataset.averaged,
-        warnings=jump_warnings(dataset, forecasts),
+    frequency = longest_frequency(evaluated)
+    shows_every_row = evaluated[0].has_history or settings.step <= horizon
+    per_year = _origins_per_year(outcomes.origins, frequency, settings.step, shows_every_row)
+    metadata = metadata.model_copy(
+        update={
+            "origins_per_year": per_year,
+            "averaged": dataset.averaged,
+            "warnings": jump_warnings(dataset, forecasts),
+        }
     )
-    statuses = pd.DataFrame(map(_status, by_label.values()))
-    scored = Scorer(forecasts, origins, metrics, settings, metadata).score(statuses, repeats)
-
-    calls = {result.label: result.done[0].identity for result in work.results if 0 in result.done}
-    packages = {library for member in members.values() for library in member.libraries}
-    packages |= {plugin.distribution for plugin in registry.plugins if plugin.distribution}
-    record = make_record(
-        dataset,
-        plan.frequency,
-        tracks,
-        origins,
-        seeds=Seeds(run=settings.seed, calls=calls),
-        notes=[*notes, *plan.notes, *_notes(firsts, settings)],
-        metadata=metadata,
-        findings=scored.findings,
-        packages=packages,
+    settings = settings.model_copy(
+        update={
+            **dataset.pinned,
+            "rank_by": settings.rank_by or task.score,
+            "risk_free": evaluation.risk_free.setting,
+        }
     )
+    statuses = pd.DataFrame([vars(m) | {"model": n} for n, m in models.items()])[STATUS_COLUMNS]
+    scorer = Scorer(outcomes, task, evaluation.metrics, settings, metadata)
+    scored = scorer.score(statuses, all_repeats)
     return RunData(
         forecasts=forecasts,
         scores=scored.scores,
         breakdowns=scored.breakdowns,
+        losses=scored.losses,
         origins=origins,
-        repeats=repeats,
-        choices=_choices(firsts),
+        repeats=all_repeats,
         settings=settings,
-        record=record,
-        errors={r.title: r.problem.trace for r in work.results if r.problem and r.problem.trace},
+        record=make_record(dataset, frequency, evaluated, metadata, scored.findings, notes),
+        errors={label: each.trace for label, each in models.items() if each.trace},
     )
 
 
-def _resolved(work: Work, dataset: Dataset, risk_free: RiskFree) -> Settings:
-    """The settings with nothing left to depend on the working directory or on what is installed."""
-    plan, settings = work.plan, work.settings
-    return settings.model_copy(
-        update={
-            **dataset.pinned,
-            "models": tuple(dict.fromkeys(r.label for r in work.results if r.entry.member)),
-            "plugins": tuple(file.path for file in work.plugin_files),
-            "origins": None if settings.test_start else plan.origins,
-            "refit": plan.refit or "never",
-            "season": plan.season,
-            "risk_free": risk_free.setting,
-            "fingerprint": dataset.fingerprint(),
-            "scheduler": None,  # a study that is passed on must not send its work here
-        }
-    )
-
-
-def _doubtful_inputs(result: ModelResult, work: Work, dataset: Dataset) -> DoubtfulInputs:
-    blocks, plan = result.done.values(), work.plan
-    read = {column for block in blocks for column in block.columns_read}
-    update = work.settings.update if any(block.updates for block in blocks) else None
-    between_fits = min(update or plan.origins, plan.refit or plan.origins)
-    fits_often = (
-        result.blocks[0].pooled
-        and between_fits <= _FEW_ORIGINS_PER_FIT
-        and plan.frequency.gap_days <= _LONGEST_ROW_DAYS
-    )
-    saw_others = fits_often or any(block.read_other_series for block in blocks)
-    return DoubtfulInputs(
-        hindsight=sorted(read.intersection(dataset.hindsight)),
-        untimed=sorted(read.intersection(dataset.untimed).difference(dataset.hindsight)),
-        other_series=saw_others and not dataset.exchange,
-    )
-
-
-def _status(seeds: list[ModelResult]) -> dict[str, object]:
-    """A model that went wrong with any seed went wrong."""
-    shown = next((result for result in seeds if result.problem), seeds[0])
-    return {
-        "model": shown.label,
-        "status": shown.status,
-        "detail": shown.problem.detail(shown.title) if shown.problem else "",
-        "fits": shown.fits,
-        "seconds": round(shown.seconds, 3),
-    }
-
-
-def _repeats(
-    work: Work, tracks: Sequence[EvaluatedSeries], results: list[ModelResult]
-) -> pd.DataFrame:
-    tables = [
-        forecast_table(tracks, work.plan.horizon, {r.label: forecast}, bands=False).assign(
-            seed=r.seed
-        )
-        for r, forecast in zip(results, in_target_units(work.plan, results), strict=True)
-    ]
-    return (
-        pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["model", "seed"])
-    )
-
-
-def _choices(results: Sequence[ModelResult]) -> pd.DataFrame:
-    rows = [
-        (result.label, block.name, block.first_cutoff, name, value)
-        for result in results
-        for number, block in enumerate(result.blocks)
-        for name, value in result.done[number].chosen.items()
-    ]
-    return pd.DataFrame(rows, columns=CHOICE_COLUMNS)
-
-
-def _notes(results: Sequence[ModelResult], settings: Settings) -> list[str]:
-    notes = []
-    for pool, where in (("all", "all series"), ("group", "each group")):
-        if pooled := [r.label for r in results if r.blocks[0].pooled and r.entry.pool == pool]:
-            notes.append(f"Fitted over {where} at once: {listed(pooled, 50)}.")
-    fixed = [r.label for r in results if not all(each.updates for each in r.done.values())]
-    if settings.update and fixed:
-        notes.append(f"No update, so the parameters stay between fits: {listed(fixed, 50)}.")
-    return notes
+def _origins_per_year(
+    origins: Origins, frequency: Frequency, step: int, shows_every_row: bool
+) -> float:
+    """As is usual for the frequency, unless the test lasts a year or the step would mislead."""
+    years = (origins.dates[-1] - origins.dates[0]) / pd.Timedelta(days=365.25)
+    if years >= 1 or (years and (origins.spacing > 1 or not shows_every_row)):
+        return (len(origins.dates) - 1) / years
+    return frequency.rows_per_year / step

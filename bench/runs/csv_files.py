@@ -12,7 +12,7 @@ _CELL_START = r"(?:^|(?<=[;\t\r\n]))"
 _RUNS = r"""(?=[\s"]*[=+\-@'])"""
 _RISKY = _CELL_START + _RUNS
 _ESCAPE = re.compile(_CELL_START + "'" + _RUNS)
-_TEXTS = ("model", "status", "detail", "verdict", "flag", "by", "part", "fitted_on", "cutoff")
+_TEXTS = ("model", "status", "detail", "verdict", "accuracy_verdict", "flag", "by", "part")
 
 
 def write_csv(table: pd.DataFrame, file: Path) -> None:

@@ -1,4 +1,4 @@
-"""Writes and reads a run's folder. It appears whole or not at all, and replaces only a run."""
+"""Writes and reads the tables and the record in a run's folder."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ import pandas as pd
 
 from bench.core.errors import InputError, one_line
 from bench.core.folders import read_marker, slug
-from bench.core.settings import make_settings
+from bench.core.settings import DEFAULT_TASK, Settings, make_settings
 from bench.core.wording import listed
 from bench.runs.csv_files import read_saved_csv, write_csv
 from bench.runs.record import FORMAT_VERSION, Record
@@ -17,11 +17,14 @@ from bench.runs.study import read_study, study_text
 from bench.runs.upgrade import upgraded, upgraded_record
 
 PUBLIC_TABLES = {"breakdowns.csv", "choices.csv", "run.json", "scores.csv", "study.toml"}
-PRIVATE_TABLES = {"errors.json", "forecasts.parquet", "origins.parquet", "repeats.parquet"}
+_PARQUET = ("forecasts", "origins", "losses", "repeats")
+PRIVATE_TABLES = {"errors.json", *(f"{name}.parquet" for name in _PARQUET)}
 
 
-def board_name(dataset: str, horizon: int) -> str:
-    return slug(dataset, "data") + f"-h{horizon}" * (horizon > 1)
+def board_name(dataset: str, settings: Settings) -> str:
+    task = "" if settings.task == DEFAULT_TASK else f"-{settings.task}"
+    horizon = "" if settings.horizon == 1 else f"-h{settings.horizon}"
+    return slug(dataset, "data") + task + horizon
 
 
 def is_published(folder: Path) -> bool:
@@ -38,10 +41,9 @@ def is_run(folder: Path) -> bool:
 
 def write_run(run: RunData, folder: Path, final: Path) -> None:
     """Paths in the study are relative to `final`, which `folder` is about to become."""
-    run.forecasts.to_parquet(folder / "forecasts.parquet", index=False)
-    run.origins.to_parquet(folder / "origins.parquet", index=False)
-    if len(run.repeats):
-        run.repeats.to_parquet(folder / "repeats.parquet", index=False)
+    for name in _PARQUET:
+        if len(table := getattr(run, name)):
+            table.to_parquet(folder / f"{name}.parquet", index=False)
     write_scores(run, folder)
     (folder / "study.toml").write_text(study_text(run.settings, final), encoding="utf-8")
     (folder / "run.json").write_text(run.record.model_dump_json(indent=2) + "\n", encoding="utf-8")
@@ -73,12 +75,10 @@ def read_run(folder: Path, forecasts: bool = True) -> RunData:
         errors = folder / "errors.json"
         traces = json.loads(errors.read_bytes()) if errors.exists() else {}
         tables = {}
-        if forecasts and (folder / "repeats.parquet").exists():
-            tables["repeats"] = pd.read_parquet(folder / "repeats.parquet")
-        for name in ("forecasts", "origins"):
-            tables[name] = (
-                pd.read_parquet(folder / f"{name}.parquet") if forecasts else pd.DataFrame()
-            )
+        for name in _PARQUET if forecasts else ():
+            file = folder / f"{name}.parquet"
+            if name in ("forecasts", "origins") or file.exists():
+                tables[name] = pd.read_parquet(file)
         if (folder / "choices.csv").exists():
             tables["choices"] = read_saved_csv(folder / "choices.csv", tuple(CHOICE_COLUMNS))
         scores = read_saved_csv(folder / "scores.csv").fillna({"detail": ""})

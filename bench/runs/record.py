@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 from loky import cpu_count
 from pydantic import BaseModel
@@ -45,8 +46,8 @@ class Period(BaseModel):
 class Seeds(BaseModel):
     """A block's seed derives from `run`, its model's call, its series and its first cutoff."""
 
-    run: int
-    calls: dict[str, str]
+    run: int = 0
+    calls: dict[str, str] = {}
 
 
 class Record(BaseModel):
@@ -55,7 +56,7 @@ class Record(BaseModel):
     created: datetime
     data: DataRecord
     test: Period
-    seeds: Seeds
+    seeds: Seeds = Seeds()
     notes: list[str]
     metadata: RunMetadata
     findings: Findings
@@ -66,16 +67,13 @@ class Record(BaseModel):
 def make_record(
     dataset: Dataset,
     frequency: Frequency,
-    tracks: Sequence[EvaluatedSeries],
-    origins: pd.DataFrame,
-    *,
-    seeds: Seeds,
-    notes: Iterable[str],
+    evaluated: Sequence[EvaluatedSeries],
     metadata: RunMetadata,
     findings: Findings,
-    packages: Iterable[str] = (),
+    notes: Iterable[str],
 ) -> Record:
-    tested, cutoffs = [track.series for track in tracks], origins["cutoff"]
+    tested = [each.series for each in evaluated]
+    cutoffs = pd.Series(np.concatenate([e.series.dates.values[e.ends - 1] for e in evaluated]))
     return Record(
         created=datetime.now(UTC).replace(microsecond=0),
         data=DataRecord(
@@ -94,13 +92,12 @@ def make_record(
             origins=cutoffs.nunique(),
             first_cutoff=date_text(cutoffs.min()),
             last_cutoff=date_text(cutoffs.max()),
-            kinds=sorted({track.kind for track in tracks}),
+            kinds=sorted({each.kind for each in evaluated}),
         ),
-        seeds=seeds,
         notes=[*dataset.notes, *notes],
         metadata=metadata,
         findings=findings,
-        versions={"python": platform.python_version()} | _versions({*_ALWAYS_USED, *packages}),
+        versions=package_versions(()),
         machine={
             "system": platform.system(),
             "processor": platform.machine(),
@@ -109,9 +106,9 @@ def make_record(
     )
 
 
-def _versions(packages: Iterable[str]) -> dict[str, str]:
-    versions = {}
-    for package in sorted(packages):
+def package_versions(packages: Iterable[str]) -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in sorted({*_ALWAYS_USED, *packages}):
         try:
             versions[package] = version(package)
         except PackageNotFoundError:  # such as sklearn, installed under another name

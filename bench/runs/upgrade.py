@@ -1,4 +1,7 @@
-"""Brings what format version 1 stored up to today's format, in memory."""
+"""Brings what format version 1 stored up to today's format, in memory.
+
+That version knew one task: the squared error of a point forecast, scored as rel_rmse.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -6,34 +9,62 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bench.core.contract import Floats
 from bench.core.holding_returns import holding_returns
+from bench.core.specs.tasks import Panel
 from bench.runs.record import FORMAT_VERSION
 from bench.runs.run import RunData
+from bench.scoring.losses import Losses, loss_table
+from bench.scoring.outcomes import Outcomes
 from bench.scoring.verdict import LEVEL
+
+_TASK = {
+    "score": "rel_rmse",
+    "comparison": "root ratio",
+    "loss_name": "squared error",
+    "mean_name": "RMSE",
+    "needs": "point",
+}
+_NAIVE, _MEAN = "naive", "historical_mean"
+_TITLES = {_NAIVE: "the random walk", _MEAN: "the historical mean"}
 
 
 def upgraded_record(stored: dict[str, Any]) -> dict[str, Any]:
-    if "circumstances" in stored:
-        metadata = stored["metadata"] = stored.pop("circumstances")
-        metadata["own_intervals"] = metadata.pop("own_bands")
-    return stored
+    """Of `run.json`. Its format version stays until `upgraded` has added what needs the tables."""
+    if stored["format_version"] == FORMAT_VERSION:
+        return stored
+    metadata, baselines = stored["circumstances"], stored["findings"]["baselines"]
+    defaults = {_MEAN if kind == "stationary" else _NAIVE for kind in stored["test"]["kinds"]}
+    title = _TITLES.get(baselines[0], baselines[0]) if len(baselines) == 1 else "the baseline"
+    findings = stored["findings"] | {
+        "task": _TASK,
+        "default_baselines": sorted(defaults, reverse=True),
+        "baseline_title": title,
+        "baseline_reason": "",
+        "without_loss": [],
+    }
+    if _MEAN in defaults.intersection(baselines):
+        findings["baseline_reason"] = "A stationary series is compared with the historical mean."
+    metadata = metadata | {"own_intervals": metadata["own_bands"]}
+    return stored | {"metadata": metadata, "findings": findings}
 
 
 def upgraded(run: RunData) -> RunData:
     if run.record.format_version == FORMAT_VERSION:
         return run
-    scores, findings = run.scores, run.record.findings
-    finished = scores["status"] == "ok"
-    without_errors = list(scores["model"][finished & scores["verdict"].isna()])
-    findings = findings.model_copy(update={"without_errors": without_errors})
-    return replace(
-        run,
-        scores=scores.assign(verdict=_verdicts(scores, findings.baselines).where(finished)),
-        origins=_origins(run) if len(run.origins) else run.origins,
-        record=run.record.model_copy(
-            update={"format_version": FORMAT_VERSION, "findings": findings}
-        ),
+    record, finished = run.record, run.scores["status"] == "ok"
+    record.format_version = FORMAT_VERSION
+    record.findings.without_loss = list(
+        run.scores["model"][finished & run.scores["verdict"].isna()]
     )
+    scores = run.scores.assign(
+        verdict=_verdicts(run.scores, record.findings.baselines).where(finished),
+        rel_rmse=run.scores.get("rel_rmse", np.nan),  # --metrics could leave it out
+    )
+    if run.origins.empty:
+        return replace(run, scores=scores)
+    origins = _origins(run)
+    return replace(run, scores=scores, origins=origins, losses=_losses(run, origins))
 
 
 def _verdicts(scores: pd.DataFrame, baselines: list[str]) -> pd.Series:
@@ -46,16 +77,29 @@ def _verdicts(scores: pd.DataFrame, baselines: list[str]) -> pd.Series:
 
 def _origins(run: RunData) -> pd.DataFrame:
     """Every origin had its whole horizon. The trading returns follow from the forecast table."""
-    table = run.forecasts
-    returns = {}
+    table, origins = run.forecasts, run.origins
+    returns, has_both_signs = {}, {}
     for name, rows in table[table["model"] == table["model"].iloc[0]].groupby("unique_id"):
-        known = [
-            rows.set_index(date)[value] for date, value in (("cutoff", "y_cutoff"), ("ds", "y"))
-        ]
-        prices = pd.concat(known).groupby(level=0).first()
-        starts = prices.index.get_indexer(rows["cutoff"].unique())
-        returns[name] = holding_returns(prices.to_numpy(), starts, run.settings.step)
-    held, late = np.hstack([returns[name] for name in run.origins["unique_id"].unique()])
-    return run.origins.assign(
-        steps=run.settings.horizon, suspect=False, held_return=held, late_return=late, risk_free=0.0
+        known = [rows.set_index("cutoff")["y_cutoff"], rows.set_index("ds")["y"]]
+        values = pd.concat(known).groupby(level=0).first()
+        starts = values.index.get_indexer(rows["cutoff"].unique())
+        returns[name] = holding_returns(values.to_numpy(), starts, run.settings.step)
+        has_both_signs[name] = values.min() < 0 < values.max()
+    held, late = np.hstack([returns[name] for name in origins["unique_id"].unique()])
+    is_return = (origins["kind"] == "stationary") & origins["unique_id"].map(has_both_signs)
+    origins = origins.assign(is_return=is_return, held_return=held, late_return=late)
+    return origins.assign(steps=run.settings.horizon, suspect=False, risk_free=0.0)
+
+
+def _losses(run: RunData, origins: pd.DataFrame) -> pd.DataFrame:
+    def squared_error(panel: Panel) -> Floats:
+        return panel.stack(lambda outcome: outcome.comparable_errors()[0] ** 2)
+
+    outcomes, baselines = Outcomes(run.forecasts, origins, "point"), run.record.findings.baselines
+    kinds = outcomes.origins.firsts["kind"]
+    outcomes.compare_with([baselines[-1 if kind == "stationary" else 0] for kind in kinds])
+    tables = (
+        loss_table(m, Losses.of(squared_error, "root ratio", outcomes[m], outcomes.origins))
+        for m in filter(outcomes.can_be_scored, outcomes.models)
     )
+    return pd.concat(tables, ignore_index=True)

@@ -1,4 +1,4 @@
-"""What needs the block bootstrap: intervals for `rel_rmse`, and the model confidence set."""
+"""What needs the block bootstrap: intervals for the task's score, and the model confidence set."""
 
 import math
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bench.core.contract import Floats
-from bench.scoring.losses import Losses, relative_rmse, sums
+from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Origins
 from bench.scoring.verdict import LEVEL, p_value
 
@@ -18,7 +18,7 @@ _SEED = 0
 
 
 class Resampler:
-    """Draws runs of whole dates, which keeps both overlap and the ties between series."""
+    """Draws blocks of whole dates, which keeps the dependence over time and between series."""
 
     def __init__(self, origins: Origins, overlap: float) -> None:
         self._origins, self._overlap = origins, overlap
@@ -41,31 +41,33 @@ class Resampler:
         """By the draws' deviation and Student's t: with few blocks, percentiles are too close."""
         from scipy.special import stdtrit
 
-        model, baseline = (
-            sums(each.mean(axis=1), self._batch, self._origins.series)
-            for each in (losses.model, losses.baseline)
-        )
-        estimate = float(relative_rmse(model.sum(axis=0), baseline.sum(axis=0), losses.weights))
+        totals, is_ratio = losses.totals(self._batch[:, None]), losses.comparison != "difference"
+        estimate = float(losses.score(totals.sum(axis=1)))
+        drawn = losses.score(self._counts @ totals)
         with np.errstate(all="ignore"):
-            drawn = np.log(
-                relative_rmse(self._counts @ model, self._counts @ baseline, losses.weights)
-            )
+            drawn = np.log(drawn) if is_ratio else drawn
         drawn, blocks = drawn[np.isfinite(drawn)], self._batches / self._block
         if not len(drawn):
             return estimate, estimate
         margin = stdtrit(blocks - 1, 1 - LEVEL / 2) * drawn.std() * math.sqrt(blocks / (blocks - 1))
-        return estimate * math.exp(-margin), estimate * math.exp(min(margin, 100))
+        if is_ratio:
+            return estimate * math.exp(-margin), estimate * math.exp(min(margin, 100))
+        return estimate - margin, estimate + margin
 
-    def confidence_set(self, differences: Mapping[str, Floats], baseline: Floats) -> pd.Series:
+    def confidence_set(
+        self, differences: Mapping[str, Floats], baseline: Floats | None
+    ) -> pd.Series:
         """Each model's p-value of being the best.
 
         The bootstrap alone drops too many where horizons overlap. So a model must also lose to the
         leader by the verdict's test, with Bonferroni's allowance for having picked the leader.
         """
         leader = min(differences.values(), key=np.mean)
-        rival, others = baseline + leader, len(differences) - 1
-        duels = {m: p_value(each - leader, self._overlap, rival) for m, each in differences.items()}
-        return self._by_range(differences).clip(lower=pd.Series(duels) * others).clip(upper=1)
+        reference = None if baseline is None else baseline + leader
+        pairwise = pd.Series(
+            {m: p_value(each - leader, self._overlap, reference) for m, each in differences.items()}
+        )
+        return self._by_range(differences).clip(lower=pairwise * (len(pairwise) - 1)).clip(upper=1)
 
     def _by_range(self, differences: Mapping[str, Floats]) -> pd.Series:
         """By Hansen, Lunde and Nason's range statistic."""
@@ -77,7 +79,8 @@ class Resampler:
             # arch raises on equal columns, and rounding alone must not tell two models apart.
             same = (np.allclose(differences[model], each, 1e-7, 1e-7) for each in distinct)
             column[model] = next((n for n, is_same in enumerate(same) if is_same), len(distinct))
-            distinct += [differences[model]] * (column[model] == len(distinct))
+            if column[model] == len(distinct):
+                distinct.append(differences[model])
         if len(distinct) < 2:
             return pd.Series(1.0, list(differences))
         table = np.column_stack(distinct)

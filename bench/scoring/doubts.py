@@ -1,19 +1,22 @@
 """Why a win may come from the data or from hindsight. With any such doubt it is `unverified`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 
 import numpy as np
 
 from bench.core.contract import Floats
 from bench.core.specs.metrics import Outcome
+from bench.core.specs.tasks import Control, TaskSpec
 from bench.core.wording import listed
 from bench.scoring.findings import RunMetadata
-from bench.scoring.losses import Losses
-from bench.scoring.outcomes import Origins
+from bench.scoring.outcomes import Origins, without_origins
 
-# Of the changes of a random walk's period averages: Working (1960), Econometrica 28(4).
+Change = Callable[[Sequence[Outcome]], Sequence[Outcome]]
+
+# The changes of a random walk's period averages have this: Working (1960), Econometrica 28(4).
 _AUTOCORRELATION_OF_AVERAGES = 0.25
 
 
@@ -27,7 +30,7 @@ class Doubt:
 SUSPECT_ROWS = Doubt(
     "suspect rows",
     "The win is gone without the rows that the data checks found suspect. `bench inspect` lists "
-    "them. Mend those rows, or test on a period without them.",
+    "them. Correct those rows, or test on a period without them.",
 )
 AVERAGE = Doubt(
     "average",
@@ -48,23 +51,23 @@ FEW_SERIES = Doubt(
 )
 
 
-def too_good(edge: str, is_presumed_price: bool) -> Doubt:
+def too_good(result: str, is_presumed_price: bool) -> Doubt:
     text = (
-        f"The result is too good to be credible on a traded price: {edge}. Look for look-ahead "
+        f"The result is too good to be credible on a traded price: {result}. Look for look-ahead "
         "with `bench audit`, and for stale prices or errors with `bench inspect`."
     )
     if is_presumed_price:
-        text += " The series moves as a price does. If it is none, say so with --kind level."
+        text += " The series moves as a price does. If it is not a price, say so with --kind level."
     return Doubt("too good", text, needs_win=False)
 
 
 def known_doubts(model: str, metadata: RunMetadata, first_target: date) -> Iterator[Doubt]:
-    """Those that follow from how the forecasts came about."""
+    """The doubts that follow from how the forecasts came about."""
     inputs = metadata.doubtful_inputs.get(model)
     if inputs and inputs.hindsight:
         yield Doubt(
             "hindsight",
-            f"The forecasts draw on {listed(inputs.hindsight)}, which foretells the target because "
+            f"The forecasts draw on {listed(inputs.hindsight)}, which predicts the target because "
             "it is computed from later rows. Compute it from earlier rows alone.",
             needs_win=False,
         )
@@ -73,7 +76,7 @@ def known_doubts(model: str, metadata: RunMetadata, first_target: date) -> Itera
             "timing",
             f"The forecasts draw on {listed(inputs.untimed)}, whose time of publication is not "
             "known. State the delay with --covariates 'NAME lag=1d', or lag=0 for a value that is "
-            "out by the time of the target's in the same row.",
+            "public no later than the target's value in the same row.",
         )
     if inputs and inputs.other_series:
         yield OTHER_SERIES
@@ -88,34 +91,36 @@ def known_doubts(model: str, metadata: RunMetadata, first_target: date) -> Itera
         )
 
 
-def further_tests(
-    outcomes: Sequence[Outcome], origins: Origins, metadata: RunMetadata
-) -> Mapping[Doubt, Losses]:
-    """The doubts that a model dispels by winning once more, each with the losses to win on."""
-    tests = {}
-    if (suspect := origins.table["suspect"].to_numpy()[:, None]).any():
-        tests[SUSPECT_ROWS] = Losses.of(
-            [
-                replace(each, y=np.where(suspect[part], np.nan, each.y))
-                for each, part in zip(outcomes, origins.parts, strict=True)
-            ]
-        )
+def further_tests(task: TaskSpec, origins: Origins, metadata: RunMetadata) -> dict[Doubt, Change]:
+    """The doubts that a model dispels by winning again, each on changed outcomes."""
+    tests: dict[Doubt, Change] = {
+        Doubt(control.flag, control.text): partial(_against, control) for control in task.controls
+    }
+    if (suspect := origins.table["suspect"].to_numpy()).any():
+        tests[SUSPECT_ROWS] = lambda outcomes: without_origins(outcomes, suspect, origins)
     if metadata.averaged == "maybe":
-        changes = origins.table["last_change"].to_numpy()[:, None]
-        pairs = zip(outcomes, origins.parts, strict=True)
-        tests[AVERAGE] = Losses.of(
-            [_against_averaging(each, changes[part]) for each, part in pairs]
-        )
+        changes = [origins.table["last_change"].to_numpy()[part, None] for part in origins.parts]
+        tests[AVERAGE] = lambda outcomes: [*map(_against_averaging, outcomes, changes)]
     return tests
+
+
+def _against(control: Control, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    return [replace(each, baseline=control.forecast(each)) for each in outcomes]
 
 
 def _against_averaging(outcome: Outcome, last_change: Floats) -> Outcome:
     """With the forecast that averaging alone would justify as its baseline."""
-    if outcome.kind == "stationary" and outcome.baseline:  # its values are the changes
-        usual = outcome.baseline.y_hat
-        y_hat = usual + _AUTOCORRELATION_OF_AVERAGES * (outcome.y_cutoff - usual) * (
-            outcome.steps == 1
-        )
-    else:
-        y_hat = outcome.y_cutoff + _AUTOCORRELATION_OF_AVERAGES * last_change
-    return replace(outcome, baseline=replace(outcome, y_hat=y_hat))
+    from scipy.special import ndtr, ndtri
+
+    baseline = outcome.baseline or outcome
+    usual = np.broadcast_to(outcome.y_cutoff, outcome.y.shape)
+    if outcome.kind == "stationary":  # its values are the changes, and only the next is affected
+        usual = baseline.y_hat
+        last_change = np.where(outcome.steps == 1, outcome.y_cutoff - usual, 0)
+    shift = _AUTOCORRELATION_OF_AVERAGES * last_change
+    p_up = baseline.p_up
+    if p_up is not None:  # as if the moves were normal
+        with np.errstate(all="ignore"):
+            deviation = np.nanstd((outcome.y - usual) / outcome.unit, axis=0) * outcome.unit
+            p_up = ndtr(ndtri(p_up) + np.nan_to_num(shift / deviation, posinf=0, neginf=0))
+    return replace(outcome, baseline=replace(baseline, y_hat=usual + shift, p_up=p_up))

@@ -5,7 +5,8 @@ from datetime import date
 from pydantic import BaseModel
 
 from bench.core.contract import Averaged
-from bench.core.specs.metrics import Topic
+from bench.core.specs.metrics import Need, Topic
+from bench.core.specs.tasks import Comparison
 
 
 class DoubtfulInputs(BaseModel):
@@ -19,30 +20,44 @@ class DoubtfulInputs(BaseModel):
 class RunMetadata(BaseModel):
     """How the forecasts came about."""
 
-    origins_per_year: float
-    checked: bool = True  # for look-ahead, which forecasts made elsewhere are not
-    own_intervals: list[str] = []
+    origins_per_year: float = 0.0
+    checked: bool = True  # for look-ahead, which external forecasts are not
+    own_intervals: list[str] = []  # the models that gave their own quantiles
     pretrained_until: dict[str, date] = {}
     doubtful_inputs: dict[str, DoubtfulInputs] = {}  # by model
     averaged: Averaged = "no"
     presumed_prices: list[str] = []  # series of no stated kind that move as a traded price does
-    warnings: list[str] = []  # of the data in the test period
+    warnings: list[str] = []  # about the data in the test period
 
 
 class MetricRecord(BaseModel):
     name: str
     summary: str
     headline: bool
-    topic: Topic
-    style: str | None
+    topic: Topic = "errors"
+    style: str | None = None
+
+
+class TaskRecord(BaseModel):
+    """The fields of a `TaskSpec` that a board reads."""
+
+    score: str
+    comparison: Comparison
+    loss_name: str
+    mean_name: str
+    needs: Need
 
 
 class Findings(BaseModel):
-    """Kept so that a board can be rebuilt without its forecasts or its metric plugins."""
+    """Kept so that a board can be rebuilt without its forecasts or its plugins."""
 
+    task: TaskRecord
     metrics: list[MetricRecord]
-    baselines: list[str]  # two if only some series are stationary
-    without_errors: list[str] = []  # the models that give only the chance of a rise
+    baselines: list[str]  # several if the series are of different kinds
+    default_baselines: list[str]  # the task's, which --baseline may have replaced
+    baseline_title: str
+    baseline_reason: str
+    without_loss: list[str]  # the models that lack the part of a forecast that the task needs
     risk_free: float = 0.0  # the mean annual rate that cash earned
     smallest_edge: float | None
     references: dict[str, dict[str, float]]  # the metrics of always-up and of buy-and-hold

@@ -1,72 +1,162 @@
-"""A model's squared errors and its baseline's, in a form that can be added over series."""
+"""A model's losses and its baseline's, in a form that can be added over series."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from bench.core.contract import Floats
+from bench.core.contract import Floats, Rows
+from bench.core.errors import InputError, one_line
 from bench.core.specs.metrics import Outcome
+from bench.core.specs.tasks import Comparison, Panel
+from bench.scoring.outcomes import Origins
 
-_HUGE = 1e50  # an error that overflows must still count against its model
+LossFunction = Callable[[Panel], Floats]
+LOSS_COLUMNS = ["model", "cutoff", "loss", "baseline_loss"]
+POWERS = {"ratio": 1.0, "root ratio": 0.5}
+_HUGE = 1e100  # a loss that overflows or is undefined must still count against its model
 
 
 @dataclass(frozen=True, eq=False)
 class Losses:
-    """(origins, horizon), in units of the baseline's mean on the series, as in `scaled_errors`."""
+    """Each array is (origins, steps), and zero where nothing is scored.
+
+    Losses that are compared as a ratio are in units of the baseline's mean on their series, so that
+    series of any size count alike. A loss per date is held by the date's first origin, as if the
+    panel were one series.
+    """
 
     model: Floats
     baseline: Floats
+    factor: Floats  # by which each loss was multiplied
+    series: Rows  # (origins,)
     weights: Floats  # (series,)
+    comparison: Comparison
+    origins: Origins
+    is_by_date: bool
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Losses":
-        own, rival = scaled_errors(outcomes)
-        return cls(own**2, rival**2, np.array([outcome.weight for outcome in outcomes]))
+    def of(
+        cls,
+        loss: LossFunction,
+        comparison: Comparison,
+        outcomes: Sequence[Outcome],
+        origins: Origins,
+    ) -> "Losses":
+        own, is_by_date = evaluate(loss, outcomes, origins)
+        baseline, _ = evaluate(loss, [each.baseline or each for each in outcomes], origins)
+        series = np.zeros_like(origins.series) if is_by_date else origins.series
+        weights = np.ones(1) if is_by_date else np.array([each.weight for each in outcomes])
+        is_scored = np.isfinite(baseline)
+        baseline, scale = np.where(is_scored, baseline, 0), weights
+        with np.errstate(all="ignore"):
+            if comparison != "difference":
+                if (baseline < 0).any() or (own < 0).any():
+                    raise InputError('A loss that can be negative needs comparison="difference".')
+                totals, counts = (np.bincount(series, x.sum(axis=1)) for x in (baseline, is_scored))
+                scale = np.nan_to_num(weights * counts / totals, posinf=0)
+            factor = is_scored * scale[series, None]
+            own = np.where(factor > 0, np.fmin(own * factor, _HUGE), 0)
+        return cls(own, baseline * factor, factor, series, weights, comparison, origins, is_by_date)
 
-    def relative_rmse(self, series: np.ndarray) -> float:
-        """`series` holds the number of each origin's."""
-        whole = np.zeros_like(series)
-        own, rival = (sums(each.sum(1), whole, series)[0] for each in (self.model, self.baseline))
-        return float(relative_rmse(own, rival, self.weights))
+    @property
+    def is_scored(self) -> np.ndarray:
+        """For each origin."""
+        return self.factor.sum(axis=1) > 0
+
+    def by_date(self, values: Floats) -> Floats:
+        """The mean over steps and series, on each date on which any is scored."""
+        return self.origins.by_date(np.where(self.is_scored, values.mean(axis=1), np.nan))
+
+    def differences(self) -> Floats:
+        return self.by_date(self.model - self.baseline)
+
+    def reference(self) -> Floats | None:
+        """The baseline's loss by date, if the model's is measured as a share of it."""
+        return None if self.comparison == "difference" else self.by_date(self.baseline)
+
+    def totals(self, parts: np.ndarray) -> Floats:
+        """The numerator and the denominator of the score: (2, parts, series)."""
+        pair = self.model, self.baseline
+        if self.comparison == "difference":
+            pair = self.model - self.baseline, self.factor
+        return np.array([sums(each, parts, self.series) for each in pair])
+
+    def score(self, totals: Floats, weights: Floats | None = None) -> Floats:
+        """The mean over the last axis of `totals`, which for a ratio is the geometric mean."""
+        weights = self.weights if weights is None else weights
+        with np.errstate(all="ignore"):
+            values = totals[0] / totals[1]
+            if self.comparison == "difference":
+                return weighted_mean(values, weights)
+            logs = np.where(totals[1] > 0, np.log(values), np.nan)
+            return np.exp(weighted_mean(logs, weights) * POWERS[self.comparison])
+
+    def overall(self) -> float:
+        if (self.model == _HUGE).any():
+            return np.inf
+        return float(self.score(self.totals(np.zeros((1, 1), int)))[0])
 
 
-def scaled_errors(outcomes: Sequence[Outcome]) -> tuple[Floats, Floats]:
-    """The model's and the baseline's, (origins, horizon), over the baseline's RMSE on the series.
-
-    Their squares carry the series' weight. A step without an actual value adds no error. An origin
-    without any is NaN, as is a series without weight or on which the baseline makes no error.
-    """
-    pairs = []
-    with np.errstate(all="ignore"):
-        for outcome in outcomes:
-            missing = np.isnan(outcome.y)
-            errors = np.where(missing, 0, outcome.comparable_errors())
-            size = np.sqrt(np.sum(errors[1] ** 2) / np.sum(~missing) / np.float64(outcome.weight))
-            size = size if 0 < size < np.inf else np.nan
-            pairs.append(np.where(missing[:, :1], np.nan, (errors / size).clip(-_HUGE, _HUGE)))
-    own, rival = np.concatenate(pairs, axis=1)
-    return own, rival
-
-
-def relative_rmse(model: Floats, baseline: Floats, weights: Floats | float) -> Floats:
-    """From sums of losses with the series last: the geometric mean over those that have any."""
-    with np.errstate(all="ignore"):
-        known = baseline > 0
-        logs = np.where(known, np.log(model / baseline), 0)
-        return np.exp((logs * weights).sum(axis=-1) / (known * weights).sum(axis=-1) / 2)
+def evaluate(
+    loss: LossFunction, outcomes: Sequence[Outcome], origins: Origins
+) -> tuple[Floats, bool]:
+    """A task's loss as (origins, steps), and whether it gave one value per date."""
+    panel = Panel(outcomes, origins.date)
+    try:
+        with np.errstate(all="ignore"):
+            values = np.asarray(loss(panel), float)
+    except Exception as error:
+        raise InputError(f"The task's loss failed with {one_line(error)}") from error
+    y = panel.stack(lambda outcome: outcome.y)
+    if values.shape == y.shape:
+        return np.where(np.isnan(y), np.nan, values), False
+    if values.shape != origins.dates.shape:
+        raise InputError(
+            f"The task's loss has the shape {values.shape}. It must be {origins.dates.shape}, "
+            f"a value per date, or {y.shape}, a value per forecast."
+        )
+    placed = np.full((len(y), 1), np.nan)
+    placed[np.unique(origins.date, return_index=True)[1], 0] = values
+    return placed, True
 
 
-def sums(values: Floats, rows: np.ndarray, series: np.ndarray) -> Floats:
-    """A table of totals, with a row for each number in `rows` and a column for each series."""
-    shape = rows.max() + 1, series.max() + 1
-    cells = np.ravel_multi_index(np.broadcast_arrays(rows, series), shape).ravel()
+def loss_table(model: str, losses: Losses) -> pd.DataFrame:
+    """The losses by date that the verdict is based on."""
+    origins = losses.origins
+    dates = origins.dates[np.unique(origins.date[losses.is_scored])]
+    values = model, dates, losses.by_date(losses.model), losses.by_date(losses.baseline)
+    return pd.DataFrame(dict(zip(LOSS_COLUMNS, values, strict=True)))
+
+
+def parity(comparison: Comparison) -> float:
+    """The score of a model that is as good as the baseline."""
+    return 0.0 if comparison == "difference" else 1.0
+
+
+def relation(comparison: Comparison) -> str:
+    return "minus" if comparison == "difference" else "divided by"
+
+
+def weighted_mean(values: Floats, weights: Floats) -> Floats:
+    """Over the last axis, leaving out NaN."""
+    counted = ~np.isnan(values) * weights
+    return (np.where(counted > 0, values, 0) * counted).sum(axis=-1) / counted.sum(axis=-1)
+
+
+def sums(values: Floats, parts: np.ndarray, series: Rows) -> Floats:
+    """Adds (origins, steps) up to (parts, series). `parts` numbers each origin, step or both."""
+    if parts.shape[1] == 1 or values.shape[1] == 1:
+        values, parts = np.nansum(values, axis=1, keepdims=True), parts[:, :1]
+    shape = parts.max() + 1, series.max() + 1
+    cells = np.ravel_multi_index(np.broadcast_arrays(parts, series[:, None]), shape).ravel()
     totals = np.bincount(cells, np.nan_to_num(values).ravel(), np.prod(shape))
     return totals.astype(float, copy=False).reshape(shape)
 
 
 def hits(outcomes: Sequence[Outcome]) -> Floats:
-    """(origins, horizon): 1 for a right call, 1/2 for none, and NaN where nothing moved."""
+    """(origins, horizon): 1 for the right direction, 1/2 for none, and NaN where nothing moved."""
     moves = np.concatenate([outcome.moves() for outcome in outcomes])
-    calls = np.concatenate([outcome.calls() for outcome in outcomes])
-    return np.where(moves == 0, np.nan, (1 + moves * calls) / 2)
+    predicted = np.concatenate([outcome.calls() for outcome in outcomes])
+    return np.where(moves == 0, np.nan, (1 + moves * predicted) / 2)

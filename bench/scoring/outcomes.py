@@ -1,6 +1,6 @@
 """Cuts the forecast table into one `Outcome` per model and series."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.core.baseline_names import MEAN, NAIVE
 from bench.core.contract import QUANTILE_COLUMNS, Floats
-from bench.core.specs.metrics import Outcome
+from bench.core.specs.metrics import Need, Outcome
 
 _FULL_WEIGHT_SHARE = 0.1  # of the squared moves of the panel's median series
 
@@ -57,25 +56,25 @@ class Origins:
 class Outcomes:
     """Each model's outcomes, a series each, beside the baseline's."""
 
-    def __init__(self, forecasts: pd.DataFrame, origins: pd.DataFrame, wanted: str | None) -> None:
-        self._forecasts, self.origins = forecasts, Origins(origins)
+    def __init__(self, forecasts: pd.DataFrame, origins: pd.DataFrame, needs: Need) -> None:
+        self._forecasts, self.origins, self._needs = forecasts, Origins(origins), needs
         self._rows = forecasts.groupby("model", sort=False).indices
         self.models: list[str] = sorted(self._rows, key=lambda model: self._rows[model][0])
-        usable = wanted in self._rows and forecasts["y_hat"].iloc[self._rows[wanted]].notna().all()
-        mean = MEAN if MEAN in self._rows else NAIVE
-        self.baselines: list[str] = [
-            str(wanted) if usable else mean if kind == "stationary" else NAIVE
-            for kind in self.origins.firsts["kind"]
-        ]
         actual = forecasts[["ds", "y", "y_cutoff"]].iloc[self._rows[self.models[0]]]
         self.targets = self.origins.grid(actual["ds"])  # the date of each origin's steps
         self.weights = _weights(self.origins, actual)
-        self._rivals: Sequence[Outcome | None] = [None] * len(self.baselines)
-        alone = {name: self[name] for name in set(self.baselines) & set(self.models)}
-        self._rivals = [
-            alone[name][place] if name in alone else None
-            for place, name in enumerate(self.baselines)
-        ]
+        self.baselines: Sequence[str] = ()
+        self._baseline_outcomes: Sequence[Outcome | None] = [None] * len(self.weights)
+
+    def can_be_scored(self, model: str | None) -> bool:
+        return model in self._rows and self[str(model)][0].has(self._needs)
+
+    def compare_with(self, baselines: Sequence[str]) -> None:
+        """Names a model for each series. If one cannot be scored, no outcome has a baseline."""
+        self.baselines = baselines
+        if all(map(self.can_be_scored, set(baselines))):
+            alone = {name: self[name] for name in set(baselines)}
+            self._baseline_outcomes = [alone[name][n] for n, name in enumerate(baselines)]
 
     def __getitem__(self, model: str) -> list[Outcome]:
         return self.of(self._forecasts.iloc[self._rows[model]])
@@ -93,13 +92,15 @@ class Outcomes:
         y, y_hat, y_cutoff = (origins.grid(rows[name]) for name in ("y", "y_hat", "y_cutoff"))
         scale = _read_only(origins.table["scale"].to_numpy()[:, None])
         p_up = origins.grid(rows["p_up"]) if has("p_up") else None
-        bands = None
+        quantiles = None
         if any(map(has, QUANTILE_COLUMNS)):
             by_level = np.stack([origins.grid(rows[name]) for name in QUANTILE_COLUMNS])
-            bands = _read_only(np.moveaxis(by_level, 0, -1))  # far faster than stacking on axis -1
-        kinds = origins.firsts["kind"]
-        for name, kind, part, rival, weight in zip(
-            origins.names, kinds, origins.parts, self._rivals, self.weights, strict=True
+            quantiles = _read_only(
+                np.moveaxis(by_level, 0, -1)
+            )  # far faster than stacking on axis -1
+        firsts = origins.firsts[["unique_id", "kind", "is_return"]].itertuples(index=False)
+        for (name, kind, is_return), part, baseline, weight in zip(
+            firsts, origins.parts, self._baseline_outcomes, self.weights, strict=True
         ):
             yield Outcome(
                 series=name,
@@ -109,9 +110,11 @@ class Outcomes:
                 y_cutoff=y_cutoff[part, :1],
                 scale=scale[part],
                 p_up=None if p_up is None else p_up[part],
-                quantiles=None if bands is None else bands[part],
-                levels=() if bands is None else tuple(QUANTILE_COLUMNS.values()),
-                baseline=rival,
+                quantiles=None if quantiles is None else quantiles[part],
+                levels=() if quantiles is None else tuple(QUANTILE_COLUMNS.values()),
+                baseline=baseline,
+                is_return=is_return,
+                p_up_from_zero=self._needs == "p_up",
                 weight=weight,
             )
 
@@ -123,13 +126,34 @@ def without_gaps(outcome: Outcome) -> Outcome:
         return outcome
 
     def listed(values: NDArray[Any]) -> NDArray[Any]:
-        whole = np.broadcast_to(values, exists.shape + values.shape[2:])
-        return _read_only(whole[exists][:, None])
+        return np.broadcast_to(values, exists.shape + values.shape[2:])[exists][:, None]
 
+    return _with_arrays(outcome, listed)
+
+
+def at_step(outcome: Outcome, step: int) -> Outcome:
+    return _with_arrays(outcome, lambda values: values[:, :step][:, -1:])
+
+
+def _with_arrays(outcome: Outcome, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Outcome:
     names = ("y", "y_hat", "y_cutoff", "scale", "p_up", "quantiles")
-    parts: dict[str, Any] = {n: listed(v) for n in names if (v := getattr(outcome, n)) is not None}
-    baseline = outcome.baseline and without_gaps(outcome.baseline)
-    return replace(outcome, **parts, listed_steps=listed(outcome.steps), baseline=baseline)
+    given = {name: getattr(outcome, name) for name in names} | {"listed_steps": outcome.steps}
+    parts: dict[str, Any] = {n: _read_only(change(v)) for n, v in given.items() if v is not None}
+    baseline = outcome.baseline and _with_arrays(outcome.baseline, change)
+    return replace(outcome, **parts, baseline=baseline)
+
+
+def without_origins(
+    outcomes: Sequence[Outcome], dropped: NDArray[np.bool_], origins: Origins
+) -> list[Outcome]:
+    """With the actual values of these origins missing, so that nothing is scored there."""
+    kept = []
+    for outcome, part in zip(outcomes, origins.parts, strict=True):
+        y = np.where(dropped[part, None], np.nan, outcome.y)
+        kept.append(
+            replace(outcome, y=y, baseline=outcome.baseline and replace(outcome.baseline, y=y))
+        )
+    return kept
 
 
 def _weights(origins: Origins, actual: pd.DataFrame) -> Floats:

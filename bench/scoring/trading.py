@@ -1,4 +1,4 @@
-"""Trades on the direction that a model calls."""
+"""Trades on the direction that a model predicts."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def tradable(outcomes: Sequence[Outcome], origins: Origins) -> NDArray[np.bool_]
 class Trader:
     """A position is chosen at each origin and held until the series' next.
 
-    After a series' last origin, the calls that are still open run until they are due.
+    After a series' last origin, the open positions are held until their forecasts are due.
     """
 
     def __init__(self, outcomes: Outcomes, settings: Settings, origins_per_year: float) -> None:
@@ -60,10 +60,10 @@ class Trader:
         return self._portfolio(np.ones(self._counts.sum())) if self.can_trade else None
 
     def _positions(self, outcome: Outcome, periods: int) -> Floats:
-        """Each call for the last step gets an equal part of the capital until it is due."""
+        """Each forecast of the last step gets an equal part of the capital until it is due."""
         last_steps = (~np.isnan(outcome.y)).sum(axis=1) - 1
-        calls = outcome.calls()[np.arange(len(last_steps)), last_steps]
-        wanted = calls if self._settings.strategy == "long_short" else np.maximum(calls, 0)
+        directions = outcome.calls()[np.arange(len(last_steps)), last_steps]
+        wanted = directions.clip(-1 if self._settings.strategy == "long_short" else 0)
         life = np.ones(math.ceil(outcome.y.shape[1] / self._settings.step))
         return (np.convolve(wanted, life) / np.convolve(np.ones(len(wanted)), life))[:periods]
 

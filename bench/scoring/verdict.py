@@ -1,4 +1,4 @@
-"""Whether a model's squared errors differ from the baseline's by more than chance."""
+"""Whether a model's losses differ from the baseline's by more than chance."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,22 +8,13 @@ import pandas as pd
 
 from bench.core.contract import Floats
 from bench.core.specs.metrics import Outcome
-from bench.scoring.losses import Losses, scaled_errors
-from bench.scoring.outcomes import Origins
+from bench.core.specs.tasks import TaskSpec
+from bench.scoring.losses import POWERS, Losses, evaluate
 
 LEVEL = 0.05
 MIN_DEGREES_OF_FREEDOM = 2
 MIN_ORIGINS = 30
 _ROUNDING = 1e-9
-
-
-def loss_differences(losses: Losses, origins: Origins) -> Floats:
-    """The model's loss minus the baseline's at each date."""
-    return origins.by_date((losses.model - losses.baseline).mean(axis=1))
-
-
-def baseline_losses(losses: Losses, origins: Origins) -> Floats:
-    return origins.by_date(losses.baseline.mean(axis=1))
 
 
 def degrees_of_freedom(origins: int, overlap: float) -> int:
@@ -63,12 +54,14 @@ def diebold_mariano(differences: Floats, overlap: float) -> tuple[float, float]:
     return float(test.statistic), float(test.pvalue)
 
 
-def p_value(differences: Floats, overlap: float, rival: Floats | None = None) -> float:
-    """The larger of two, or NaN if there are too few origins. `rival` is the loss subtracted."""
-    return _tests(differences, overlap, rival)[-1]
+def p_value(differences: Floats, overlap: float, baseline: Floats | None = None) -> float:
+    """The larger of both tests', NaN with too few origins. `baseline` is the loss subtracted."""
+    return _tests(differences, overlap, baseline)[-1]
 
 
-def _tests(differences: Floats, overlap: float, rival: Floats | None) -> tuple[float, float, float]:
+def _tests(
+    differences: Floats, overlap: float, baseline: Floats | None
+) -> tuple[float, float, float]:
     """The usual test rejects too often at long horizons, and wherever losses persist.
 
     With the equal-weighted cosine variance the statistic is Student's t in those cases too.
@@ -80,8 +73,8 @@ def _tests(differences: Floats, overlap: float, rival: Floats | None) -> tuple[f
         return statistic, usual, np.nan
     with np.errstate(all="ignore"):
         noise = differences
-        if rival is not None:  # a steady ratio of losses is no noise, though volatility moves both
-            both = differences + 2 * rival
+        if baseline is not None:  # volatility moves both losses, and their steady ratio is no noise
+            both = differences + 2 * baseline
             noise = differences - differences.mean() / both.mean() * both
         by_cosines = abs(differences.mean()) / _standard_error(noise, terms)
     return statistic, usual, float(np.fmax(usual, 2 * stdtr(terms, -by_cosines)))
@@ -94,11 +87,13 @@ def _standard_error(values: Floats, terms: int) -> np.float64:
 
 
 def verdicts(
-    differences: Mapping[str, Floats], overlap: float, baseline: Floats | None = None
+    differences: Mapping[str, Floats],
+    overlap: float,
+    references: Mapping[str, Floats | None] | None = None,
 ) -> pd.DataFrame:
     """Each model's `verdict`, its test, and its `p_value` after Holm's adjustment."""
     table = pd.DataFrame(
-        [_tests(each, overlap, baseline) for each in differences.values()],
+        [_tests(each, overlap, (references or {}).get(m)) for m, each in differences.items()],
         index=list(differences),
         columns=["dm_stat", "dm_p", "p_value"],
         dtype=float,
@@ -115,27 +110,31 @@ def _holm(p_values: pd.Series) -> pd.Series:
     return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
 
 
-def noisiness(outcomes: Sequence[Outcome], origins: Origins, overlap: float) -> float:
-    """The standard error of a model's gain, per unit of how far it strays from the baseline.
+def noisiness(task: TaskSpec, outcomes: Sequence[Outcome], losses: Losses, overlap: float) -> float:
+    """The standard error of a model's gain, per unit of its distance from the baseline.
 
-    It reflects what makes evidence weak here: few origins, overlap, volatile spells, and series
-    that move together. NaN for a model that never strays.
+    It reflects what makes evidence weak here: few origins, overlap, volatile periods, and series
+    that move together. It is NaN for a model that never differs from the baseline.
     """
-    own, rival = scaled_errors(outcomes)
+    if task.distance is None or task.comparison not in POWERS:
+        return np.nan
     with np.errstate(all="ignore"):
-        crossed, strayed = 2 * (rival - own) * rival, (rival - own) ** 2
-        gain, stray = (origins.by_date(each.mean(axis=1)) for each in (crossed, strayed))
-        terms = degrees_of_freedom(len(gain), overlap)
-        if not terms or not stray.mean() > _ROUNDING:
+        unscaled = evaluate(task.distance, outcomes, losses.origins)[0]
+        distance = losses.by_date(np.where(losses.factor > 0, unscaled * losses.factor, 0))
+        terms = degrees_of_freedom(len(distance), overlap)
+        if not terms or not distance.mean() > _ROUNDING:
             return np.nan
-        return float(_standard_error(gain, terms) / np.sqrt(stray.mean()))
+        luck = distance - losses.differences()
+        return float(_standard_error(luck, terms) / np.sqrt(distance.mean()))
 
 
-def smallest_edge(noise: Sequence[float], dates: int, overlap: float) -> float | None:
-    """The share of RMSE that a model must truly save to be called better half of the time.
+def smallest_edge(
+    noise: Sequence[float], dates: int, overlap: float, task: TaskSpec
+) -> float | None:
+    """The true improvement in the task's score that is called better half of the time.
 
-    A model that rightly explains a share R of the squared error strays by sqrt(R), so its statistic
-    is about sqrt(R) over the noisiness.
+    A model that rightly explains a share R of the loss is at a distance of R from the baseline, so
+    its statistic is about sqrt(R) over the noisiness.
     """
     from scipy.special import stdtrit
 
@@ -144,4 +143,4 @@ def smallest_edge(noise: Sequence[float], dates: int, overlap: float) -> float |
         return None
     critical = stdtrit(degrees_of_freedom(dates, overlap), 1 - LEVEL / 2 / len(noise))
     ratio = (critical * float(np.median(known))) ** 2
-    return float(1 - np.sqrt(1 / (1 + ratio)))
+    return float(1 - (1 + ratio) ** -POWERS[task.comparison])

@@ -1,9 +1,9 @@
 """The built-in metrics. Each pools all origins and steps of one series; NaN is undefined."""
 
 import bench
-from bench_metrics import bands, direction, errors, money
+from bench_metrics import direction, errors, intervals, trading
 
 
 @bench.hookimpl
 def bench_metrics() -> list[bench.MetricSpec]:
-    return [*errors.specs(), *direction.specs(), *bands.specs(), *money.specs()]
+    return [*errors.specs(), *direction.specs(), *intervals.specs(), *trading.specs()]

@@ -1,4 +1,4 @@
-"""Metrics of up and down. An unchanged value is left out, and no call counts as half of each."""
+"""Metrics of direction. Unchanged values are left out, and predicting no change is half right."""
 
 import math
 from functools import lru_cache, partial
@@ -22,8 +22,8 @@ def _counts(outcome: bench.Outcome) -> _Counts:
     return _tally(outcome.moves(), outcome.calls())
 
 
-def _tally(moves: bench.Floats, calls: bench.Floats) -> _Counts:
-    said_up = (calls + 1) / 2
+def _tally(moves: bench.Floats, directions: bench.Floats) -> _Counts:
+    said_up = (directions + 1) / 2
     rose, fell = said_up[moves > 0], said_up[moves < 0]
     return _Counts(rose.sum(), fell.sum(), len(fell) - fell.sum(), len(rose) - rose.sum())
 
@@ -59,16 +59,16 @@ def f1(outcome: bench.Outcome) -> float:
 
 
 def mcc(outcome: bench.Outcome) -> float:
-    return _correlation(_counts(outcome), if_one_call=0.0)  # which says nothing of the move
+    return _correlation(_counts(outcome), if_constant=0.0)  # which says nothing of the move
 
 
-def _correlation(counts: _Counts, if_one_call: float) -> float:
+def _correlation(counts: _Counts, if_constant: float) -> float:
     true_up, false_up, true_down, false_down = counts
     actual = (true_up + false_down) * (true_down + false_up)
-    called = (true_up + false_up) * (true_down + false_down)
-    if actual and not called:
-        return if_one_call
-    return ratio(true_up * true_down - false_up * false_down, math.sqrt(actual * called))
+    predicted = (true_up + false_up) * (true_down + false_down)
+    if actual and not predicted:
+        return if_constant
+    return ratio(true_up * true_down - false_up * false_down, math.sqrt(actual * predicted))
 
 
 def pt_p(outcome: bench.Outcome) -> float:
@@ -76,17 +76,17 @@ def pt_p(outcome: bench.Outcome) -> float:
 
     Its statistic is the Matthews correlation times the root of the number of rows.
     """
-    moves, calls = (each[outcome.steps == 1] for each in (outcome.moves(), outcome.calls()))
-    counts = _tally(moves[calls != 0], calls[calls != 0])
-    return math.erfc(_correlation(counts, if_one_call=np.nan) * math.sqrt(sum(counts) / 2)) / 2
+    moves, predicted = (each[outcome.steps == 1] for each in (outcome.moves(), outcome.calls()))
+    counts = _tally(moves[predicted != 0], predicted[predicted != 0])
+    return math.erfc(_correlation(counts, if_constant=np.nan) * math.sqrt(sum(counts) / 2)) / 2
 
 
 def _chances(outcome: bench.Outcome) -> tuple[bench.Floats, bench.Floats]:
-    """`p_up` where the series rose, and where it fell. On returns it foresees no sign."""
-    if outcome.p_up is None or outcome.is_return:
+    """The chance of a rise where the series rose, and where it fell."""
+    if (chances := outcome.chance_of_rise) is None:
         return np.empty(0), np.empty(0)
     moves = outcome.moves()
-    return outcome.p_up[moves > 0], outcome.p_up[moves < 0]
+    return chances[moves > 0], chances[moves < 0]
 
 
 def brier(outcome: bench.Outcome) -> float:
@@ -107,22 +107,36 @@ def specs() -> list[bench.MetricSpec]:
     )
     share, chance = partial(spec, style=".1%"), partial(spec, needs=("p_up",), style=".4f")
     return [
-        share("accuracy", accuracy, True, summary="Share of moves called right.", headline=True),
-        share("always_up", always_up, True, summary="The accuracy of always saying up."),
+        share(
+            "accuracy",
+            accuracy,
+            True,
+            summary="The share of moves whose direction was predicted right.",
+            headline=True,
+        ),
+        share("always_up", always_up, True, summary="The accuracy of always predicting a rise."),
         share(
             "balanced_accuracy",
             balanced_accuracy,
             True,
             summary="Mean of the accuracies on rises and on falls.",
         ),
-        share("precision", precision, True, summary="Share of the calls of up that were right."),
-        share("recall", recall, True, summary="Share of the rises that were called."),
+        share(
+            "precision", precision, True, summary="The share of the predicted rises that came true."
+        ),
+        share("recall", recall, True, summary="The share of the rises that were predicted."),
         spec("f1", f1, True, summary="Harmonic mean of precision and recall."),
-        spec("mcc", mcc, True, summary="Matthews correlation of calls and moves; 0 is no skill."),
+        spec(
+            "mcc",
+            mcc,
+            True,
+            summary="Matthews correlation of predicted and actual directions; 0 is no skill.",
+        ),
         spec(
             "pt_p",
             pt_p,
-            summary="One-sided Pesaran-Timmermann p-value at step 1, for this model alone.",
+            summary="One-sided Pesaran-Timmermann p-value at step 1, for one model and one series.",
+            average="none",
         ),
         chance("brier", brier, summary="Mean squared error of p_up; a coin scores 0.25."),
         chance("auc", auc, True, summary="Area under the ROC curve of p_up; a coin scores 0.5."),

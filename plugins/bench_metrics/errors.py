@@ -54,13 +54,13 @@ def pearson(outcome: bench.Outcome) -> float:
 
 
 def rel_rmse(outcome: bench.Outcome) -> float:
-    model, rival = outcome.comparable_errors()
-    return ratio(np.linalg.norm(model), np.linalg.norm(rival))
+    model, baseline = outcome.comparable_errors()
+    return ratio(np.linalg.norm(model), np.linalg.norm(baseline))
 
 
 def rel_mae(outcome: bench.Outcome) -> float:
-    model, rival = outcome.comparable_errors()
-    return ratio(np.abs(model).sum(), np.abs(rival).sum())
+    model, baseline = outcome.comparable_errors()
+    return ratio(np.abs(model).sum(), np.abs(baseline).sum())
 
 
 def _is_constant(values: bench.Floats) -> bool:
@@ -75,7 +75,12 @@ def specs() -> list[bench.MetricSpec]:
         main(
             "rel_rmse", rel_rmse, summary=f"RMSE over the baseline's. {shares}", average="geometric"
         ),
-        spec("rel_mae", rel_mae, summary="The same for MAE.", average="geometric"),
+        spec(
+            "rel_mae",
+            rel_mae,
+            summary="MAE over the baseline's, scaled as rel_rmse is.",
+            average="geometric",
+        ),
         main("rmse", rmse, summary="Root of the mean squared error, in the target's units."),
         spec("mae", mae, summary="Mean absolute error, in the target's units."),
         spec(

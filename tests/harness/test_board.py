@@ -83,14 +83,14 @@ def test_a_series_name_stays_text_everywhere():
 
 def test_the_default_board_is_the_verdict_and_one_table(run):
     lines = [line for line in repr(run).splitlines() if line]
-    assert lines[1].startswith("No model beats the random walk; an edge below")
+    assert lines[1].startswith("No model is significantly better than the random walk")
     assert sum(set(line) == {"─"} for line in lines) == 1
 
 
 def test_the_saved_board_has_its_sections_in_order_and_its_figures(run):
     text = (run.save("out").folder / "leaderboard.md").read_text()
     headings = re.findall(r"^## (.*)", text, re.MULTILINE)
-    assert headings[:4] == ["Figures", "Direction", "Bands", "Money"]
+    assert headings[:4] == ["Figures", "Direction", "Prediction intervals", "Trading"]
     assert headings[-3:] == ["Not ranked", "Definitions", "Reproduce"]
     figures = re.findall(r"]\((figures/.*)\)", text)
     assert len(figures) == 4
@@ -99,7 +99,7 @@ def test_the_saved_board_has_its_sections_in_order_and_its_figures(run):
 
 def test_when_figures_are_left_out_then_so_is_their_heading(run):
     assert "Figures" not in repr(run.page())
-    assert "Where it holds" in repr(run.page())
+    assert "Results in parts of the test" in repr(run.page())
 
 
 def test_when_there_are_many_models_and_series_then_every_table_stays_small():
@@ -121,13 +121,13 @@ class Hopeful:
 def test_when_there_is_no_test_then_no_model_is_shown_as_the_same():
     text = repr(bench.run("window_mean", prices(), origins=10, jobs=1))
     assert re.search(r"window_mean +untested", text)
-    assert "Fitted once" in text
+    assert "fitted once" in text
 
 
 def test_when_a_model_gives_only_p_up_then_the_board_says_why_it_has_no_verdict():
     text = " ".join(repr(bench.run({"hope": Hopeful}, prices(300), jobs=1)).split())
     assert "hope untested" in text
-    assert "hope gives only the chance of a rise" in text
+    assert "hope gives no point forecast" in text
 
 
 def test_when_a_table_has_a_passive_rival_then_that_is_its_first_row(run):

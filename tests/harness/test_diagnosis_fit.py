@@ -63,7 +63,7 @@ def test_the_command_saves_a_quiet_page_of_a_plugins_fit():
     assert (fit["chosen"], fit["facts"]) == ({"rows seen": 120}, {"AIC": 12.5})
     residuals = changes[2:] - 0.25 * changes[1:-1]
     assert fit["rmse"] == pytest.approx(math.sqrt(np.mean(residuals**2)))
-    assert fit["naive_rmse"] == pytest.approx(math.sqrt(np.mean(changes[2:] ** 2)))
+    assert fit["random_walk_rmse"] == pytest.approx(math.sqrt(np.mean(changes[2:] ** 2)))
     theirs = acorr_ljungbox(residuals, [10, 20], model_df=1)["lb_pvalue"]
     assert [test["p_value"] for test in fit["residuals"]["ljung_box"]] == pytest.approx(theirs)
 

@@ -70,7 +70,10 @@ def test_when_a_model_is_updated_then_each_segment_sees_only_its_own_rows(every)
     estimated, in_reach = np.loadtxt("reach").T
     assert (in_reach - estimated).max() == every - 1
     assert by_model(run).loc["updated", "fits"] == 2
-    assert "No update, so the parameters stay between fits: naive and drift." in run.record.notes
+    assert (
+        "These models cannot update, and change only at a refit: naive and drift."
+        in run.record.notes
+    )
 
 
 @pytest.mark.parametrize(("update", "notes"), [(4, 0), (5, 1)])

@@ -37,7 +37,7 @@ def shell(script, **environment):
     return done.stdout
 
 
-@pytest.mark.parametrize("kind", ["model", "dataset", "metric"])
+@pytest.mark.parametrize("kind", ["model", "dataset", "metric", "task"])
 def test_when_a_plugin_is_scaffolded_then_its_own_tests_pass(kind, monkeypatch):
     new_plugin(f"my-{kind}", kind)
     project = tomllib.loads(Path(f"my-{kind}/pyproject.toml").read_text())["project"]

@@ -98,7 +98,7 @@ def test_when_the_target_has_zeros_and_negatives_then_only_mape_is_undefined():
 
 def test_metrics_pick_the_columns_and_rank_by_the_order():
     run = bench.run("window_mean, seasonal_naive", prices(300), metrics="MAE, smape", rank_by="r2")
-    assert list(run.scores.loc[:, "p_value":])[1:] == ["r2", "mae", "smape"]
+    assert list(run.scores.loc[:, "p_value":])[1:] == ["r2", "mae", "smape", "rel_rmse"]
     assert run.scores["r2"].is_monotonic_decreasing
     assert list(run.scores["rank"]) == [1, 2, 3]
 

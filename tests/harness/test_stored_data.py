@@ -32,7 +32,7 @@ def test_a_run_opens_whole_with_todays_words():
     numbers = stored.select_dtypes("float").columns.drop(["rank", "detail"])
     pd.testing.assert_frame_equal(run.scores[numbers], stored[numbers])
     pd.testing.assert_frame_equal(run.forecasts, pd.read_parquet("run/forecasts.parquet"))
-    assert "coin gives only the chance" in " ".join(repr(run).split())
+    assert "coin gives no point forecast" in " ".join(repr(run).split())
 
 
 def test_a_runs_board_is_rebuilt_and_it_is_saved_in_todays_format():

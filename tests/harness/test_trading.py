@@ -85,4 +85,4 @@ def test_naive_never_trades():
 def test_when_the_target_cannot_be_traded_then_money_is_left_out(data):
     run = bench.run("drift", data)
     assert run.scores["annual_return"].isna().all()
-    assert "Money" not in repr(run.page())
+    assert "Trading" not in repr(run.page())

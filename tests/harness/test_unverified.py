@@ -88,7 +88,7 @@ def test_every_output_says_the_same_word_and_gives_the_cause(blank_figures):
         assert "us_close" in scores["detail"][0]
     for board in (repr(run), run.page().markdown().replace("|", "").replace("\\", "")):
         text = " ".join(board.split())
-        assert "the lead of var is unverified" in text
+        assert "The lead of var is unverified" in text
         assert "var unverified" in text
         assert "draw on us_close" in text
         assert "lag=0" in text
@@ -185,7 +185,7 @@ def test_a_close_beside_another_target_is_of_unknown_timing():
     ("is_seasonal", "kind", "verdict"),
     [(False, None, "unverified"), (False, "level", "better"), (True, None, "better")],
 )
-def test_outside_forecasts_that_halve_the_error_of_what_moves_as_a_price(
+def test_external_forecasts_that_halve_the_error_of_what_moves_as_a_price(
     is_seasonal, kind, verdict
 ):
     y, dates = walk(300) * (1 + 0.05 * is_seasonal * np.sin(np.arange(300))), days(300)

@@ -80,7 +80,9 @@ def test_when_a_model_has_an_edge_then_the_board_says_so_first():
     assert list(scores["mcs_p"] >= 0.05) == [True, False, False]
     best = scores.loc["Momentum"]
     assert best["rel_rmse_low"] < best["rel_rmse"] < best["rel_rmse_high"] < 1
-    assert f"Momentum beats the random walk, by {1 - best['rel_rmse']:.1%} of RMSE" in repr(run)
+    board = " ".join(repr(run).split())
+    assert "Momentum is significantly better than the random walk, and 1 model is" in board
+    assert f"The RMSE of Momentum is {1 - best['rel_rmse']:.1%} lower." in board
 
 
 def test_when_series_are_copies_then_they_are_no_more_evidence_than_one():
@@ -117,7 +119,7 @@ def test_when_the_baseline_is_swapped_then_errors_and_verdicts_are_relative_to_i
         assert naive["rel_rmse"] == pytest.approx(1 / by_model(usual)["rel_rmse"]["window_mean"])
         assert naive["verdict"] == "better"
         assert pd.isna(naive["flag"])
-        assert "naive beats window_mean" in repr(run)
+        assert "naive is significantly better than window_mean" in repr(run)
 
 
 def test_when_the_series_is_of_returns_then_the_historical_mean_is_the_baseline():
@@ -127,7 +129,7 @@ def test_when_the_series_is_of_returns_then_the_historical_mean_is_the_baseline(
     assert scores.loc["naive", "verdict"] == "worse"
     assert scores.loc["naive", "rel_rmse"] == pytest.approx(np.sqrt(2), rel=0.1)
     assert scores.loc["window_mean(200)", "verdict"] == "same"
-    assert "No model beats the historical mean" in repr(run)
+    assert "No model is significantly better than the historical mean" in repr(run)
     assert scores["sharpe"].isna().all()
 
 
@@ -145,7 +147,7 @@ def test_when_pretraining_may_have_seen_the_test_then_better_is_withheld(year, v
     run = bench.run(spec, trending(), origins=1000)
     assert by_model(run).loc["big", "verdict"] == verdict
     board = " ".join(repr(run).split())
-    for sentence in ("may have seen the test period", "the lead of big is unverified"):
+    for sentence in ("may have seen the test period", "The lead of big is unverified"):
         assert (sentence in board) is (verdict == "unverified")
 
 

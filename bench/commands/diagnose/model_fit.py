@@ -29,7 +29,7 @@ class ModelFit(Details):
     scale: float = 1.0  # the model saw the target multiplied by this
     residuals: patterns.Sample | None = None  # in sample, one step ahead
     rmse: float | None = None
-    naive_rmse: float | None = None  # the random walk's, on the same rows
+    random_walk_rmse: float | None = None  # the random walk's, on the same rows
 
 
 def assess(
@@ -45,7 +45,7 @@ def assess(
     residuals = subject.y[last] - outcome.points / outcome.scale
     sample = patterns.Sample(residuals, subject, fit.estimated)
     rmse, of_walk = map(patterns.root_mean_square, (residuals, np.diff(subject.y)[last]))
-    fit = replace(fit, residuals=sample, rmse=rmse, naive_rmse=of_walk)
+    fit = replace(fit, residuals=sample, rmse=rmse, random_walk_rmse=of_walk)
     return fit, pd.Series(residuals, subject.dates[last])
 
 
@@ -79,7 +79,7 @@ def add_section(page: Page, subject: Subject, fit: ModelFit, residuals: pd.Serie
 
 
 def _error_reading(fit: ModelFit) -> tuple[str, str]:
-    rmse, of_walk = fit.rmse, fit.naive_rmse
+    rmse, of_walk = fit.rmse, fit.random_walk_rmse
     text = f"The RMSE is {rmse:,.6g}, against {of_walk:,.6g} for the random walk."
     if rmse is not None and of_walk:
         verdict = "The model is no better even on the rows that it was fitted on."

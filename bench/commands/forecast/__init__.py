@@ -5,15 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from bench.backtest.forecast_table import in_target_units, point_of
+from bench.backtest.forecast_table import in_target_units as in_target_units
+from bench.backtest.forecast_table import point_of as point_of
 from bench.backtest.plan import Tested
 from bench.commands.forecast.final_plan import plan_ahead
 from bench.commands.forecast.outlook import FOLDER, Outlook
-from bench.commands.forecast.outlook_table import outlook_table
+from bench.commands.forecast.outlook_table import FinalOrigins
 from bench.commands.run import prepare
-from bench.core.baseline_names import NAIVE
 from bench.core.contract import PathLike
 from bench.core.folders import kept_on_error
+from bench.runs.from_backtest import model_forecasts
 from bench.runs.study import one_study
 from bench.workers.cache.store import Store
 from bench.workers.work import Work
@@ -34,40 +35,39 @@ def forecast(
 ) -> Outlook:
     """Forecasts `horizon` steps past the data's end with each model that passes its backtest.
 
-    It takes the arguments of `bench.run`, but `models` is by default the random walk alone.
+    It takes the arguments of `bench.run`, but `models` is by default the task's baseline alone.
     """
     if out is not None:
         FOLDER.require_writable(Path(out))
     stored = one_study(study, dataset)
-    job = prepare(models, dataset, stored, plugins, options, no_cache, refresh, NAIVE)
+    job = prepare(models, dataset, stored, plugins, options, no_cache, refresh, None)
     plan = plan_ahead(job.work.plan, job.data)
     backtest = job.backtest(progress, verbose)
 
-    passed = backtest.scores["model"][backtest.scores["status"] == "ok"]
+    passed = backtest.finished
     entries = {result.label: result.entry for result in job.work.results}
     settings = job.work.settings.model_copy(update={"seeds": 1, "update": None})
     store = None if no_cache else Store()
     work = Work([entries[label] for label in passed], plan, settings, job.registry, store)
     job.complete(work, progress, verbose)
 
-    finished = [result for result in work.results if not result.problem]
-    given = dict(zip([r.label for r in finished], in_target_units(plan, finished), strict=True))
+    origins = FinalOrigins(job.work.plan, plan, job.evaluation.task)
+    earlier, given = model_forecasts(job.work), model_forecasts(work)
+    final = {label: origins.completed(label, earlier[label], given[label]) for label in given}
     statuses = backtest.scores.set_index("model")[["status", "detail", "verdict"]]
     statuses = statuses.assign(verdict=statuses["verdict"][passed], bands=None)
-    problems = {result.label: result.problem for result in work.results if result.problem}
-    for label, problem in problems.items():
-        statuses.loc[label, ["status", "detail"]] = problem.status, problem.detail(label)
-    for label, each in given.items():
-        if point_of(each) is not None:
-            statuses.loc[label, "bands"] = "errors" if each.quantiles is None else "own"
-    table = outlook_table(plan, given, backtest)
+    for label, model in final.items():
+        if not model.by_seed:
+            statuses.loc[label, ["status", "detail"]] = model.status, model.detail
+        elif model.has_quantiles:
+            statuses.loc[label, "bands"] = "own" if given[label].has_quantiles else "errors"
     outlook = Outlook(
-        forecasts=table.join(statuses[["bands", "verdict"]], on="model"),
+        forecasts=origins.table(final).join(statuses[["bands", "verdict"]], on="model"),
         models=statuses.reset_index(),
         backtest=backtest,
         recent={each.series.name: _recent(each, plan.horizon) for each in plan.tested},
         notes=plan.notes,
-        errors=backtest.errors | {label: p.trace for label, p in problems.items() if p.trace},
+        errors=backtest.errors | {label: each.trace for label, each in final.items() if each.trace},
     )
     with kept_on_error(outlook):
         return outlook if out is None else outlook.save(Path(out))

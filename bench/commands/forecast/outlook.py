@@ -58,7 +58,11 @@ class Outlook:
         page = Page(f"{data.name}: {counted(run.settings.horizon, 'step')} after {last}")
         page.text(f"In the backtest: {sentences.verdict(run)}", strong=True)
         page.items(("Warning", text) for text in sentences.warnings(run))
-        formats = {"rel_rmse": ".4f", "coverage_80": ".1%", "coverage_95": ".1%"}
+        formats = {
+            run.record.findings.task.score: ".4f",
+            "coverage_80": ".1%",
+            "coverage_95": ".1%",
+        }
         table = models[["model"]].assign(
             verdict=models["verdict"].where(finished, models["status"]),
             **run.scores.loc[finished, run.scores.columns.intersection(formats)],

@@ -6,28 +6,70 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bench.backtest.error_quantiles import error_quantiles
 from bench.backtest.evaluated import EvaluatedSeries
-from bench.backtest.forecast_table import forecast_table
+from bench.backtest.forecast_table import forecast_table, joined_series, quantiles_of
 from bench.backtest.plan import Plan, Tested
-from bench.commands.saved_run import Run
+from bench.backtest.results import Problem
 from bench.core.contract import QUANTILES, Floats, Forecast
+from bench.core.specs.tasks import TaskSpec
+from bench.runs.assembly import ModelForecasts
 
 
-def outlook_table(plan: Plan, forecasts: Mapping[str, Forecast], backtest: Run) -> pd.DataFrame:
-    """As a run's, with `y` empty. Each forecast has a row for each of the plan's series."""
-    banded = dict(forecasts)
-    for model, forecast in forecasts.items():
-        if forecast.quantiles is None and forecast.point is not None:
-            rows = backtest.forecasts[backtest.forecasts["model"] == model]
-            past = dict(iter(rows[["cutoff", "step", "y_hat"]].groupby(rows["unique_id"])))
-            pairs = zip(plan.tested, forecast.point, strict=True)
-            bands = np.stack([_from_errors(t, p, past.get(t.series.name)) for t, p in pairs])
-            banded[model] = replace(forecast, quantiles=bands)
-    table = forecast_table([*map(_continued, plan.tested)], plan.horizon, banded)
-    if "p_up" not in table:
-        table.insert(table.columns.get_loc("y_hat") + 1, "p_up", np.nan)
-    return table
+class FinalOrigins:
+    """Treats each series' last row as one more origin of the backtest, whose errors it needs."""
+
+    def __init__(self, backtest: Plan, final: Plan, task: TaskSpec) -> None:
+        self._final, self._task = final, task
+        names = np.concatenate(
+            [[t.series.name] * len(t.ends) for t in (*backtest.tested, *final.tested)]
+        )
+        ends = np.concatenate([t.ends for t in (*backtest.tested, *final.tested)])
+        rows = pd.Series(names).groupby(names).indices
+        self._rows = np.concatenate([rows[t.series.name] for t in final.tested])
+        self._evaluated = [
+            EvaluatedSeries(t.series, ends[rows[t.series.name]], t.history.kind, False)
+            for t in final.tested
+        ]
+        self._lasts = np.cumsum([len(each.ends) for each in self._evaluated]) - 1
+
+    def completed(
+        self, label: str, earlier: ModelForecasts, final: ModelForecasts
+    ) -> ModelForecasts:
+        """The final forecast, adapted to the task and with quantiles."""
+        if not final.by_seed:
+            return final
+        if final.by_seed[0].parts().keys() != earlier.by_seed[0].parts().keys():
+            problem = Problem("failed", "gave other parts of a forecast than in the backtest")
+            return final.stopped_by(problem, label)
+        forecast = joined_series([earlier.by_seed[0], final.by_seed[0]])[self._rows]
+        model = ModelForecasts([forecast]).adapted(label, self._evaluated, self._task)
+        if not model.by_seed:
+            return model
+        forecast = model.by_seed[0]
+        if (
+            forecast.quantiles is None
+            and (found := quantiles_of(forecast, self._evaluated)) is not None
+        ):
+            found[self._lasts] *= [*map(self._supported_levels, self._evaluated)]
+            forecast = replace(forecast, quantiles=found)
+        return ModelForecasts([forecast[self._lasts]])
+
+    def _supported_levels(self, each: EvaluatedSeries) -> Floats:
+        """1 or NaN. Of n errors, the lowest is the quantile 1 / (n + 1). None lower is known."""
+        steps, ends = np.arange(1, self._final.horizon + 1), each.ends
+        errors = np.maximum(ends[0] - steps, 0) + (ends[:-1, None] + steps <= ends[-1]).sum(axis=0)
+        tails = np.minimum(QUANTILES, np.subtract(1, QUANTILES)).round(9)
+        return np.where((errors[:, None] + 1) * tails >= 1, 1, np.nan)
+
+    def table(self, models: Mapping[str, ModelForecasts]) -> pd.DataFrame:
+        """As a run's, with `y` empty."""
+        forecasts: dict[str, Forecast] = {n: m.by_seed[0] for n, m in models.items() if m.by_seed}
+        table = forecast_table(
+            [*map(_continued, self._final.tested)], self._final.horizon, forecasts
+        )
+        if "p_up" not in table:
+            table.insert(table.columns.get_loc("y_hat") + 1, "p_up", np.nan)
+        return table
 
 
 def _continued(tested: Tested) -> EvaluatedSeries:
@@ -36,22 +78,3 @@ def _continued(tested: Tested) -> EvaluatedSeries:
     y = np.append(series.y, np.full(len(ahead), np.nan))
     continued = replace(series, dates=series.dates.append(ahead), y=y)
     return EvaluatedSeries(continued, tested.ends, tested.history.kind, tradable=False)
-
-
-def _from_errors(tested: Tested, point: Floats, past: pd.DataFrame | None) -> Floats:
-    """The bands that the backtest would give one more origin: (horizon, levels)."""
-    series, ends, y_hat = tested.series, tested.ends, point[None]
-    steps = np.arange(1, len(point) + 1)
-    if past is not None:
-        grid = past.pivot(index="cutoff", columns="step", values="y_hat").reindex(columns=steps)
-        earlier = series.dates.searchsorted(grid.index, "right")
-        ends = np.concatenate([earlier, ends])
-        y_hat = np.concatenate([grid.to_numpy() * series.shares_at(earlier - 1)[:, None], y_hat])
-    with np.errstate(all="ignore"):
-        bands = error_quantiles(EvaluatedSeries(series, ends, tested.history.kind, False), y_hat)[
-            -1
-        ]
-    # The lowest of n errors is about the quantile 1 / (n + 1), and nothing is known beyond it.
-    errors = np.maximum(ends[0] - steps, 0) + (ends[:-1, None] + steps <= len(series.y)).sum(axis=0)
-    tails = np.minimum(QUANTILES, np.subtract(1, QUANTILES)).round(9)
-    return np.where((errors[:, None] + 1) * tails >= 1, bands, np.nan)

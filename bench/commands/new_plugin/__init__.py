@@ -12,13 +12,14 @@ from bench.core.errors import InputError
 from bench.core.folders import FolderKind
 from bench.registry.plugins import Registry
 
-PluginKind = Literal["model", "dataset", "metric"]
+PluginKind = Literal["model", "dataset", "metric", "task"]
 
 _PLUGIN = FolderKind("new plugin", lambda folder: (), "Move it away, or choose another name.")
 _TRIALS = {
     "model": "--dataset sp500 --models $name",
     "dataset": "--dataset $name --models drift",
     "metric": "--dataset sp500 --models drift --rank-by $name",
+    "task": "--dataset sp500 --models window_mean --task $name",
 }
 
 
@@ -77,7 +78,7 @@ def _require_free(given: str, name: str, package: str, kind: PluginKind) -> None
 
 def _reserved(kind: PluginKind) -> list[str]:
     if kind == "metric":
-        from bench.scoring.scores import LEADING_COLUMNS
+        from bench.scoring.scores import RESERVED_COLUMNS
 
-        return LEADING_COLUMNS
+        return RESERVED_COLUMNS
     return ["all"]

@@ -30,7 +30,7 @@ def publish(
     added to that board. With no run, the pages and the index are rebuilt from their scores.
 
     Args:
-        name: The folder under `results`. By default each run's dataset and horizon.
+        name: The folder under `results`. By default each run's dataset, task and horizon.
         replace: Discard an earlier board of that name, whatever it holds.
 
     Raises:
@@ -47,7 +47,7 @@ def publish(
         raise InputError(f"{root / INDEX} was not written by bench. Move it, or give --results.")
     groups = defaultdict(list)
     for run in (each if isinstance(each, Run) else load(each) for each in runs):
-        key = name or board_name(run.record.data.name, run.settings.horizon)
+        key = name or board_name(run.record.data.name, run.settings)
         groups[f"{key}-data" if key in _RESERVED else key].append(run)
     for folder in (root / key for key in groups):
         if folder.is_symlink():

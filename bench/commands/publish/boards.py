@@ -56,21 +56,18 @@ class Board:
         return pages
 
     def _added_section(self) -> Page:
-        scores = self.scores.reindex(columns=["folder", "verdict", "rel_rmse"])
-        scores["rank"] = scores["rel_rmse"].rank(method="min")
+        score = self.run.record.findings.task.score
+        scores = self.scores.assign(rank=self.scores[score].rank(method="min").astype("Int64"))
         added = scores[scores["folder"] != ""].sort_values("rank", kind="stable")
         page = Page("")
         page.heading("Models added later")
         page.text(
-            "These models ran later, on the same data and settings. The rank is by rel_rmse among "
+            f"These models ran later, on the same data and settings. The rank is by {score} among "
             "all models. The verdict allows for the number of all models, and so is stricter than "
             "on a model's own page."
         )
-        columns = {
-            "rank": [None if pd.isna(rank) else int(rank) for rank in added["rank"]],
-            "model": list(map(Page.Link, added.index, added["folder"] + BOARD)),
-        }
-        page.table(columns | dict(added[["verdict", "rel_rmse"]]), {"rel_rmse": ".4f"}, keys=2)
+        added = added.assign(model=[*map(Page.Link, added.index, added["folder"] + BOARD)])
+        page.table(added[["rank", "model", "verdict", score]], {score: ".4f"}, keys=2)
         return page
 
 

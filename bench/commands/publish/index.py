@@ -25,7 +25,8 @@ def index_text(boards: Sequence[Board], results: Path) -> str:
     if paths := sorted(report.relative_to(results).as_posix() for report in reports):
         page.heading("Replications")
         page.table({"report": [Page.Link(_title(results / path), path) for path in paths]})
-    add_overall(page, boards)
+    for task in sorted({board.run.settings.task for board in boards}, reverse=True):
+        add_overall(page, [board for board in boards if board.run.settings.task == task])
     return f"{STAMP}\n\n{page.markdown()}"
 
 
@@ -48,6 +49,7 @@ def _summary(board: Board) -> dict[str, object]:
     return {
         "board": Page.Link(board.name, f"{board.name}/{BOARD}"),
         "data": f"{data.target}, {data.frequency}{series}",
+        "task": board.run.settings.task,
         "horizon": board.run.settings.horizon,
         "cutoffs": f"{test.first_cutoff[:10]} to {test.last_cutoff[:10]}",
         "models": int((scores["status"] == "ok").sum()),

@@ -17,7 +17,7 @@ from bench.core.wording import listed
 from bench.data.covariates import known_names
 
 _TIMING = ("horizon", "step", "min_history", "refit", "update", "window", "season")
-_MUST_MATCH = (*_TIMING, "seed", "seeds", "strategy", "cost_bps")
+_MUST_MATCH = ("task", *_TIMING, "seed", "seeds", "strategy", "cost_bps")
 _ORIGIN = ["unique_id", "cutoff", "steps"]
 
 
@@ -53,11 +53,11 @@ def merge_into(board: Board, run: Run) -> Board:
             f"differ in {found}. Run the board's study.toml with your models, give another "
             "--name, or discard the board with --replace."
         )
-    models, main = set(_finished(run)), set(_finished(board.run))
-    added = {at: each for at, each in board.runs.items() if set(_finished(each)) - main - models}
+    models, main = set(run.finished), set(board.run.finished)
+    added = {at: each for at, each in board.runs.items() if set(each.finished) - main - models}
     if main <= models:
         return Board(board.name, {"": run, **added})
-    known = main.union(*map(_finished, added.values()))
+    known = main.union(*(each.finished for each in added.values()))
     if not (new := sorted(models - known)):
         raise InputError(
             f"The published board {board.name} has all of this run's models, and also "
@@ -110,7 +110,7 @@ def _sources(runs: Sequence[Run]) -> dict[str, Run]:
     """The run that each model is taken from: the first in which it finished, or else ran."""
     sources: dict[str, Run] = {}
     for run in runs:
-        for model in _finished(run):
+        for model in run.finished:
             earlier = sources.setdefault(model, run)
             if earlier is not run and not _same_forecasts(earlier, run, model):
                 raise InputError(
@@ -128,10 +128,6 @@ def _same_forecasts(one: Run, other: Run, model: str) -> bool:
         for run in (one, other)
     )
     return set(ours) == set(theirs) and np.allclose(ours, theirs[ours.columns], 1e-9, 0, True)
-
-
-def _finished(run: Run) -> list[str]:
-    return list(run.scores["model"][run.scores["status"] == "ok"])
 
 
 def _title(run: Run) -> str:

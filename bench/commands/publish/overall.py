@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 
 from bench.commands.publish.boards import Board
-from bench.core.baseline_names import MEAN, NAIVE
 from bench.core.wording import listed
 from bench.reports.page import Page
 
 _TIE_DECIMALS = 9
 _BOARDS_PER_TABLE = 8
-_MARKS = {"better": " ▲", "unverified": " ?", "worse": " ▼"}
-_REASONS = {"ok": "no rel_rmse", "timeout": "out of time", "leak": "caught looking ahead"}
+_MARKS = {"better": "▲", "unverified": "?", "worse": "▼"}
+_REASONS = {"ok": "no score", "timeout": "out of time", "leak": "caught looking ahead"}
 
 
 def add_overall(page: Page, boards: Sequence[Board]) -> None:
+    """The boards are of one task."""
+    task_name, task = boards[0].run.settings.task, boards[0].run.record.findings.task
     every = {board.name: _against_default_baseline(board) for board in boards}
     if not (scores := {name: each for name, each in every.items() if each["error"].count()}):
         return
@@ -27,20 +28,20 @@ def add_overall(page: Page, boards: Sequence[Board]) -> None:
     )
     table = standings(errors.dropna(how="all"))
     models, verdicts = list(table.index), verdicts.loc[table.index]
-    baseline_rows = [row for row, model in enumerate(models) if model == NAIVE]
+    baseline_rows = np.flatnonzero((verdicts == "baseline").any(axis=1))
 
-    page.heading("Overall")
+    page.heading(f"Overall, on the task {task_name}")
     page.text(
-        "Skill is the share of naive's RMSE that a model saves, as a geometric mean over the "
-        "boards. On returns, the historical mean takes the place of naive. The win rate is the "
-        "share of comparisons with another model on the same board in which the model has the "
-        "lower RMSE. Neither is a statistical test; better and worse count the boards' verdicts. "
-        "Only models that are on every board are ranked. The others are scored on their own boards."
+        f"Skill is the share of the baseline's {task.mean_name} that a model saves, as a geometric "
+        "mean over the boards. The win rate is the share of comparisons with another model on the "
+        f"same board in which the model has the lower {task.mean_name}. Neither is a statistical "
+        "test; better and worse count the boards' verdicts. Only models that are on every board "
+        "are ranked. The others are scored on their own boards."
     )
     if left_out := [name for name in every if name not in scores]:
-        page.text(f"Left out, as they are external or have no rel_rmse: {listed(left_out, 20)}.")
+        page.text(f"Left out, as they are external or have no such score: {listed(left_out, 20)}.")
     overall = {
-        "rank": [None if pd.isna(rank) else int(rank) for rank in table["rank"]],
+        "rank": table["rank"].astype("Int64"),
         "model": models,
         "skill": table["skill"],
         "win rate": table["win_rate"],
@@ -49,14 +50,23 @@ def add_overall(page: Page, boards: Sequence[Board]) -> None:
     }
     page.table(overall, {"skill": "+z.2%", "win rate": ".0%"}, keys=2, strong_rows=baseline_rows)
 
-    page.heading("Board by board")
-    page.text("RMSE divided by naive's. ▲ marks the verdict better, ▼ worse, and ? unverified.")
-    cells = errors.loc[models].map("{:,.4f}".format, "ignore").astype(object)
-    cells = (cells + verdicts.map(lambda word: _MARKS.get(word, ""))).fillna("")
+    page.heading("Board by board", 3)
+    page.text(
+        f"The cells give {task.score}. ▲ marks the verdict better, ▼ worse, and ? unverified."
+    )
+    cells = {
+        name: [
+            None if pd.isna(error) else Page.Marked(error, _MARKS.get(word, ""))
+            for error, word in zip(errors[name][models], verdicts[name], strict=True)
+        ]
+        for name in scores
+    }
     for first in range(0, len(scores), _BOARDS_PER_TABLE):
-        part = cells.iloc[:, first : first + _BOARDS_PER_TABLE]
+        part = dict([*cells.items()][first : first + _BOARDS_PER_TABLE])
         # The space keeps the title apart from a board that is called `model`.
-        page.table({"model ": models, **part}, strong_rows=baseline_rows)
+        page.table(
+            {"model ": models, **part}, dict.fromkeys(part, ",.4f"), strong_rows=baseline_rows
+        )
 
     missing = defaultdict(list)
     reasons = statuses.fillna("not run").replace(_REASONS).where(errors.isna()).dropna(how="all")
@@ -64,17 +74,20 @@ def add_overall(page: Page, boards: Sequence[Board]) -> None:
         told = (f"{why} on {listed(own.index, 10)}" for why, own in row.groupby(row, sort=False))
         missing["; ".join(told) + "."].append(model)
     if missing:
-        page.heading("Missing scores")
+        page.heading("Missing scores", 3)
         page.items((listed(names, len(names)), where) for where, names in missing.items())
 
 
 def _against_default_baseline(board: Board) -> pd.DataFrame:
     """Each model's relative `error`, `verdict` and `status`, whatever the board's --baseline."""
     record, chosen = board.run.record, board.run.settings.baseline
-    default = MEAN if record.test.kinds == ["stationary"] else NAIVE
-    scores = board.scores.reindex(columns=["rel_rmse", "verdict", "status"])
-    errors = scores["rel_rmse"] / (scores["rel_rmse"].get(default, np.nan) if chosen else 1)
-    scores["error"] = errors.round(_TIE_DECIMALS) if record.metadata.checked else np.nan
+    task, default = record.findings.task, record.findings.default_baselines[0]
+    scores = board.scores[["verdict", "status"]].assign(error=np.nan)
+    if record.metadata.checked and task.comparison != "difference":
+        errors = board.scores[task.score]
+        scores["error"] = (errors / (errors.get(default, np.nan) if chosen else 1)).round(
+            _TIE_DECIMALS
+        )
     return scores if chosen in (None, default) else scores.assign(verdict=None)
 
 

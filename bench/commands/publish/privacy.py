@@ -37,7 +37,7 @@ def public(run: Run) -> Run:
                 f"Two {noun} differ only in the folder of a file, which is not published. "
                 "Give the files different names."
             )
-    tables = ("forecasts", "scores", "origins", "breakdowns", "choices")
+    tables = ("forecasts", "scores", "origins", "breakdowns", "losses", "choices")
     settings = _cleaned(run.settings.model_dump(include={"models", "baseline", "series"}))
     return replace(
         run,

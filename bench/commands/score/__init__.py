@@ -6,29 +6,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.backtest.evaluated import origin_table, origins_per_year
-from bench.backtest.forecast_table import forecast_table
+from bench.backtest.evaluated import longest_frequency
+from bench.backtest.forecast_table import forecast_table as forecast_table
 from bench.commands.saved_run import RUN_FOLDER, Run
 from bench.commands.score.alignment import align
-from bench.commands.score.baselines import with_baselines
+from bench.commands.score.baselines import add_baseline
 from bench.commands.score.reading import read_forecasts
-from bench.core.contract import PathLike
+from bench.core.contract import PathLike, Task
 from bench.core.errors import InputError
 from bench.core.folders import kept_on_error
 from bench.core.settings import make_settings
 from bench.core.settings.data import DataSettings
 from bench.core.specs.datasets import Layout
-from bench.data.frequency import Frequency, infer_frequency
-from bench.data.issues import jump_warnings
+from bench.data.frequency import Frequency as Frequency
+from bench.data.frequency import infer_frequency as infer_frequency
+from bench.data.issues import jump_warnings as jump_warnings
 from bench.data.loading import dataset_from
-from bench.data.risk_free import load_risk_free
+from bench.data.risk_free import load_risk_free as load_risk_free
 from bench.registry.plugins import open_registry
-from bench.runs.record import Seeds, make_record
+from bench.registry.selection import select_models
+from bench.runs.assembly import Evaluation, assemble
+from bench.runs.record import Seeds as Seeds
+from bench.runs.record import make_record as make_record
 from bench.scoring.findings import RunMetadata
-from bench.scoring.outcomes import Origins
-from bench.scoring.scores import Scorer, choose_metrics, require_baseline
+from bench.scoring.outcomes import Origins as Origins
+from bench.scoring.scores import Scorer as Scorer
+from bench.scoring.scores import choose_metrics as choose_metrics
+from bench.scoring.scores import require_baseline
 
-_BOARD_OPTIONS = {"metrics", "rank_by", "baseline", "strategy", "cost_bps", "risk_free"}
+_BOARD_OPTIONS = {"task", "metrics", "rank_by", "baseline", "strategy", "cost_bps", "risk_free"}
 _SPELLING_OPTIONS = {"date_format", "decimal", "encoding"}
 _TABLE_OPTIONS = {*_SPELLING_OPTIONS, "sheet", "kind", "aggregate", "season", "horizon"}
 
@@ -55,7 +61,7 @@ def score(
         if dataset is None and options[option]:
             raise InputError(f"--{option.replace('_', '-')} describes a dataset. Give a --dataset.")
     registry = open_registry(plugins)
-    metrics = choose_metrics(settings, registry.metrics)
+    evaluation = Evaluation.of(settings, registry)
     if out is not None:
         RUN_FOLDER.require_writable(Path(out))
     data = None if dataset is None else dataset_from(dataset, options, registry)
@@ -63,71 +69,32 @@ def score(
     layout = Layout(sheet=sheet, **settings.model_dump(include=_SPELLING_OPTIONS))
     notes: list[str] = []
     name, rows = read_forecasts(forecasts, layout, registry, notes)
-    external = with_baselines(align(name, rows, data, settings, notes))
+    external = align(name, rows, data, settings, notes)
 
-    evaluated, horizon = external.evaluated, external.horizon
-    frequency = infer_frequency(max((each.series.dates for each in evaluated), key=len))
+    evaluated, task = external.evaluated, evaluation.task
     gaps = np.concatenate([np.diff(each.ends) for each in evaluated])
     step = int(np.median(gaps)) if len(gaps) else 1
-    skips_rows = data is None and step > horizon
-    season = settings.season or frequency.season
-    given, faults = external.forecasts, external.faults
-    pinned = {"horizon": horizon, "step": step, "season": season, **external.dataset.pinned}
-    settings = settings.model_copy(update=pinned | {"models": (*given, *faults)})
-    statuses = pd.DataFrame(
-        {
-            "model": model,
-            "status": "failed" if fault else "ok",
-            "detail": fault,
-            "fits": 0,
-            "seconds": 0.0,
-        }
-        for model, fault in (dict.fromkeys(given, "") | faults).items()
-    )
+    season = settings.season or longest_frequency(evaluated).season
+    for entry in select_models(task.models_for(each.kind for each in evaluated), registry.models):
+        assert entry.member, "a model that is named runs, or is an error"
+        add_baseline(
+            external,
+            entry.label,
+            entry.member,
+            Task(name=task.name, horizon=external.horizon, season=season),
+        )
+    found = {"horizon": external.horizon, "step": step, "season": season}
+    settings = settings.model_copy(update=found | {"models": tuple(external.models)})
     if settings.baseline:
-        require_baseline(settings.baseline, statuses)
-
-    risk_free = load_risk_free(settings.risk_free, registry, refresh=False)
-    settings = settings.model_copy(update={"risk_free": risk_free.setting})
-    table = forecast_table(evaluated, horizon, given)
-    origins = risk_free.added_to(origin_table(evaluated, horizon, step, season))
+        require_baseline(settings.baseline, [n for n, m in external.models.items() if m.by_seed])
     metadata = RunMetadata(
-        origins_per_year=_origins_per_year(origins, frequency, step, skips_rows),
         checked=False,
         presumed_prices=external.presumed_prices,
-        averaged=external.dataset.averaged,
-        warnings=jump_warnings(external.dataset, table),
         own_intervals=external.own_intervals,
     )
-    scorer = Scorer(table, origins, metrics, settings, metadata)
-    scored = scorer.score(statuses, pd.DataFrame(columns=["model", "seed"]))
-    record = make_record(
-        external.dataset,
-        frequency,
-        evaluated,
-        origins,
-        seeds=Seeds(run=settings.seed, calls={}),
-        notes=external.notes,
-        metadata=metadata,
-        findings=scored.findings,
+    assembled = assemble(
+        external.dataset, evaluated, external.models, evaluation, settings, metadata, notes
     )
-    run = Run(
-        forecasts=table,
-        scores=scored.scores,
-        breakdowns=scored.breakdowns,
-        origins=origins,
-        settings=settings,
-        record=record,
-    )
+    run = Run(**vars(assembled))
     with kept_on_error(run):
-        return run if out is None else run.save(Path(out))
-
-
-def _origins_per_year(
-    origins: pd.DataFrame, frequency: Frequency, step: int, skips_rows: bool
-) -> float:
-    """Counted from the dates if the table skips rows, or the series have different cutoffs."""
-    grouped = Origins(origins)
-    if skips_rows or grouped.spacing > 1:
-        return (len(grouped.dates) - 1) / (np.ptp(grouped.dates) / pd.Timedelta(days=365.25))
-    return origins_per_year(origins, frequency, step)
+        return run if out is None else run.save(out)

@@ -12,12 +12,13 @@ from bench.commands.score.horizon import within_horizon
 from bench.commands.score.matching import first_of, matched
 from bench.commands.score.model_forecasts import model_forecasts
 from bench.core.columns import column_name
-from bench.core.contract import Forecast, Kind
+from bench.core.contract import Kind
 from bench.core.errors import InputError
 from bench.core.settings import Settings
 from bench.core.wording import counted, listed
 from bench.data.dataset import Dataset
 from bench.data.kinds import is_like_a_random_walk, kind_of
+from bench.runs.assembly import ModelForecasts
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,8 +28,7 @@ class ExternalForecasts:
     dataset: Dataset
     evaluated: list[EvaluatedSeries]
     horizon: int
-    forecasts: dict[str, Forecast]  # by model, with a row for each origin of each evaluated series
-    faults: dict[str, str]  # why each other model cannot be scored
+    models: dict[str, ModelForecasts]
     own_intervals: list[str]  # the models whose prediction intervals are their own
     presumed_prices: list[str]  # the series of no stated kind that move like a traded price
     notes: list[str]
@@ -77,15 +77,14 @@ def align(
     if presumed:
         notes.append("If the series are traded prices, --kind price adds the trading results.")
 
-    forecasts, faults = model_forecasts(rows, table["model"].unique(), evaluated, horizon, notes)
-    with_quantiles = [model for model, each in forecasts.items() if each.quantiles is not None]
+    models = model_forecasts(rows, table["model"].unique(), evaluated, horizon, notes)
+    with_quantiles = [name for name, model in models.items() if model.has_quantiles]
     from_errors = set(rows["model"][rows["bands"] == "errors"].unique())
     return ExternalForecasts(
         dataset=dataset,
         evaluated=evaluated,
         horizon=horizon,
-        forecasts=forecasts,
-        faults=faults,
+        models=models,
         own_intervals=[model for model in with_quantiles if model not in from_errors],
         presumed_prices=presumed,
         notes=notes,

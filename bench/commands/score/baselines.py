@@ -1,52 +1,61 @@
-"""Adds the baselines to external forecasts. bench computes them, even if the table has them."""
+"""Adds the task's baselines to external forecasts. bench runs them, even if the table has them."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from bench.backtest.evaluated import EvaluatedSeries
+from bench.backtest.forecast_table import joined_series
+from bench.backtest.rolling import roll, until
 from bench.commands.score.alignment import ExternalForecasts
-from bench.core.baseline_names import MEAN, NAIVE
-from bench.core.contract import Floats, Forecast
-
-_WHOLE_MEAN = (
-    f"Without --dataset the historical mean is not known, so {MEAN} is the mean of all the "
-    "table's actual values, which is slightly harder to beat."
-)
+from bench.core.contract import Ahead, Forecast, History, Task
+from bench.core.errors import InputError, one_line
+from bench.registry.member import Member
+from bench.runs.assembly import ModelForecasts
 
 
-def with_baselines(models: ExternalForecasts) -> ExternalForecasts:
-    """Another model of a baseline's name is renamed."""
-    evaluated, horizon = models.evaluated, models.horizon
-    values = {NAIVE: [each.series.y[each.ends - 1] for each in evaluated]}
-    if any(each.kind == "stationary" for each in evaluated):
-        if evaluated[0].has_history:
-            values[MEAN] = [each.running_mean[each.ends - 1] for each in evaluated]
-        elif _point(models, MEAN) is None:  # a run's table brings the true one
-            # The mean of the table's first few values would be a rival that noise beats.
-            values[MEAN] = [np.full(len(each.ends), each.series.y.mean()) for each in evaluated]
-            models = replace(models, notes=[*models.notes, _WHOLE_MEAN])
-    for name, starts in values.items():
-        point, theirs = np.repeat(np.concatenate(starts)[:, None], horizon, 1), _point(models, name)
-        if theirs is not None and (np.isclose(theirs, point, 1e-6, 0) | np.isnan(theirs)).all():
-            forecast = replace(models.forecasts[name], point=point)
-        else:
-            models, forecast = _renamed(models, name), Forecast(point)
-        models = replace(models, forecasts={**models.forecasts, name: forecast})
-    return models
+def add_baseline(external: ExternalForecasts, name: str, member: Member, task: Task) -> None:
+    """Another model of the baseline's name is renamed."""
+    evaluated, theirs = external.evaluated, external.models.get(name)
+    ours = joined_series([_forecast(each, member, task) for each in evaluated])
+    given = theirs.by_seed[0].parts() if theirs and theirs.by_seed else {}
+    if not evaluated[0].has_history:
+        table_alone = (replace(each, has_history=True) for each in evaluated)
+        if not _agree(
+            ours, joined_series([_forecast(e, member, task) for e in table_alone]).parts()
+        ):
+            if ours.parts().keys() <= given.keys():  # a run's table brings the true one
+                return
+            external.notes.append(
+                f"Without --dataset there is no history, so {name} learns from all of the table's "
+                "actual values. That makes it slightly harder to beat."
+            )
+    if theirs and not _agree(ours, given):
+        renamed, given = f"{name} (as given)", {}
+        while renamed in external.models:
+            renamed += " (as given)"
+        external.models[renamed] = theirs
+        external.own_intervals[:] = [renamed if m == name else m for m in external.own_intervals]
+    external.models[name] = ModelForecasts([Forecast(**given | ours.parts())])
 
 
-def _point(models: ExternalForecasts, name: str) -> Floats | None:
-    return models.forecasts[name].point if name in models.forecasts else None
+def _forecast(each: EvaluatedSeries, member: Member, task: Task) -> Forecast:
+    y, ends, dates = each.origins.y, each.origins.ends, each.series.dates
+    copied = pd.date_range(end=dates[0], periods=ends[0] - each.ends[0] + 1, freq="s")[:-1]
+    dates = copied.append(dates)
+    known, ahead = dates[: len(y)], Ahead(dates[len(y) :])
+    history = History(name=each.series.name, kind=each.kind, y=y, dates=known, ahead=ahead)
+    try:
+        model = member()
+        model.fit(until(history, int(ends[0]), task.horizon), task)
+        return roll(model, history, ends, task)
+    except Exception as error:
+        raise InputError(f"The baseline {member} failed with {one_line(error)}") from error
 
 
-def _renamed(models: ExternalForecasts, old: str) -> ExternalForecasts:
-    new = old
-    while new in models.forecasts or new in models.faults:
-        new += " (as given)"
-    names = {old: new}
-    return replace(
-        models,
-        forecasts={names.get(name, name): each for name, each in models.forecasts.items()},
-        faults={names.get(name, name): each for name, each in models.faults.items()},
-        own_intervals=[names.get(name, name) for name in models.own_intervals],
+def _agree(ours: Forecast, given: dict[str, np.ndarray]) -> bool:
+    return all(
+        name in given and (np.isclose(given[name], part, 1e-6, 0) | np.isnan(given[name])).all()
+        for name, part in ours.parts().items()
     )

@@ -10,6 +10,7 @@ from bench.backtest.evaluated import EvaluatedSeries
 from bench.commands.score.reading import FORECAST_COLUMNS
 from bench.core.contract import QUANTILE_COLUMNS, Floats, Forecast, date_text
 from bench.core.wording import listed, printable
+from bench.runs.assembly import ModelForecasts
 
 _INTERVALS = ({"q0.1", "q0.9"}, {"q0.025", "q0.975"})
 
@@ -20,14 +21,14 @@ def model_forecasts(
     evaluated: list[EvaluatedSeries],
     horizon: int,
     notes: list[str],
-) -> tuple[dict[str, Forecast], dict[str, str]]:
-    """The forecasts of the models that cover every origin and step, and each other's fault."""
+) -> dict[str, ModelForecasts]:
+    """A model that does not cover every origin and step has failed."""
     origins = [(each.series, end) for each in evaluated for end in each.ends]
     last = np.concatenate([each.series.y[each.ends - 1] for each in evaluated])[:, None]
     is_due = np.arange(horizon) < np.concatenate([e.steps(horizon) for e in evaluated])[:, None]
     rows = rows.assign(origin=rows.groupby(["unique_id", "end"]).ngroup())
     positions = rows.groupby("model").indices
-    forecasts, faults, remarks = {}, {}, defaultdict(list)
+    forecasts, remarks = {}, defaultdict(list)
     for model in models:
         own = rows.iloc[positions.get(model, [])]
         grids = {}  # each (origins, horizon)
@@ -41,19 +42,20 @@ def model_forecasts(
             is_usable &= (p_up >= 0) & (p_up <= 1)
         if (is_bad := is_due & ~is_usable).any():
             series, end = origins[is_bad.any(axis=1).argmax()]
-            faults[model] = printable(
+            detail = printable(
                 f"{model} on {series.name} at cutoff {date_text(series.dates[end - 1])}: "
                 f"{is_bad.sum():,} of {is_due.sum():,} forecasts have no usable y_hat, q0.5 or p_up"
             )
+            forecasts[model] = ModelForecasts(status="failed", detail=detail)
             continue
         given = [key for key in QUANTILE_COLUMNS if key in grids]
         complete = {key: grids[key] for key in given if np.isfinite(grids[key][is_due]).all()}
         for remark in _quantile_notes(given, complete, "y_hat" in grids):
             remarks[remark].append(model)
         point = None if point is None else _unrounded(point, last)
-        forecasts[model] = Forecast(point, _quantiles(complete), p_up)
+        forecasts[model] = ModelForecasts([Forecast(point, _quantiles(complete), p_up)])
     notes += [remark.format(listed(names)) for remark, names in remarks.items()]
-    return forecasts, faults
+    return forecasts
 
 
 def _quantile_notes(

@@ -21,6 +21,7 @@ from bench.core.settings.fields import (
     split_names,
 )
 
+DEFAULT_TASK = "value"
 MAX_HORIZON = 10_000
 MAX_JOBS = 1_024
 MAX_SEEDS = 1_000
@@ -67,11 +68,11 @@ class Settings(DataSettings):
         repeats=True,
     )
     plugins: tuple[Path, ...] = setting(
-        (), "A loose plugin file; repeat for several.", "Models", "FILE", repeats=True
+        (), "A plugin in a .py file. Repeat the option for several.", "Models", "FILE", repeats=True
     )
 
     task: Annotated[str, BeforeValidator(lower_name)] = setting(
-        "value", "What to forecast, such as value or direction.", "Backtest", "NAME"
+        DEFAULT_TASK, "What to forecast, such as value or direction.", "Backtest", "NAME"
     )
     horizon: int = setting(1, "Forecast steps 1 to H.", "Backtest", "H", ge=1, le=MAX_HORIZON)
     origins: RowCount | None = setting(
@@ -102,7 +103,7 @@ class Settings(DataSettings):
         None, "Seasonal period. Default: from the frequency.", "Backtest", "N"
     )
     seed: int = setting(
-        0, "The seed that every block's derives from.", "Backtest", "N", ge=0, lt=2**63
+        0, "The seed from which the seed of each fit is derived.", "Backtest", "N", ge=0, lt=2**63
     )
 
     seeds: int = setting(
@@ -121,17 +122,20 @@ class Settings(DataSettings):
         "LIST",
         repeats=True,
     )
-    rank_by: Annotated[str, BeforeValidator(lower_name)] = setting(
-        "rel_rmse", "The metric that orders the board.", "Board", "METRIC"
+    rank_by: Annotated[str, BeforeValidator(lower_name)] | None = setting(
+        None, "The metric that orders the board. Default: the task's score.", "Board", "METRIC"
     )
     baseline: Annotated[str, StringConstraints(strip_whitespace=True)] | None = setting(
         None,
-        "The model to compare with. Default: naive, or the mean for returns.",
+        "The model to compare with. Default: the task's baseline.",
         "Board",
         "MODEL",
     )
     strategy: Literal["long_flat", "long_short"] = setting(
-        "long_flat", "What a call of down means: long_flat or long_short.", "Board", "RULE"
+        "long_flat",
+        "On a predicted fall, long_flat holds cash and long_short sells short.",
+        "Board",
+        "RULE",
     )
     cost_bps: float = setting(
         5.0, "Cost of buying or selling, in basis points.", "Board", "BPS", ge=0, le=10_000
@@ -158,10 +162,12 @@ class Settings(DataSettings):
         "NAME",
         pattern=r"^(cpu|auto|mps|cuda(:\d+)?)$",
     )
-    timeout: float = setting(1800.0, "Time limit of one block.", "Work", "SECONDS", gt=0)
+    timeout: float = setting(
+        1800.0, "The time limit of one fit with its forecasts.", "Work", "SECONDS", gt=0
+    )
 
     fingerprint: str | None = setting(
-        None, "Of the data that the study was run on.", "Study", "HASH"
+        None, "The hash of the data that the study was run on.", "Study", "HASH"
     )
 
     @model_validator(mode="after")
@@ -186,6 +192,8 @@ def make_settings(*layers: Mapping[str, Any]) -> Settings:
             values.get(name) != given[name] for name in given.keys() & DataSettings.model_fields
         ):
             values.pop("fingerprint", None)  # other data was asked for
+        if str(given.get("task", "")).lower() not in ("", values.get("task", DEFAULT_TASK)):
+            values.pop("rank_by", None)  # a saved study holds the score of its own task
         values |= given
     try:
         return Settings(**values)

@@ -14,7 +14,7 @@ from bench.core.contract import Floats, Kind, Rows
 from bench.core.specs.rules import is_identifier, one_of, require
 
 Need = Literal["point", "bands", "p_up", "direction", "price"]
-Average = Literal["mean", "geometric"]
+Average = Literal["mean", "geometric", "none"]
 Topic = Literal["errors", "direction", "bands", "money"]
 
 _ROUNDING = 1e-9
@@ -31,13 +31,16 @@ class Outcome:
     kind: Kind
     y: Floats  # (origins, horizon)
     y_hat: Floats  # (origins, horizon)
-    y_cutoff: Floats  # (origins, 1), which is also naive's forecast
-    scale: Floats  # (origins, 1): mean absolute seasonal-naive error up to each cutoff
+    y_cutoff: Floats  # (origins, 1): the value at the cutoff
+    scale: Floats  # (origins, 1): the mean absolute change over a season, up to each cutoff
     p_up: Floats | None = None  # (origins, horizon)
     quantiles: Floats | None = None  # (origins, horizon, levels)
     levels: tuple[float, ...] = ()
-    baseline: Outcome | None = None  # what it is compared with; None is naive
+    baseline: Outcome | None = None  # what it is compared with; None is the value at the cutoff
     weight: float = 1.0  # in a mean over series; less for one that hardly moves in the test period
+    # Anyone can tell whether a return will exceed the last one, so for returns up means above zero.
+    is_return: bool = False
+    p_up_from_zero: bool = False  # whether `p_up` of a return is the chance that it is positive
     listed_steps: Rows | None = None  # (forecasts, 1), where each forecast has a row of its own
 
     @property
@@ -47,14 +50,10 @@ class Outcome:
             return self.listed_steps
         return np.broadcast_to(np.arange(1, self.y.shape[1] + 1), self.y.shape)
 
-    @cached_property
-    def is_return(self) -> bool:
-        """Whether up means above zero, as the series is stationary and has both signs.
-
-        Anyone can tell whether a return will exceed the last one, so its own sign counts.
-        """
-        values = np.append(self.y, self.y_cutoff)
-        return self.kind == "stationary" and bool((values > 0).any() and (values < 0).any())
+    @property
+    def chance_of_rise(self) -> Floats | None:
+        """`p_up`, if it is about the same direction as `moves` is."""
+        return self.p_up if self.p_up_from_zero or not self.is_return else None
 
     @cached_property
     def unit(self) -> Floats:
@@ -67,17 +66,17 @@ class Outcome:
 
     def comparable_errors(self) -> tuple[Floats, Floats]:
         """The model's errors and the baseline's, over `unit`."""
-        rival = self.baseline.y_hat if self.baseline else self.y_cutoff
-        return (self.y - self.y_hat) / self.unit, (self.y - rival) / self.unit
+        baseline = self.baseline.y_hat if self.baseline else self.y_cutoff
+        return (self.y - self.y_hat) / self.unit, (self.y - baseline) / self.unit
 
     def moves(self) -> Floats:
         """1 where the series ended up, -1 where down, 0 where unchanged: (origins, horizon)."""
         return self._signs(self.y)
 
     def calls(self) -> Floats:
-        """The same as the model foresaw it, by `p_up` if it gave that. 0 is no call."""
-        if self.p_up is not None and not self.is_return:
-            return np.sign(self.p_up - 0.5)
+        """The predicted directions, by the chance of a rise if there is one. 0 is neither."""
+        if (chance := self.chance_of_rise) is not None:
+            return np.sign(chance - 0.5)
         return self._signs(self.y_hat)
 
     def has(self, need: Need) -> bool:
@@ -86,7 +85,7 @@ class Outcome:
             case "point":
                 return has_point
             case "direction":
-                return has_point or (self.p_up is not None and not self.is_return)
+                return has_point or self.chance_of_rise is not None
             case "price":
                 return self.kind == "price"
             case "bands":
@@ -101,14 +100,14 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Portfolio:
-    """What trading on one model's calls gave, with equal weights on the series."""
+    """What trading on one model's predicted directions gave, with equal weights on the series."""
 
     dates: NDArray[np.datetime64]  # (periods,): the cutoff at which each position was chosen
     returns: Floats  # (periods,), after costs and with the interest on cash
     cash: Floats | float = 0.0  # (periods,): what cash alone would have returned
     traded: Floats  # (periods,): the share of the capital that was bought or sold
     periods_per_year: float
-    late: Portfolio | None = None  # the same calls, traded one row after the cutoff
+    late: Portfolio | None = None  # the same positions, taken one row after the cutoff
 
     def wealth(self) -> Floats:
         """From 1: (periods + 1,). Nothing is left after a short that loses more than everything."""
@@ -121,7 +120,7 @@ class MetricSpec:
 
     Attributes:
         needs: What an outcome must have; without it the metric is undefined.
-        average: How the values of several series are joined.
+        average: How the values of several series are combined. `"none"` leaves that undefined.
         headline: Whether the main table shows it when `--metrics` is not given.
         topic: The table that holds it. A metric of `"money"` gets a `Portfolio` for an outcome.
         ideal: If the best value is neither the lowest nor the highest, ranks go by distance to it.

@@ -1,6 +1,6 @@
 """What a plugin says of a task: the question that a board answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, get_args
 
@@ -47,23 +47,33 @@ class Baseline:
 
 
 @dataclass(frozen=True)
+class Control:
+    """A further forecast that a winner must beat, or its verdict is `unverified`."""
+
+    flag: str  # the short name of the cause, for the scores
+    text: str  # the cause and what settles it, for the board
+    forecast: Callable[[Outcome], Outcome]  # from the model's outcome to the control's
+
+
+@dataclass(frozen=True)
 class TaskSpec:
     """A question, as the loss that is tested and the baselines that it is tested against.
 
     Attributes:
         loss: Gives a value per date, (dates,), or one per forecast, (origins, horizon), which
-            bench averages by date. Lower is better, and NaN is not scored.
+            bench averages. Lower is better. Where the baseline's is NaN, none is scored.
         baselines: Each series is compared with the first whose `kinds` include its own.
         score: The column that compares a model's mean loss with the baseline's.
         comparison: How it does so. Only `"difference"` suits a loss that can be negative.
         loss_name: The loss in a sentence, such as "absolute error".
         mean_name: What `score` compares, such as "MAE".
+        loss_note: A further sentence for the board's definition of `score`.
         needs: The part of a forecast that the loss reads. A model without it is `untested`.
         adapt: Turns a model's forecasts of one series into what the task needs, or raises
             `Decline`. Row `i` of the result may use only what origin `i` knows.
         rivals: Further models that stand on every board.
-        topics: Those of the metrics that are computed by default.
-        columns: The columns of the scores that follow `score` in the main table.
+        topics: The topics whose metrics are computed by default.
+        metrics: The metrics that follow `score` in the main table.
         distance: The loss that the model would have if the baseline's forecast came true. With
             it, a board states the smallest improvement that it can detect.
         credible_gain: A larger improvement on traded prices is `unverified`. None sets no limit.
@@ -78,11 +88,13 @@ class TaskSpec:
     comparison: Comparison = "ratio"
     loss_name: str = "loss"
     mean_name: str = "mean loss"
+    loss_note: str = ""
     needs: Need = "point"
     adapt: Callable[[Forecast, ForecastOrigins], Forecast] | None = None
     rivals: tuple[str, ...] = ()
     topics: tuple[Topic, ...] = get_args(Topic)
-    columns: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()
+    controls: Sequence[Control] = ()
     distance: Callable[[Panel], Floats] | None = None
     credible_gain: float | None = 0.07
 
@@ -98,6 +110,10 @@ class TaskSpec:
             needs=one_of(self.needs, ("point", "p_up", "bands")),
             topics=(set(self.topics) <= set(get_args(Topic)), f"a tuple from {get_args(Topic)}"),
         )
+
+    def models_for(self, kinds: Iterable[Kind]) -> list[str]:
+        """The models that every board on series of these kinds holds."""
+        return [*self.rivals, *sorted({self.baseline_for(kind).model for kind in kinds})]
 
     def baseline_for(self, kind: Kind) -> Baseline:
         return next(baseline for baseline in self.baselines if kind in baseline.kinds)

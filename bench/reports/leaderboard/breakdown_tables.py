@@ -3,40 +3,41 @@
 import numpy as np
 import pandas as pd
 
-from bench.reports.leaderboard.sentences import is_baseline
 from bench.reports.page import Page
 from bench.runs.run import RunData
+from bench.scoring.losses import parity
 
 _MOST_COLUMNS = 12
 
 
 def add_breakdowns(page: Page, run: RunData) -> None:
+    task = run.record.findings.task
     tables = {
         by: table
         for by in ("step", "year", "group", "series", "seed")
-        if len(table := _wide(run, by))
+        if len(table := _wide(run, by, task.score))
     }
     if tables:
-        page.heading("Where it holds")
-        page.text("rel_rmse in parts of the test. breakdowns.csv has every part, and the accuracy.")
+        page.heading("Results in parts of the test")
+        page.text(f"The tables give {task.score}. breakdowns.csv has every part, and the accuracy.")
     for by, table in tables.items():
         page.heading(f"By {by}", 3)
         if by == "seed":
-            _spread(page, run)
+            _spread(page, table, _wide(run, by, "accuracy"))
         elif len(table.columns) <= _MOST_COLUMNS:
             _plain(page, table)
         elif by == "step":
             steps = np.geomspace(1, len(table.columns), _MOST_COLUMNS - 4).round().astype(int)
             _plain(page, table.iloc[:, np.unique(steps) - 1])
         else:
-            _summary(page, table, by)
+            _summary(page, table, by, parity(task.comparison))
 
 
-def _wide(run: RunData, by: str, measure: str = "rel_rmse") -> pd.DataFrame:
+def _wide(run: RunData, by: str, measure: str) -> pd.DataFrame:
     """A row per model, in the board's order, and a column per part."""
     rows = run.breakdowns[run.breakdowns["by"] == by]
     wide = rows.pivot(index="model", columns="part", values=measure)
-    models = run.scores["model"] if by == "seed" else run.scores["model"][~is_baseline(run)]
+    models = run.scores["model"][(run.scores["verdict"] != "baseline") | (by == "seed")]
     wide = wide.reindex(index=[m for m in models if m in wide.index], columns=rows["part"].unique())
     return wide if by == "seed" else wide.dropna(how="all")
 
@@ -47,10 +48,10 @@ def _plain(page: Page, table: pd.DataFrame) -> None:
     page.table({"model": table.index, **parts}, dict.fromkeys(titles, ",.3f"))
 
 
-def _summary(page: Page, table: pd.DataFrame, by: str) -> None:
+def _summary(page: Page, table: pd.DataFrame, by: str, level: float) -> None:
     columns = {
         "model": table.index,
-        f"ahead in, of {len(table.columns):,}": (table < 1).sum(axis=1),
+        f"ahead of the baseline in (of {len(table.columns):,})": (table < level).sum(axis=1),
         "median": table.median(axis=1),
         "lowest": table.min(axis=1),
         f"best {by}": table.idxmin(axis=1),
@@ -60,15 +61,14 @@ def _summary(page: Page, table: pd.DataFrame, by: str) -> None:
     page.table(columns, dict.fromkeys(("median", "lowest", "highest"), ",.3f"))
 
 
-def _spread(page: Page, run: RunData) -> None:
-    errors, accuracy = _wide(run, "seed"), _wide(run, "seed", "accuracy")
-    page.text(f"The rest of the board is for the first of these {len(errors.columns)} seeds.")
+def _spread(page: Page, scores: pd.DataFrame, accuracy: pd.DataFrame) -> None:
+    page.text(f"The rest of the board is for the first of these {len(scores.columns)} seeds.")
     columns = {
-        "model": errors.index,
-        "mean": errors.mean(axis=1),
-        "deviation": errors.std(axis=1),
-        "lowest": errors.min(axis=1),
-        "highest": errors.max(axis=1),
+        "model": scores.index,
+        "mean": scores.mean(axis=1),
+        "standard deviation": scores.std(axis=1),
+        "lowest": scores.min(axis=1),
+        "highest": scores.max(axis=1),
         "lowest accuracy": accuracy.min(axis=1),
         "highest accuracy": accuracy.max(axis=1),
     }

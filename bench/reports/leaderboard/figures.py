@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from bench.reports.leaderboard.sentences import baseline_name, compared
+from bench.core.specs.metrics import Outcome
+from bench.reports.leaderboard.sentences import compared
 from bench.reports.page import Page
 from bench.runs.run import RunData
-from bench.scoring.losses import Losses
+from bench.scoring.losses import parity
 from bench.scoring.outcomes import Outcomes
 from bench.scoring.scores import BUY_AND_HOLD
 from bench.scoring.trading import Trader
-from bench.scoring.verdict import loss_differences
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-FIGURES = ("forecasts", "relative-error", "advantage", "growth")
+FIGURES = ("forecasts", "relative-error", "advantage", "calibration", "growth")
 _MOST_LINES = 6
 _MOST_ROWS = 60
 _LAST_ORIGINS = 120
-_HOPELESS = 1.1  # of rel_rmse
-_BEHIND = {"color": "0.7", "linewidth": 4}  # still seen under a model that always calls up
+_CALIBRATION_BINS = 10
+_FAR_BEHIND = 1.1  # a ratio to the baseline's loss, beyond which a model sets no figure's scale
+_BEHIND = {"color": "0.7", "linewidth": 4}  # still seen under a model that always predicts a rise
 _COLOURS = {
     "better": "#009E73",
     "unverified": "#E69F00",
@@ -37,28 +39,41 @@ _COLOURS = {
 
 
 def add_figures(page: Page, run: RunData) -> None:
-    scores, drawing = run.scores, _Drawing(run)
-    if not drawing.best or run.record.test.origins < 2:
+    findings, drawing = run.record.findings, _Drawing(run)
+    if (
+        not drawing.best
+        or not set(findings.baselines) <= set(run.finished)
+        or run.record.test.origins < 2
+    ):
         return
-    rival, horizon = baseline_name(run), run.settings.horizon
+    task, baseline = findings.task, findings.baseline_title
     which = f"the {_MOST_LINES} best models" if len(drawing.best) > _MOST_LINES else "each model"
     page.heading("Figures")
-    page.figure(
-        "forecasts",
-        "The best-ranked model's last forecasts. On a price any forecast looks close, as it starts "
-        "from the last value.",
-        drawing.forecasts,
-        3.6 if horizon == 1 else 6.2,
-    )
-    if "rel_rmse" in scores and (rows := len(drawing.intervals)):
-        caption = f"RMSE relative to {rival}, with 95% intervals. Left of the line is better."
+    if task.needs == "p_up":
+        caption = (
+            f"How often the series rose, by the chance that {which} gave it. Each point holds "
+            "an equal share of the forecasts. The points of a calibrated model lie on the diagonal."
+        )
+        page.figure("calibration", caption, drawing.calibration, 5)
+    else:
+        caption = (
+            "The last forecasts of the best-ranked model. On a price any forecast looks close, as "
+            "it starts from the last value."
+        )
+        page.figure(
+            "forecasts", caption, drawing.forecasts, 3.6 if run.settings.horizon == 1 else 6.2
+        )
+    if any(m.name == task.score for m in findings.metrics) and (rows := len(drawing.intervals)):
+        caption = (
+            f"Each model's {task.mean_name} relative to that of {baseline}, with a 95% interval. "
+            "Left of the line is better."
+        )
         page.figure("relative-error", caption, drawing.relative_error, 1.1 + 0.22 * rows)
-    page.figure(
-        "advantage",
-        f"The squared error of {rival} minus that of {which}, added up over time. "
-        "A line rises while its model is winning; ↓ marks one that ends below the chart.",
-        drawing.advantage,
+    caption = (
+        f"The {task.loss_name} of {baseline} minus that of {which}, added up over time. "
+        "A line rises while its model is winning; ↓ marks one that ends below the chart."
     )
+    page.figure("advantage", caption, drawing.advantage)
     if run.record.findings.references.get(BUY_AND_HOLD):
         caption = f"What 1 grows to by trading on {which} at the cutoff's close, after costs."
         if len(drawing.best) > _MOST_LINES:
@@ -69,13 +84,13 @@ def add_figures(page: Page, run: RunData) -> None:
 class _Drawing:
     def __init__(self, run: RunData) -> None:
         self._run, scores = run, run.scores
+        self._task, self._low = run.record.findings.task, f"{run.record.findings.task.score}_low"
         self.best = list(compared(run)["model"])
-        self.intervals = scores[scores["rel_rmse_low"].notna()].head(_MOST_ROWS)
+        self.intervals = scores[scores[self._low].notna()].head(_MOST_ROWS)
 
     @cached_property
     def _outcomes(self) -> Outcomes:
-        run = self._run
-        return Outcomes(run.forecasts, run.origins, run.settings.baseline)
+        return Outcomes(self._run.forecasts, self._run.origins, self._task.needs)
 
     def forecasts(self, figure: Figure) -> None:
         table, model = self._run.forecasts, self.best[0]
@@ -90,58 +105,77 @@ class _Drawing:
                 ("80%", "q0.1", "q0.9", 0.2),
             ):
                 if low in shown and shown[low].notna().all():
-                    band = shown["ds"], shown[low], shown[high]
+                    area = shown["ds"], shown[low], shown[high]
                     axes.fill_between(
-                        *band, color="C0", alpha=alpha, linewidth=0, label=f"{label} band"
+                        *area, color="C0", alpha=alpha, linewidth=0, label=f"{label} interval"
                     )
             axes.plot(shown["ds"], shown["y_hat"], color="C0", label="forecast")
             axes.plot(shown["ds"], shown["y"], color="black", label="actual")
             axes.set_title(f"{_short(model)} on {_short(series)}, step {step}")
         figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
 
+    def calibration(self, figure: Figure) -> None:
+        from matplotlib.ticker import PercentFormatter
+
+        axes, lines = figure.subplots(), {}
+        for model in self.best[:_MOST_LINES]:
+            (lines[model],) = axes.plot(*calibration_curve(self._outcomes[model]), "o-")
+        lines["calibrated"] = axes.axline((0.5, 0.5), slope=1, color="black", linewidth=1)
+        axes.set(xlabel="Forecast chance of a rise", ylabel="Share of rises")
+        axes.set_title("Calibration")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+        _legend(figure, lines)
+
     def relative_error(self, figure: Figure) -> None:
-        rows, axes = self.intervals, figure.subplots()
-        low, high = rows["rel_rmse_low"], rows["rel_rmse_high"]
-        # A few hopeless models must not squeeze the contenders into a dot.
-        spread = np.maximum(high - 1, 1 - low).clip(upper=1e6)
-        reach = max(4 * float(np.median(spread[_are_contenders(rows)])), 1e-4)
-        left, right = min(low.min(), 1), max(min(high.max(), 1 + reach), 1)
+        rows, axes, score = self.intervals, figure.subplots(), self._task.score
+        low, high, level = rows[self._low], rows[f"{score}_high"], parity(self._task.comparison)
+        # A few hopeless models must not squeeze the others into a dot.
+        spread = np.maximum(high - level, level - low).clip(upper=1e6)
+        reach = max(4 * float(np.median(spread[self._sets_the_scale(rows)])), 1e-4)
+        left, right = min(low.min(), level), max(min(high.max(), level + reach), level)
         margin = max(right - left, 1e-3) * 0.04
-        for place, row in enumerate(rows.itertuples()):
-            colour = _COLOURS[row.verdict]
-            axes.plot([row.rel_rmse_low, row.rel_rmse_high], [place] * 2, color=colour, linewidth=2)
-            axes.plot(row.rel_rmse, place, "o", color=colour, markersize=5)
-            if row.rel_rmse > right:
-                box = {"facecolor": "white", "linewidth": 0, "pad": 1}
-                text = f"{row.rel_rmse:.3g} →"
-                edge = right + margin
+        colours = rows["verdict"].map(_COLOURS)
+        axes.hlines(range(len(rows)), low, high, colours, linewidth=2)
+        axes.scatter(rows[score], range(len(rows)), 25, colours)
+        box = {"facecolor": "white", "linewidth": 0, "pad": 1}
+        for place, (value, colour) in enumerate(zip(rows[score], colours, strict=True)):
+            if value > right:
+                text, edge = f"{value:.3g} →", right + margin
                 axes.text(
                     edge, place, text, color=colour, ha="right", va="center", size=9, bbox=box
                 )
-        axes.axvline(1, color="black", linewidth=1)
+        axes.axvline(level, color="black", linewidth=1)
         axes.set_yticks(range(len(rows)), [_short(model) for model in rows["model"]], size=9)
-        axes.set(xlim=(left - margin, right + margin), ylim=(len(rows) - 0.4, -0.6))
-        axes.set_title("rel_rmse")
+        axes.set(xlim=(left - margin, right + margin), ylim=(len(rows) - 0.4, -0.6), title=score)
         seen = [verdict for verdict in _COLOURS if verdict in set(rows["verdict"])]
         _legend(figure, {v: axes.plot([], [], "o-", color=_COLOURS[v])[0] for v in seen})
 
     def advantage(self, figure: Figure) -> None:
         from matplotlib.ticker import PercentFormatter
 
-        axes, origins = figure.subplots(), self._outcomes.origins
+        axes, losses = figure.subplots(), self._run.losses
         shown = self._run.scores.set_index("model").loc[self.best[:_MOST_LINES]]
-        rival = axes.axhline(0, color="black", linewidth=1)
-        gains, lines = {}, {}
+        lines = {self._run.record.findings.baseline_title: axes.axhline(0, color="black", lw=1)}
+        gains = {}
         for model in shown.index:
-            losses = Losses.of(self._outcomes[model])
-            dates = origins.dates[np.unique(origins.date[~np.isnan(losses.baseline[:, 0])])]
-            gains[model] = -loss_differences(losses, origins).cumsum() / max(len(dates), 1)
-            (lines[model],) = axes.plot(dates, gains[model])
-        floor = _zoom(axes, [gains[model] for model in shown.index[_are_contenders(shown)]])
-        lines = {"↓ " * bool((gains[m][-1:] < floor).any()) + m: lines[m] for m in lines}
-        axes.set_title("Cumulative advantage, as a share of the baseline's total squared error")
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        _legend(figure, {baseline_name(self._run): rival} | lines)
+            rows = losses[losses["model"] == model].set_index("cutoff")
+            gains[model] = (rows["baseline_loss"] - rows["loss"]).cumsum() / max(len(rows), 1)
+        curves = {model: axes.plot(gain)[0] for model, gain in gains.items()}
+        floor = _zoom(axes, [gains[model] for model in shown.index[self._sets_the_scale(shown)]])
+        for model, curve in curves.items():
+            lines[f"↓ {model}" if (gains[model].tail(1) < floor).any() else model] = curve
+        if self._task.comparison == "difference":
+            axes.set_title("Cumulative advantage, divided by the number of cutoffs")
+        else:
+            axes.set_title("Cumulative advantage, as a share of the baseline's total loss")
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        _legend(figure, lines)
+
+    def _sets_the_scale(self, scores: pd.DataFrame) -> pd.Series:
+        """The models near the baseline, or all of them if none is."""
+        near = ~(scores[self._task.score] > _FAR_BEHIND)
+        return near | (not near.any())
 
     def growth(self, figure: Figure) -> None:
         run, axes = self._run, figure.subplots()
@@ -161,10 +195,14 @@ class _Drawing:
         _legend(figure, lines)
 
 
-def _are_contenders(scores: pd.DataFrame) -> pd.Series:
-    """The models that set a figure's scale: all of them, if none is near the baseline."""
-    near = ~(scores.reindex(columns=["rel_rmse"])["rel_rmse"] > _HOPELESS)
-    return near | (not near.any())
+def calibration_curve(outcomes: Sequence[Outcome]) -> tuple[pd.Series, pd.Series]:
+    """The mean chance and the share of rises, in bins that hold about equally many forecasts."""
+    moves = np.concatenate([outcome.moves().ravel() for outcome in outcomes])
+    chances = np.concatenate([np.ravel(outcome.p_up) for outcome in outcomes])  # type: ignore[arg-type]
+    rows = pd.DataFrame({"chance": chances, "rose": moves > 0})[np.abs(moves) == 1]
+    bins = np.ceil(rows["chance"].rank(method="max", pct=True) * _CALIBRATION_BINS)
+    means = rows.groupby(bins).mean()
+    return means["chance"], means["rose"]
 
 
 def _zoom(axes: Axes, curves: list[Any]) -> float:

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from bench.core.wording import listed
+from bench.core.settings import DEFAULT_TASK
+from bench.core.wording import counted, listed
 from bench.reports.leaderboard import sentences
 from bench.reports.leaderboard.breakdown_tables import add_breakdowns
 from bench.reports.leaderboard.figures import add_figures
@@ -19,7 +20,8 @@ _MOST_CHOICES = 40
 
 
 def board_page(run: RunData, details: bool) -> Page:
-    page = Page(f"{run.record.data.name}, horizon {run.settings.horizon}")
+    task = "" if run.settings.task == DEFAULT_TASK else f", task {run.settings.task}"
+    page = Page(f"{run.record.data.name}{task}, horizon {run.settings.horizon}")
     page.text(sentences.verdict(run), strong=True)
     page.items(("Warning", text) for text in sentences.warnings(run))
     main_table(page, run)
@@ -30,7 +32,7 @@ def board_page(run: RunData, details: bool) -> Page:
         return page
     page.items([*sentences.facts(run), *notes])
     add_figures(page, run)
-    for add in (_direction, _bands, _money, _errors, add_breakdowns, _choices):
+    for add in (_direction, _intervals, _trading, _errors, add_breakdowns, _choices):
         add(page, run)
     if problems:
         page.heading("Not ranked")
@@ -71,60 +73,62 @@ def _direction(page: Page, run: RunData) -> None:
             up += ", or above zero for a stationary series with both signs, such as returns"
         page.text(
             f"Up means {up}. Rows where nothing moved are left out, and a forecast of no change "
-            "counts as half right. A model that gives p_up is judged by it."
+            "counts as half right. A model with a chance of a rise (p_up) predicts a rise where "
+            "that is above 50%."
         )
-        ranks = {"rank": run.scores["direction_rank"]}
-        topic_table(page, run, metrics, reference=ALWAYS_UP, order=("accuracy", False), extra=ranks)
+        extra = {"rank": run.scores["direction_rank"]}
+        if "accuracy_verdict" in run.scores:
+            page.text(
+                "The verdict here is on the accuracy, against always predicting the direction "
+                "that was commoner in the test period."
+            )
+            extra["verdict"] = run.scores["accuracy_verdict"].fillna("")
+        topic_table(page, run, metrics, reference=ALWAYS_UP, order="accuracy", extra=extra)
 
 
-def _bands(page: Page, run: RunData) -> None:
+def _intervals(page: Page, run: RunData) -> None:
     if metrics := metrics_of(run, "bands"):
-        page.heading("Bands")
-        page.text(
-            "A model without bands of its own gets them from the errors known at each cutoff."
-        )
+        page.heading("Prediction intervals")
+        page.text("A model that gives no intervals gets them from its errors up to each cutoff.")
         is_own = run.scores["model"].isin(run.record.metadata.own_intervals)
-        source = {"bands": is_own.map({True: "own", False: "errors"})}
-        topic_table(page, run, metrics, order=("rel_pinball", True), extra=source)
+        source = {"intervals from": is_own.map({True: "the model", False: "its errors"})}
+        topic_table(page, run, metrics, order="rel_pinball", ascending=True, extra=source)
 
 
-def _money(page: Page, run: RunData) -> None:
+def _trading(page: Page, run: RunData) -> None:
     metrics = metrics_of(run, "money")
     if metrics:
-        page.heading("Money")
+        page.heading("Trading")
         page.text(sentences.trading_rule(run))
     for prefix, title in (("", "Traded at the cutoff's close"), ("late_", "Traded one row later")):
         if shown := [m for m in metrics if m.name.startswith("late_") == bool(prefix)]:
             page.heading(title, 3)
-            topic_table(page, run, shown, reference=BUY_AND_HOLD, order=(f"{prefix}sharpe", False))
+            topic_table(page, run, shown, reference=BUY_AND_HOLD, order=f"{prefix}sharpe")
 
 
 def _errors(page: Page, run: RunData) -> None:
     if metrics := [metric for metric in metrics_of(run, "errors") if not metric.headline]:
-        page.heading("Further errors")
+        page.heading("Further error measures")
         topic_table(page, run, metrics)
     if run.scores["p_value"].notna().any():
         page.heading("Tests")
         page.text(
-            "dm_stat and dm_p are Diebold and Mariano's test against the baseline; below zero "
-            "favours the model. p_value decides the verdict: it also allows for persistent losses "
-            "and the number of models. A model with mcs_p below 0.05 is not among the best."
+            "dm_stat and dm_p are Diebold and Mariano's test against the baseline, and a negative "
+            "dm_stat favours the model. p_value decides the verdict: it also allows for "
+            "persistent losses and the number of models. A model with mcs_p below 0.05 is not "
+            "among the best."
         )
         test_table(page, run)
 
 
 def _choices(page: Page, run: RunData) -> None:
-    rows = [
-        (
-            model,
-            name,
-            listed([f"{value} ({n:,}x)" for value, n in Counter(values).most_common()], 3),
-        )
-        for (model, name), values in run.choices.groupby(["model", "name"], sort=False)["value"]
-    ]
+    rows = []
+    for (model, name), values in run.choices.groupby(["model", "name"], sort=False)["value"]:
+        counts = [f"{value} ({counted(n, 'fit')})" for value, n in Counter(values).most_common()]
+        rows.append((model, name, listed(counts, 3)))
     if rows:
         page.heading("What the fits chose")
-        page.text("The commonest values. choices.csv has those of every fit.")
+        page.text("These are the commonest values. choices.csv has those of every fit.")
         page.table(
             pd.DataFrame(rows[:_MOST_CHOICES], columns=["model", "choice", "values"]), keys=2
         )
@@ -133,7 +137,7 @@ def _choices(page: Page, run: RunData) -> None:
 def _reproduce(page: Page, run: RunData) -> None:
     record = run.record
     page.heading("Reproduce")
-    page.text("With DIR for this folder:")
+    page.text("Run this command, with the path of this folder in place of DIR:")
     is_ours = record.metadata.checked
     page.code("bench run --study DIR/study.toml" if is_ours else "bench report DIR")
     versions = ", ".join(f"{name} {number}" for name, number in record.versions.items())

@@ -4,35 +4,21 @@ import math
 
 import pandas as pd
 
-from bench.core.baseline_names import MEAN, NAIVE
 from bench.core.settings.fields import is_rate
 from bench.core.wording import counted, listed
 from bench.runs.run import RunData
+from bench.scoring.losses import relation
 from bench.scoring.scores import ALWAYS_UP, BUY_AND_HOLD
 from bench.scoring.verdict import LEVEL
 
-_IN_WORDS = {NAIVE: "the random walk", MEAN: "the historical mean"}
-
-
-def baseline_name(run: RunData) -> str:
-    baselines = run.record.findings.baselines
-    return _IN_WORDS.get(baselines[0], baselines[0]) if len(baselines) == 1 else "the baseline"
-
-
-def is_baseline(run: RunData) -> pd.Series:
-    return run.scores["verdict"] == "baseline"
+_PARTS = {"point": "point forecast", "p_up": "chance of a rise", "bands": "quantiles"}
 
 
 def compared(run: RunData) -> pd.DataFrame:
-    """The scores of the models whose errors were compared with the baseline's."""
+    """The scores of the models whose losses were compared with the baseline's."""
     scores = run.scores
-    has_errors = ~scores["model"].isin(run.record.findings.without_errors)
-    return scores[(scores["status"] == "ok") & has_errors & ~is_baseline(run)]
-
-
-def shown_verdicts(run: RunData) -> pd.Series:
-    """Each model's verdict, or its status if it did not finish."""
-    return run.scores["verdict"].where(run.scores["status"] == "ok", run.scores["status"])
+    has_loss = ~scores["model"].isin(run.record.findings.without_loss)
+    return scores[(scores["status"] == "ok") & has_loss & (scores["verdict"] != "baseline")]
 
 
 def problems(run: RunData) -> list[tuple[str, str]]:
@@ -47,30 +33,38 @@ def problems(run: RunData) -> list[tuple[str, str]]:
 
 
 def verdict(run: RunData) -> str:
-    judged, rival = compared(run), baseline_name(run)
-    if judged.empty:
-        return f"No model could be compared with {rival}."
+    """The board's finding."""
+    judged, findings = compared(run), run.record.findings
+    task, baseline = findings.task, findings.baseline_title
+    if judged.empty or not set(findings.baselines) <= set(run.finished):
+        return f"No model could be compared with {baseline}."
     if judged["p_value"].isna().all():
-        return f"There is too little test data to tell any model from {rival}."
-    better = judged[judged["verdict"] == "better"]
-    worse = int((judged["verdict"] == "worse").sum())
-    others = f" {worse} of {len(judged)} did worse." if worse else ""
-    doubted = listed(list(judged["model"][judged["verdict"] == "unverified"]))
-    doubt = f"lead of {doubted} is unverified, for the reason below."
-    if len(better):
-        verb = "beats" if len(better) == 1 else "beat"
-        gain = ""
-        if "rel_rmse" in better and (least := better["rel_rmse"].min()) < 1:
-            gain = f", by {'up to ' * (len(better) > 1)}{_percent(1 - least)} of RMSE"
-        others = f" The {doubt}{others}" if doubted else others
-        return f"{listed(list(better['model']))} {verb} {rival}{gain}.{others}"
-    if doubted:
-        return f"No model is shown to beat {rival}: the {doubt}{others}"
-    edge = run.record.findings.smallest_edge
-    unseen = (
-        f"; an edge below {_percent(edge)} of RMSE would likely have gone unseen" if edge else ""
+        return f"There is too little test data to tell any model from {baseline}."
+    better, doubted, worse = (
+        judged[judged["verdict"] == word] for word in ("better", "unverified", "worse")
     )
-    return f"No model beats {rival}{unseen}.{others}"
+    if len(better):
+        found = f"{_subject(better)} significantly better than {baseline}"
+    else:
+        how = "shown to be" if len(doubted) else "significantly"
+        found = f"No model is {how} better than {baseline}"
+    if len(worse):
+        found += f", and {counted(len(worse), 'model is', 'models are')} significantly worse"
+    sentences = [f"{found}."]
+    if task.comparison != "difference" and (best := better[task.score].min()) < 1:
+        name = better["model"][better[task.score].idxmin()]
+        sentences.append(f"The {task.mean_name} of {name} is {_percent(1 - best)} lower.")
+    if len(doubted):
+        names = listed(list(doubted["model"]))
+        sentences.append(f"The lead of {names} is unverified, for the reason below.")
+    elif better.empty and (edge := findings.smallest_edge):
+        size = f"about {_percent(edge)} or more"
+        sentences.append(f"This test can detect an improvement in {task.mean_name} of {size}.")
+    return " ".join(sentences)
+
+
+def _subject(scores: pd.DataFrame) -> str:
+    return f"{listed(list(scores['model']))} {'is' if len(scores) == 1 else 'are'}"
 
 
 def _percent(share: float) -> str:
@@ -78,8 +72,10 @@ def _percent(share: float) -> str:
 
 
 def warnings(run: RunData) -> list[str]:
-    unchecked = "These forecasts were made elsewhere and are not checked for look-ahead."
-    return [unchecked] * (not run.record.metadata.checked) + run.record.findings.warnings
+    found = run.record.findings.warnings
+    if run.record.metadata.checked:
+        return found
+    return ["These forecasts were made elsewhere and are not checked for look-ahead.", *found]
 
 
 def facts(run: RunData) -> list[tuple[str, str]]:
@@ -96,19 +92,22 @@ def facts(run: RunData) -> list[tuple[str, str]]:
         "Verdict": _test(run),
         "Baseline": _baseline(run),
         "Best": _confidence_set(run),
-        "Passive": _references(run),
-        "Cash": _cash(run),
+        "Direction": _direction(run),
+        "Trading": _trading(run),
     }
     return [(topic, text) for topic, text in found.items() if text]
 
 
 def _rank(run: RunData) -> str:
-    name = run.settings.rank_by
-    meaning = f": RMSE over that of {baseline_name(run)}" if name == "rel_rmse" else ""
-    sentence = f"By {name}{meaning}."
-    if callers := run.record.findings.without_errors:
-        verb = "gives" if len(callers) == 1 else "give"
-        sentence += f" {listed(callers)} {verb} only the chance of a rise, and so no error to test."
+    findings, task = run.record.findings, run.record.findings.task
+    sentence = f"Models are ranked by {findings.metrics[0].name}."
+    if findings.metrics[0].name == task.score:
+        sentence += f" That is their {task.mean_name} {relation(task.comparison)} the baseline's."
+    if lacking := findings.without_loss:
+        sentence += (
+            f" {listed(lacking)} {'gives' if len(lacking) == 1 else 'give'} no "
+            f"{_PARTS[task.needs]}, and so no {task.loss_name} to test."
+        )
     return sentence
 
 
@@ -116,8 +115,9 @@ def _test(run: RunData) -> str:
     if run.scores["p_value"].isna().all():
         return ""
     return (
-        f"Better or worse only if the squared errors differ from the baseline's at the {LEVEL:.0%} "
-        "level, allowing for the number of models. Same means not shown to differ."
+        f"A model is better or worse only if its {run.record.findings.task.loss_name} differs from "
+        f"the baseline's at the {LEVEL:.0%} level, allowing for the number of models. Same means "
+        "that no difference was shown."
     )
 
 
@@ -127,10 +127,13 @@ def _fits(run: RunData) -> str:
         return ""
     origins = run.record.test.origins
     refit = settings.refit if isinstance(settings.refit, int) else origins
-    fits = "Fitted once" if refit >= origins else f"Refitted {_every(refit)}"
+    fits = "fitted once" if refit >= origins else f"refitted {_every(refit)}"
     window = f"the last {settings.window:,} rows" if settings.window else "all earlier rows"
     update = f", and updated {_every(settings.update)}" if settings.update else ""
-    return f"{fits} on {window}{update}; season {settings.season}, seed {settings.seed}."
+    return (
+        f"Models are {fits} on {window}{update}. The seasonal period is {settings.season} and the "
+        f"seed is {settings.seed}."
+    )
 
 
 def _every(origins: int) -> str:
@@ -138,62 +141,64 @@ def _every(origins: int) -> str:
 
 
 def _baseline(run: RunData) -> str:
-    baselines = run.record.findings.baselines
-    if baselines == [run.settings.baseline]:
-        return f"{baselines[0]}, as asked for."
-    if MEAN not in baselines:
-        return ""
-    which = "The data is" if len(baselines) == 1 else "Some series are"
-    return (
-        f"{which} stationary, as returns are. Repeating the last value is a weak rival there, "
-        "so the historical mean takes its place."
-    )
+    findings = run.record.findings
+    if findings.baselines == [run.settings.baseline]:
+        return f"The baseline is {run.settings.baseline}, as asked for."
+    return findings.baseline_reason
 
 
 def _confidence_set(run: RunData) -> str:
     tested = run.scores[run.scores["mcs_p"].notna()]
     if tested.empty:
         return ""
-    kept = tested["mcs_p"] >= LEVEL
-    inside, outside = list(tested["model"][kept]), list(tested["model"][~kept])
-    if not outside:
+    is_kept = tested["mcs_p"] >= LEVEL
+    kept, dropped = list(tested["model"][is_kept]), list(tested["model"][~is_kept])
+    if not dropped:
         names = "Any of the models"
-    elif len(outside) < len(inside):
-        names = f"Any model but {listed(outside)}"
+    elif len(dropped) < len(kept):
+        names = f"Any model but {listed(dropped)}"
     else:
-        names = f"Only {listed(inside)}"
+        names = f"Only {listed(kept)}"
     return f"{names} could be the best (the {1 - LEVEL:.0%} model confidence set)."
 
 
-def _references(run: RunData) -> str:
-    references = run.record.findings.references
-    up, held = references.get(ALWAYS_UP, {}), references.get(BUY_AND_HOLD, {})
+def _direction(run: RunData) -> str:
     sentences = []
-    if "accuracy" in up:
-        sentences.append(f"Always saying up is right {up['accuracy']:.1%} of the time.")
-    if "sharpe" in held:
-        error = f" ± {held['sharpe_se']:.2f}" if "sharpe_se" in held else ""
-        sentences.append(f"Buy-and-hold has a Sharpe ratio of {held['sharpe']:.2f}{error}.")
+    if (share := run.record.findings.references[ALWAYS_UP].get("accuracy")) is not None:
+        sentences.append(f"Always predicting a rise is right {share:.1%} of the time.")
+    if "accuracy_p" in run.scores and run.scores["accuracy_p"].notna().any():
+        better = run.scores[run.scores["accuracy_verdict"] == "better"]
+        subject = _subject(better) if len(better) else "No model is shown to be"
+        sentences.append(
+            f"{subject} more accurate than always predicting the commoner direction, allowing "
+            "for the number of models."
+        )
     return " ".join(sentences)
 
 
-def _cash(run: RunData) -> str:
+def _trading(run: RunData) -> str:
     findings, given = run.record.findings, run.settings.risk_free
-    if not findings.references.get(BUY_AND_HOLD):
+    if not (held := findings.references[BUY_AND_HOLD]):
         return ""
     rate = f"Sharpe ratios are in excess of a risk-free rate of {findings.risk_free:.2%} a year"
     if given is None:
-        return f"{rate}. Give another with --risk-free."
-    return f"{rate}{'' if is_rate(given) else ' on average'}, which cash earns."
+        rate += ". Give another with --risk-free."
+    else:
+        rate += ", which cash earns." if is_rate(given) else " on average, which cash earns."
+    if "sharpe" not in held:
+        return rate
+    error = f", with a standard error of {held['sharpe_se']:.2f}" if "sharpe_se" in held else ""
+    return f"Buy-and-hold has a Sharpe ratio of {held['sharpe']:.2f}{error}. {rate}"
 
 
 def trading_rule(run: RunData) -> str:
     settings = run.settings
     otherwise = "short" if settings.strategy == "long_short" else "in cash"
     rule = (
-        f"Long while a model calls up at step {settings.horizon}, {otherwise} while it calls down"
+        f"The strategy is long while a model predicts a rise at step {settings.horizon}, and "
+        f"{otherwise} while it predicts a fall"
     )
     if settings.horizon > settings.step:
-        rule += ", with the capital spread over the calls that are not yet due"
+        rule += ". The capital is spread over the forecasts that are not yet due"
     weights = ", and the series have equal weights" if run.record.data.series > 1 else ""
     return f"{rule}. Each trade costs {settings.cost_bps:g} basis points{weights}."

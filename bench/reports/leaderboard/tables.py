@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bench.core.specs.metrics import Topic
-from bench.reports.leaderboard.sentences import is_baseline, shown_verdicts
 from bench.reports.page import Page
 from bench.runs.run import RunData
 from bench.scoring.findings import MetricRecord
@@ -19,39 +19,24 @@ def metrics_of(run: RunData, topic: Topic) -> list[MetricRecord]:
 
 
 def main_table(page: Page, run: RunData) -> None:
-    scores, metrics = run.scores, run.record.findings.metrics
-    finished = scores["status"] == "ok"
+    scores, findings = run.scores, run.record.findings
+    finished, score = scores["status"] == "ok", findings.task.score
     columns: dict[str, Any] = {
-        "rank": _ranks(scores["rank"]),
+        "rank": scores["rank"],
         "model": scores["model"],
-        "verdict": shown_verdicts(run),
+        "verdict": scores["verdict"].where(finished, scores["status"]),
     }
-    for place, metric in enumerate(metrics):
+    for place, metric in enumerate(findings.metrics):
         values = scores[metric.name]
         if metric.headline and (not place or run.settings.metrics or values.notna().any()):
             columns[metric.name] = values.astype(object).where(finished, None)
-            if metric.name == "rel_rmse" and scores["rel_rmse_low"].notna().any():
-                columns["95% interval"] = map(
-                    _interval, scores["rel_rmse_low"], scores["rel_rmse_high"]
-                )
+            if metric.name == score and (low := scores[f"{score}_low"]).notna().any():
+                columns["95% interval"] = map(Page.Interval, low, scores[f"{score}_high"])
     if run.record.metadata.checked:
         columns |= {"fits": scores["fits"], "seconds": scores["seconds"]}
-    formats = _formats(metrics) | {"seconds": ",.1f"}
-    page.table(columns, formats, keys=3, strong_rows=_places(is_baseline(run)), whole=False)
-
-
-def _interval(low: float, high: float) -> str:
-    if pd.isna(low):
-        return ""
-    return f"{low:.3f} to {high:.3f}" if high < 10 else f"{low:.3g} to {high:.3g}"
-
-
-def _ranks(ranks: pd.Series) -> list[int | None]:
-    return [None if pd.isna(rank) else int(rank) for rank in ranks]
-
-
-def _places(marked: Sequence[bool]) -> list[int]:
-    return [place for place, is_marked in enumerate(marked) if is_marked]
+    formats = _formats(findings.metrics) | {"95% interval": ",.3f", "seconds": ",.1f"}
+    baseline = np.flatnonzero(scores["verdict"] == "baseline")
+    page.table(columns, formats, keys=3, strong_rows=baseline, whole=False)
 
 
 def _formats(metrics: Sequence[MetricRecord]) -> dict[str, str]:
@@ -63,30 +48,27 @@ def topic_table(
     run: RunData,
     metrics: Sequence[MetricRecord],
     *,
-    reference: str | None = None,
-    order: tuple[str, bool] | None = None,
+    reference: str = "",
+    order: str = "",
+    ascending: bool = False,
     extra: dict[str, pd.Series] | None = None,
 ) -> None:
-    """The models that have any of the metrics, under a reference's row.
-
-    `order` is a column and whether it ascends.
-    """
+    """The models that have any of the metrics, under the row of a `reference` strategy."""
     names = [metric.name for metric in metrics]
     rows = run.scores[["model"]].assign(**extra or {}).join(run.scores[names])
-    rows = rows[rows[names].notna().any(axis=1)].assign(_strong=is_baseline(run))
-    if order and order[0] in rows:
-        rows = rows.sort_values(order[0], ascending=order[1], kind="stable")
-    if values := run.record.findings.references.get(reference or ""):
-        row = {"model": reference, "_strong": True} | {n: values[n] for n in names if n in values}
-        rows = pd.DataFrame([row, *rows.to_dict("records")], columns=rows.columns)
-    strong = _places(rows.pop("_strong"))
-    columns: dict[str, Any] = dict(rows.items())
-    if "rank" in columns:
-        columns = {"rank": _ranks(columns.pop("rank")), **columns}
-    page.table(columns, _formats(metrics), keys=1 + ("rank" in columns), strong_rows=strong)
+    rows = rows[rows[names].notna().any(axis=1)].assign(_strong=run.scores["verdict"] == "baseline")
+    if order in rows:
+        rows = rows.sort_values(order, ascending=ascending, kind="stable")
+    if values := run.record.findings.references.get(reference):
+        first = dict.fromkeys(extra or ()) | {"model": reference, "_strong": True} | values
+        rows = pd.DataFrame([first, *rows.to_dict("records")], columns=rows.columns, dtype=object)
+    strong = np.flatnonzero(rows.pop("_strong"))
+    keys = [name for name in ("rank", "model") if name in rows]
+    columns = {name: rows[name] for name in (*keys, *rows.columns)}
+    page.table(columns, _formats(metrics), keys=len(keys), strong_rows=strong)
 
 
 def test_table(page: Page, run: RunData) -> None:
-    names = ["dm_stat", "dm_p", "p_value", "mcs_p"]
+    names = run.scores.columns.intersection(["dm_stat", "dm_p", "p_value", "mcs_p", "accuracy_p"])
     rows = run.scores.loc[run.scores[names].notna().any(axis=1), ["model", *names]]
     page.table(rows, dict.fromkeys(names, ".3f") | {"dm_stat": ".2f"})

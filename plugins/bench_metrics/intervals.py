@@ -8,21 +8,21 @@ import bench
 from bench_metrics.ratio import ratio
 
 
-def _band(outcome: bench.Outcome, percent: int) -> tuple[bench.Floats, bench.Floats]:
+def _interval(outcome: bench.Outcome, percent: int) -> tuple[bench.Floats, bench.Floats]:
     assert outcome.quantiles is not None
     low, high = (outcome.levels.index((100 + side * percent) / 200) for side in (-1, 1))
     return outcome.quantiles[..., low], outcome.quantiles[..., high]
 
 
 def coverage(percent: int, outcome: bench.Outcome) -> float:
-    low, high = _band(outcome, percent)
+    low, high = _interval(outcome, percent)
     if np.isnan(high - low).any():
         return np.nan
     return float(((low <= outcome.y) & (outcome.y <= high)).mean())
 
 
 def width(percent: int, outcome: bench.Outcome) -> float:
-    low, high = _band(outcome, percent)
+    low, high = _interval(outcome, percent)
     return float((high - low).mean())
 
 
@@ -42,8 +42,10 @@ def pinball(outcome: bench.Outcome) -> float:
 
 
 def rel_pinball(outcome: bench.Outcome) -> float:
-    model, rival = (_losses(each) / outcome.unit for each in (outcome, outcome.baseline or outcome))
-    return ratio(model.sum(), rival.sum())
+    model, baseline = (
+        _losses(each) / outcome.unit for each in (outcome, outcome.baseline or outcome)
+    )
+    return ratio(model.sum(), baseline.sum())
 
 
 def specs() -> list[bench.MetricSpec]:
@@ -66,14 +68,14 @@ def specs() -> list[bench.MetricSpec]:
             spec(
                 f"coverage_{percent}",
                 partial(coverage, percent),
-                summary=f"Share of the actual values inside the {percent}% band.",
+                summary=f"Share of the actual values inside the {percent}% prediction interval.",
                 ideal=percent / 100,
                 style=".1%",
             ),
             spec(
                 f"width_{percent}",
                 partial(width, percent),
-                summary="That band's mean width, in the target's units.",
+                summary="The mean width of that interval, in the target's units.",
             ),
         ]
     return found
