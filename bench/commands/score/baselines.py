@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bench.backtest.adapter import ModelAdapter
+from bench.backtest.barrier import until
 from bench.backtest.evaluated import EvaluatedSeries
 from bench.backtest.forecast_table import joined_series
-from bench.backtest.rolling import roll, until
 from bench.commands.score.alignment import ExternalForecasts
 from bench.core.contract import Ahead, Forecast, History, Task
 from bench.core.errors import InputError, one_line
@@ -47,9 +48,9 @@ def _forecast(each: EvaluatedSeries, member: Member, task: Task) -> Forecast:
     known, ahead = dates[: len(y)], Ahead(dates[len(y) :])
     history = History(name=each.series.name, kind=each.kind, y=y, dates=known, ahead=ahead)
     try:
-        model = member()
-        model.fit(until(history, int(ends[0]), task.horizon), task)
-        return roll(model, history, ends, task)
+        model = ModelAdapter(member())
+        model.fit([until(history, int(ends[0]), task.horizon)], task)
+        return model.roll(history, ends, task)
     except Exception as error:
         raise InputError(f"The baseline {member} failed with {one_line(error)}") from error
 
