@@ -82,6 +82,19 @@ def test_when_a_column_of_nixtlas_layout_is_not_used_then_it_is_named():
     assert all(text in repr(run) for text in ("A-lo-90 and q0.01", "numbers: B.", "used: index."))
 
 
+@pytest.mark.parametrize(
+    ("points", "owner"), [(["ets"], "ets"), (["ETS", "ets"], "ETS"), (["ets-median"], "ETS")]
+)
+def test_when_bounds_spell_their_model_in_another_case_then_they_are_that_models(points, owner):
+    columns = dict.fromkeys(points, TABLE["y_hat"]) | {"ETS-lo-80": LOW, "ETS-hi-80": HIGH}
+    if len(points) > 1:
+        columns["ets"] = columns["ets"] + 1
+    run = bench.score(TABLE.drop(columns="y_hat").assign(**columns), DATA, metrics="coverage_80")
+    assert (run.ok, len(run.scores)) == (True, len(points) + 1)
+    assert run.record.metadata.own_intervals == [owner]
+    assert by_model(run).loc[owner, "coverage_80"] == pytest.approx(COVERAGE)
+
+
 def test_when_quantiles_cross_then_they_are_sorted_and_it_says_so():
     notes, scores, _ = scored(TABLE.assign(**{"q0.1": HIGH, "q0.9": LOW}))
     assert (scores["coverage_80"], "were put in order" in notes) == (pytest.approx(COVERAGE), True)

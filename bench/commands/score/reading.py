@@ -80,7 +80,12 @@ def _long_table(name: str, table: pd.DataFrame, notes: list[str]) -> pd.DataFram
     is_long = any((None, key) in meanings for key in ("model", *FORECAST_COLUMNS))
     by_model: dict[str | None, dict[str, pd.Series]] = defaultdict(dict)
     unused = defaultdict(list)
+    # `ETS-lo-80` belongs to the column `ets`, unless there is a column `ETS` too.
+    names = [*(model for model, _ in meanings if model), *map(str, table)]
+    usual = {_plain_spelling(each): each for each in names}
     for (model, key), (header, values) in zip(meanings, table.items(), strict=True):
+        if model and key != "y_hat" and model not in table:
+            model = usual[_plain_spelling(model)]
         if note := _why_unused(values, model, key, is_long):
             unused[note].append(printable(str(header)) or "one without a header")
         elif (first := by_model[model].setdefault(key, values)) is not values:
@@ -137,11 +142,15 @@ def _name(cell: object, key: str, source: Any) -> str:
     return printable(text) if key == "model" else unicodedata.normalize("NFC", text)
 
 
+def _plain_spelling(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().strip(" .")
+
+
 def _merge_spellings(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Names that differ only in case or Unicode form are one, unless their forecasts conflict."""
     for key in _NAMES:
         spellings = rows[key].value_counts().index.to_series()
-        plain = spellings.str.normalize("NFKC").str.casefold().str.strip(" .")
+        plain = spellings.map(_plain_spelling)
         if plain.duplicated().any():
             usual = spellings.groupby(plain).transform("first")
             merged = rows.assign(**{key: rows[key].map(usual)})
