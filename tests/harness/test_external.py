@@ -122,6 +122,25 @@ def test_when_the_tables_own_naive_has_holes_then_the_baseline_stands(run):
     assert (statuses["naive"], statuses["naive (as given)"]) == ("ok", "failed")
 
 
+def test_when_the_task_is_direction_then_a_runs_own_table_scores_as_the_run_did():
+    run = bench.run("drift", DATA, task="direction", horizon=2, origins=60, jobs=1)
+    columns = ["verdict", "rel_brier", "accuracy", "p_value"]
+    assert_alike(bench.score(run.forecasts, task="direction"), run, columns)
+    bare = run.forecasts.query("model == 'drift'")[["model", "unique_id", "cutoff", "ds", "y_hat"]]
+    assert_alike(bench.score(bare, DATA, task="direction"), run, columns)
+
+
+def test_when_a_baseline_needs_rows_that_the_table_lacks_then_it_still_runs(run):
+    def loss(panel):
+        return panel.stack(lambda outcome: np.abs(outcome.y - outcome.y_hat))
+
+    task = bench.TaskSpec("absolute", loss, [bench.Baseline("drift", "the drift")])
+    table = run.forecasts.query("model == 'window_mean'")
+    scored = bench.score(table, task="absolute", plugins=[task])
+    assert by_model(scored).loc["drift", "verdict"] == "baseline"
+    assert "so drift learns from all" in " ".join(scored.record.notes)
+
+
 def test_when_a_name_is_typed_in_another_case_once_then_the_scores_stay(run):
     table = run.forecasts.astype({"model": str, "unique_id": str})
     table.loc[3, ["model", "unique_id"]] = table.loc[3, "model"].upper(), "a"

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bench.backtest.evaluated import longest_frequency
-from bench.backtest.forecast_table import forecast_table as forecast_table
 from bench.commands.saved_run import RUN_FOLDER, Run
-from bench.commands.score.alignment import align
-from bench.commands.score.baselines import add_baseline
+from bench.commands.score.actuals import dataset_in_table, evaluated_series, kinds_in
+from bench.commands.score.external_models import ExternalModels
+from bench.commands.score.matching import align
 from bench.commands.score.reading import read_forecasts
 from bench.core.contract import PathLike, Task
 from bench.core.errors import InputError
@@ -18,20 +18,11 @@ from bench.core.folders import kept_on_error
 from bench.core.settings import make_settings
 from bench.core.settings.data import DataSettings
 from bench.core.specs.datasets import Layout
-from bench.data.frequency import Frequency as Frequency
-from bench.data.frequency import infer_frequency as infer_frequency
-from bench.data.issues import jump_warnings as jump_warnings
 from bench.data.loading import dataset_from
-from bench.data.risk_free import load_risk_free as load_risk_free
+from bench.registry.calls import read_call
 from bench.registry.plugins import open_registry
-from bench.registry.selection import select_models
 from bench.runs.assembly import Evaluation, assemble
-from bench.runs.record import Seeds as Seeds
-from bench.runs.record import make_record as make_record
 from bench.scoring.findings import RunMetadata
-from bench.scoring.outcomes import Origins as Origins
-from bench.scoring.scores import Scorer as Scorer
-from bench.scoring.scores import choose_metrics as choose_metrics
 from bench.scoring.scores import require_baseline
 
 _BOARD_OPTIONS = {"task", "metrics", "rank_by", "baseline", "strategy", "cost_bps", "risk_free"}
@@ -68,33 +59,27 @@ def score(
     sheet = None if data else settings.sheet  # with a dataset, --sheet is the dataset's
     layout = Layout(sheet=sheet, **settings.model_dump(include=_SPELLING_OPTIONS))
     notes: list[str] = []
-    name, rows = read_forecasts(forecasts, layout, registry, notes)
-    external = align(name, rows, data, settings, notes)
+    name, table = read_forecasts(forecasts, layout, registry, notes)
 
-    evaluated, task = external.evaluated, evaluation.task
+    kinds = kinds_in(table)
+    actuals = data or dataset_in_table(name, table, kinds, settings)
+    wanted = settings.horizon if "horizon" in settings.model_fields_set else 0
+    rows, horizon = align(name, table, actuals, bool(data), wanted, notes)
+    evaluated, presumed = evaluated_series(rows, actuals, kinds, bool(data), notes)
+    season = settings.season or longest_frequency(evaluated).season
+    task = Task(name=settings.task, horizon=horizon, season=season)
+    external = ExternalModels(rows, evaluated, task, notes)
+    for call in dict.fromkeys(evaluation.task.models_for(each.kind for each in evaluated)):
+        external.add_baseline(call, read_call(call, registry.models))
+    models, own = external.forecasts, external.own_intervals
+    if settings.baseline:
+        require_baseline(settings.baseline, [key for key in models if models[key].by_seed])
+
     gaps = np.concatenate([np.diff(each.ends) for each in evaluated])
     step = int(np.median(gaps)) if len(gaps) else 1
-    season = settings.season or longest_frequency(evaluated).season
-    for entry in select_models(task.models_for(each.kind for each in evaluated), registry.models):
-        assert entry.member, "a model that is named runs, or is an error"
-        add_baseline(
-            external,
-            entry.label,
-            entry.member,
-            Task(name=task.name, horizon=external.horizon, season=season),
-        )
-    found = {"horizon": external.horizon, "step": step, "season": season}
-    settings = settings.model_copy(update=found | {"models": tuple(external.models)})
-    if settings.baseline:
-        require_baseline(settings.baseline, [n for n, m in external.models.items() if m.by_seed])
-    metadata = RunMetadata(
-        checked=False,
-        presumed_prices=external.presumed_prices,
-        own_intervals=external.own_intervals,
-    )
-    assembled = assemble(
-        external.dataset, evaluated, external.models, evaluation, settings, metadata, notes
-    )
-    run = Run(**vars(assembled))
+    found = {"horizon": horizon, "step": step, "season": season, "models": tuple(models)}
+    settings = settings.model_copy(update=found)
+    metadata = RunMetadata(checked=False, own_intervals=own, presumed_prices=presumed)
+    run = Run(**vars(assemble(actuals, evaluated, models, evaluation, settings, metadata, notes)))
     with kept_on_error(run):
         return run if out is None else run.save(out)

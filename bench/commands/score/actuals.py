@@ -1,10 +1,13 @@
 """Finds the series that external forecasts are about: in a dataset, or in the table itself."""
 
 from dataclasses import replace
+from typing import cast, get_args
 
 import numpy as np
 import pandas as pd
 
+from bench.backtest.evaluated import EvaluatedSeries
+from bench.core.columns import column_name
 from bench.core.contract import Kind
 from bench.core.errors import InputError, suggestion
 from bench.core.settings.data import DataSettings
@@ -12,7 +15,25 @@ from bench.core.wording import listed
 from bench.data import checks
 from bench.data.dataset import Dataset, Mask, Series
 from bench.data.issues import find_issues, issue_notes
-from bench.data.kinds import is_averaged
+from bench.data.kinds import is_averaged, is_like_a_random_walk, kind_of
+
+# Libraries that cannot skip holidays are given row numbers in place of dates.
+_ROW_NUMBERS = (
+    "ds holds numbers. If they count rows, give y, and give the series with --dataset. "
+    "If they are a spreadsheet's dates, save them as dates."
+)
+
+
+def kinds_in(table: pd.DataFrame) -> dict[str, Kind]:
+    kinds: dict[str, Kind] = {}
+    for name, text in table[["unique_id", "kind"]].dropna().drop_duplicates().to_numpy():
+        kind = cast(Kind, column_name(text))
+        if kind not in get_args(Kind) or kinds.setdefault(name, kind) != kind:
+            raise InputError(
+                f"The column 'kind' has {text!r} for {name}. It must hold one of "
+                f"{', '.join(get_args(Kind))} for each series, or be left out."
+            )
+    return kinds
 
 
 def series_named(data: Dataset, names: list[str]) -> dict[str, Series]:
@@ -32,6 +53,8 @@ def dataset_in_table(
     name: str, rows: pd.DataFrame, kinds: dict[str, Kind], settings: DataSettings
 ) -> Dataset:
     """The actual values that the table holds, checked as any dataset is."""
+    if pd.api.types.is_numeric_dtype(rows["ds"]):
+        raise InputError(_ROW_NUMBERS)
     if rows["y"].isna().all():
         raise InputError(f"{name} has no actual values in a column y. Give them with --dataset.")
     actuals = pd.concat(_actual_values(str(key), own) for key, own in rows.groupby("unique_id"))
@@ -77,7 +100,11 @@ def is_covered(rows: pd.DataFrame) -> Mask:
 
 def with_dates(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
     """Turns row numbers into dates, by finding the table's actual values in the series."""
+    if not pd.api.types.is_numeric_dtype(rows["ds"]):
+        return rows
     actual = rows.dropna(subset="y").groupby("ds")["y"].first()
+    if actual.empty:
+        raise InputError(_ROW_NUMBERS)
     numbers = actual.index.to_numpy(int)
     y = series.y / series.shares_at(np.arange(len(series.y)))  # as the file has it
     offsets = np.flatnonzero(np.isclose(y, actual.iloc[0], 1e-4)) - numbers[0]
@@ -91,3 +118,26 @@ def with_dates(rows: pd.DataFrame, series: Series) -> pd.DataFrame:
         )
     dates = series.dates.values[rows[["cutoff", "ds"]].to_numpy(int) + found[0]]
     return rows.assign(cutoff=dates[:, 0], ds=dates[:, 1])
+
+
+def evaluated_series(
+    rows: pd.DataFrame, data: Dataset, kinds: dict[str, Kind], has_history: bool, notes: list[str]
+) -> tuple[list[EvaluatedSeries], list[str]]:
+    """The series with their origins, and those of no stated kind that move like a traded price."""
+    origins = rows.groupby("unique_id")["end"].unique().map(np.sort)
+    series = series_named(data, list(origins.index))
+    evaluated, presumed, overruled = [], [], []
+    for key, ends in origins.items():
+        each = series[key]
+        stated = each.kind or data.kind or kinds.get(key)
+        kind = stated or kind_of(each.y[: ends[0]] if has_history else each.y)
+        if kinds.get(key, kind) != kind:
+            overruled.append(key)
+        if not stated and kind == "level" and is_like_a_random_walk(each.y):
+            presumed.append(each.name)
+        evaluated.append(EvaluatedSeries(each, ends, kind, data.tradable, has_history))
+    if overruled:
+        notes.append(f"--kind or the dataset overrules the column kind for {listed(overruled)}.")
+    if presumed:
+        notes.append("If the series are traded prices, --kind price adds the trading results.")
+    return evaluated, presumed
