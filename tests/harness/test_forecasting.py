@@ -29,6 +29,15 @@ def test_when_the_data_is_cut_at_a_cutoff_then_the_forecast_is_the_backtests():
     pd.testing.assert_frame_equal(ahead[tested.columns], tested.assign(y=np.nan))
 
 
+def test_when_the_task_is_direction_then_the_chance_of_a_rise_is_the_backtests():
+    options = {"task": "direction", "refit": 1, "test_start": "2020-04-20", "jobs": 1}
+    tested = bench.run("drift", prices(), **options).forecasts
+    tested = tested[tested["cutoff"] == "2020-05-12"]
+    ahead = bench.forecast("drift", prices(), end="2020-05-12", **options).forecasts
+    chances = [each.set_index("model")["p_up"].sort_index() for each in (ahead, tested)]
+    pd.testing.assert_series_equal(*chances)
+
+
 def test_when_models_give_other_parts_or_go_wrong_then_each_is_shown_as_it_is():
     class Chance(Last):
         def predict(self, history, task):

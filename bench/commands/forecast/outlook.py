@@ -1,25 +1,31 @@
-"""What `bench.forecast` returns, with its page and its folder."""
+"""What `bench.forecast` returns, with its page, its chart and its folder."""
 
 import json
 import math
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bench.commands.forecast.outlook_chart import add_figure
 from bench.commands.saved_run import Run
 from bench.core.contract import date_text
 from bench.core.folders import FolderKind, read_marker
-from bench.core.wording import counted
+from bench.core.wording import counted, printable
 from bench.reports.leaderboard import sentences
 from bench.reports.page import Page
 from bench.runs.csv_files import write_csv
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 PAGE, TABLE = "forecast.md", "forecast.csv"
 _RECORD, _FORMAT = "forecast.json", "bench-forecast"
 _FILES = (PAGE, TABLE, _RECORD, "figures/forecast.png")
 _MOST_ROWS = 100
+_MOST_CHARTS = 6
 _BOUNDS = {"q0.025": "low_95", "q0.1": "low_80", "q0.9": "high_80", "q0.975": "high_95"}
 _TITLES = {"unique_id": "series", "ds": "date", "y_hat": "forecast", **_BOUNDS}
 
@@ -58,11 +64,8 @@ class Outlook:
         page = Page(f"{data.name}: {counted(run.settings.horizon, 'step')} after {last}")
         page.text(f"In the backtest: {sentences.verdict(run)}", strong=True)
         page.items(("Warning", text) for text in sentences.warnings(run))
-        formats = {
-            run.record.findings.task.score: ".4f",
-            "coverage_80": ".1%",
-            "coverage_95": ".1%",
-        }
+        score = run.record.findings.task.score
+        formats = {score: ".4f", "coverage_80": ".1%", "coverage_95": ".1%"}
         table = models[["model"]].assign(
             verdict=models["verdict"].where(finished, models["status"]),
             **run.scores.loc[finished, run.scores.columns.intersection(formats)],
@@ -72,7 +75,7 @@ class Outlook:
         if len(self.forecasts):
             page.heading(f"Forecasts of {data.target}")
             _add_forecasts(page, self.forecasts)
-            add_figure(page, self.forecasts, self.recent)
+            _add_figure(page, self.forecasts, self.recent)
         span = f"{counted(test.origins, 'origin')} from {test.first_cutoff} to {test.last_cutoff}."
         problems = zip(models["status"][~finished], models["detail"][~finished], strict=True)
         remarks = (("Note", note) for note in (*self.notes, *run.record.notes))
@@ -120,3 +123,43 @@ def _add_forecasts(page: Page, table: pd.DataFrame) -> None:
     page.table(_blanked(shown.filter([*keys, *formats])), formats, keys=len(keys))
     if len(shown) < len(table):
         page.text(f"These are {len(shown):,} rows of the last step. {TABLE} has every row.")
+
+
+def _add_figure(page: Page, table: pd.DataFrame, recent: dict[str, pd.Series]) -> None:
+    """Draws each series' last values, followed by the forecasts."""
+    groups = table.groupby(["model", "unique_id"], sort=False)
+    count = min(groups.ngroups, _MOST_CHARTS)
+    across, down = min(count, 2), math.ceil(count / 2)
+
+    def draw(figure: "Figure") -> None:
+        for place, ((_, series), rows) in enumerate(islice(groups, count), 1):
+            _chart(figure.add_subplot(down, across, place), rows, recent[series])
+
+    caption = "The last values, and the forecasts with their 80% and 95% prediction intervals."
+    if count < groups.ngroups:
+        caption += f" These are the first {count} of {groups.ngroups:,} pairs of model and series."
+    page.figure("forecast", caption, draw, 1.2 + 2.6 * down)
+
+
+def _chart(axes: "Axes", rows: pd.DataFrame, recent: pd.Series) -> None:
+    """The x axis counts rows and not days, so that nights and weekends leave no gaps."""
+    first = rows.iloc[0]
+    verdict = f"backtest: {first['verdict']}" if pd.notna(first["verdict"]) else "no verdict"
+    title = f"{first['model'][:32]} on {first['unique_id'][:20]} ({verdict})"
+    axes.set_title(printable(title), size=9)
+    dates: dict[Any, Any] = dict(enumerate([*recent.index, *rows["ds"]], 1 - len(recent)))
+    steps = [0, *rows["step"]]
+    axes.locator_params("x", nbins=4, integer=True)
+    axes.xaxis.set_major_formatter(
+        lambda row, _: date_text(dates[row]).replace(" ", "\n") if row in dates else ""
+    )
+    if rows["y_hat"].isna().all():
+        axes.plot(rows["step"], rows["p_up"], "o-", markersize=3)
+        axes.set(ylim=(0, 1), ylabel="probability of a rise", xlim=(0, len(steps)))
+        return
+    last = recent.iloc[-1]
+    for low, high, alpha in (("q0.025", "q0.975", 0.12), ("q0.1", "q0.9", 0.2)):
+        bounds = [last, *rows[low]], [last, *rows[high]]
+        axes.fill_between(steps, *bounds, color="C0", alpha=alpha, linewidth=0)
+    axes.plot(range(1 - len(recent), 1), recent, color="black")
+    axes.plot(steps, [last, *rows["y_hat"]], "o-", color="C0", markevery=[-1], markersize=3)
