@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import bench
 from bench.cli import app
-from bench.commands.publish.overall import standings
+from bench.commands.publish.index import standings
 from bench.commands.publish.privacy import without_paths
 from support import by_model, prices, write
 

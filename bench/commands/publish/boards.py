@@ -34,17 +34,14 @@ class Board:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """Indexed by model, with the `folder` of the first run in which the model finished."""
-        rows = {row["model"]: row | {"folder": ""} for row in self.run.scores.to_dict("records")}
-        for at, run in self.runs.items():
-            for row in run.scores.to_dict("records"):
-                if row["status"] == "ok" and rows.get(row["model"], {}).get("status") != "ok":
-                    rows[row["model"]] = row | {"folder": at}
-        rivals = sum(row["status"] == "ok" for row in rows.values()) - 1
-        for row in rows.values():
-            # Holm's method needs the others' forecasts. Bonferroni's does not, and is no looser.
-            if row["folder"] and row["p_value"] * rivals >= LEVEL:
-                row["verdict"] = "same"
-        return pd.DataFrame(rows.values()).set_index("model")
+        columns = ["model", "status", "verdict", "p_value", self.run.record.findings.task.score]
+        every = pd.concat(run.scores[columns].assign(folder=at) for at, run in self.runs.items())
+        finished, main = every[every["status"] == "ok"], every[every["folder"] == ""]
+        scores = pd.concat([finished, main]).drop_duplicates("model").set_index("model")
+        # Holm's method needs the others' forecasts. Bonferroni's does not, and is no looser.
+        is_same = scores["p_value"] * (finished["model"].nunique() - 1) >= LEVEL
+        scores.loc[is_same & (scores["folder"] != ""), "verdict"] = "same"
+        return scores
 
     def pages(self) -> dict[str, Page]:
         """Each run's page. The main one also has a section on the added models."""
