@@ -16,7 +16,7 @@ from statsmodels.tsa.seasonal import seasonal_decompose
 
 import bench
 from bench.commands.diagnose import stationarity
-from bench.commands.diagnose.autocorrelation import correlogram, ljung_box
+from bench.commands.diagnose.patterns import correlogram, ljung_box
 from bench.commands.diagnose.seasons import decompose
 from bench.commands.diagnose.subject import Subject
 from bench.core.settings import make_settings

@@ -109,5 +109,5 @@ def test_a_model_without_points_is_judged_by_its_median_if_it_has_one(forecast, 
         def predict_panel(self, histories, task):
             return [forecast]
 
-    fitted = examine(member(Pointless), history(walk(20)), bench.Task())
-    assert (None if fitted.points is None else fitted.points.tolist()) == points
+    _, found = examine(member(Pointless), history(walk(20)), bench.Task())
+    assert (None if found is None else found.tolist()) == points

@@ -4,7 +4,6 @@ Each topic has one module, which computes its statistics and adds its section to
 """
 
 import json
-import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,18 +12,10 @@ import pandas as pd
 from pydantic_core import to_json
 
 from bench.backtest.results import Problem
-from bench.commands.diagnose import (
-    covariate_tests,
-    model_fit,
-    orders,
-    patterns,
-    plots,
-    seasons,
-    stationarity,
-)
-from bench.commands.diagnose.fitting import Fitted, fit_in_worker
+from bench.commands.diagnose import covariate_tests, orders, patterns, plots, seasons, stationarity
+from bench.commands.diagnose.fitting import Fitted, add_model_section, assess, fit_in_worker
 from bench.commands.diagnose.subject import Subject
-from bench.core.contract import date_text
+from bench.core.contract import PathLike, date_text
 from bench.core.errors import InputError
 from bench.core.folders import FolderKind, kept_on_error, read_marker
 from bench.core.settings import make_settings
@@ -32,7 +23,7 @@ from bench.core.settings.data import DataSettings
 from bench.core.wording import listed
 from bench.data.loading import dataset_from
 from bench.registry.plugins import open_registry
-from bench.registry.selection import collect_models, select_models
+from bench.registry.selection import select_one
 from bench.reports.page import Page
 from bench.toolkit.nonlinearity import MOST_ROWS
 
@@ -40,13 +31,7 @@ _FEW_ROWS = 100
 _OPTIONS = (*DataSettings.model_fields, "season", "seed", "device", "timeout")
 _PAGE, _NUMBERS, _FORMAT = "diagnosis.md", "diagnosis.json", "bench-diagnosis"
 
-
-def _own_files(folder: Path) -> list[str]:
-    files = read_marker(folder / _NUMBERS, _FORMAT).get("files")
-    return files if isinstance(files, list) else []
-
-
-DIAGNOSIS = FolderKind("diagnosis", _own_files)
+DIAGNOSIS = FolderKind("diagnosis", lambda at: read_marker(at / _NUMBERS, _FORMAT).get("files", ()))
 
 
 class Diagnosis:
@@ -70,7 +55,7 @@ class Diagnosis:
         self.seasonality = seasons.seasonality(subject, subject.forms[studied])
         self.covariates = covariate_tests.compare_all(subject)
         self.orders = orders.suggest(subject, d, self.seasonality)
-        fit, residuals = model_fit.assess(label, fitted, subject) if fitted else (None, None)
+        fit, residuals = assess(label, fitted, subject) if fitted else (None, None)
         self.model = fit
         self.notes = subject.dataset.notes
         self._numbers = dict(vars(self))  # the attributes below are not in the JSON
@@ -89,7 +74,7 @@ class Diagnosis:
         else:
             page.text(f"Every value is {subject.y[0]:,.6g}, so nothing can be tested.", strong=True)
         if self.model:
-            model_fit.add_section(page, subject, self.model, residuals)
+            add_model_section(page, subject, self.model, residuals)
 
     @property
     def ok(self) -> bool:
@@ -100,7 +85,7 @@ class Diagnosis:
         """What `--json` prints. An undefined number is None."""
         return dict(json.loads(to_json(self._numbers, inf_nan_mode="null", fallback=_serialisable)))
 
-    def save(self, out: str | os.PathLike[str]) -> Path:
+    def save(self, out: PathLike) -> Path:
         """Writes the page, its figures and the JSON into a folder. Returns the page's path."""
         files = [_NUMBERS, _PAGE, *(chart.path for chart in self.page.charts)]
         stored = json.dumps({"format": _FORMAT, "files": files, **self.to_dict()}, indent=2)
@@ -136,11 +121,11 @@ def _introduce(page: Page, subject: Subject) -> None:
 
 
 def diagnose(
-    dataset: str | os.PathLike[str] | pd.DataFrame | pd.Series,
+    dataset: PathLike | pd.DataFrame | pd.Series,
     model: Any = None,
     *,
     plugins: Any = (),
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     refresh: bool = False,
     verbose: bool = False,
     **options: Any,
@@ -162,16 +147,15 @@ def diagnose(
     settings = make_settings(options)
     if unused := [name for name in options if name not in _OPTIONS]:
         raise InputError(f"A diagnosis runs no backtest, so it does not take {listed(unused)}.")
-    calls, own_specs = ([], []) if model is None else collect_models(model)
-    if len(calls) > 1 or calls == ["all"]:
-        raise InputError("A diagnosis takes one model. To compare several, use `bench run`.")
-    registry = open_registry(plugins, [*own_specs])
-    member = select_models(calls, registry.models)[-1].member if calls else None
+    if model is None:
+        label, member, registry = "", None, open_registry(plugins)
+    else:
+        label, member, registry = select_one(model, plugins, "A diagnosis")
     if out is not None:
         DIAGNOSIS.require_writable(Path(out))
     subject = Subject(dataset_from(dataset, options, registry, refresh), settings)
     fitted = fit_in_worker(member, subject, settings, registry, verbose) if member else None
-    diagnosis = Diagnosis(subject, calls[0] if calls else "", fitted)
+    diagnosis = Diagnosis(subject, label, fitted)
     if out is not None:
         with kept_on_error(diagnosis):
             diagnosis.save(out)

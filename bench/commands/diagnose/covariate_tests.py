@@ -1,11 +1,11 @@
 """Correlates the target with each covariate: in levels, in changes, and one step ahead."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from bench.commands.diagnose import plots
 from bench.commands.diagnose.patterns import SIGNIFICANCE
@@ -55,11 +55,11 @@ def _compare(subject: Subject, name: str) -> Correlations | None:
     if pair is None or seen is None:
         return None
     rows, target, covariate = pair
-    levels = correlation(subject.y[rows], values[rows])
-    changes = _robust_correlation(target, covariate)
+    levels, _ = correlation(subject.y[rows], values[rows])
+    changes = correlation(target, covariate)
     target, covariate = map(standardised, seen[1:])
     last = standardised(target[:-1])
-    lead = _robust_correlation(_residuals(target[1:], last), _residuals(covariate[:-1], last))
+    lead = correlation(_residuals(target[1:], last), _residuals(covariate[:-1], last))
     return Correlations(name, len(rows), levels, *changes, *lead)
 
 
@@ -95,15 +95,6 @@ def _residuals(values: Floats, regressor: Floats) -> Floats:
     return left if left.std() > 1e-8 else np.zeros_like(left)
 
 
-def _robust_correlation(first: Floats, second: Floats) -> tuple[float, float]:
-    """The correlation, and a p-value that allows for changing volatility."""
-    products = standardised(first) * standardised(second)
-    if not products.any():
-        return math.nan, math.nan
-    z = products.sum() / math.sqrt(np.sum(products**2))
-    return float(products.mean()), math.erfc(abs(z) / math.sqrt(2))
-
-
 def add_section(
     page: Page, subject: Subject, found: Sequence[Correlations], differenced: bool
 ) -> None:
@@ -115,9 +106,8 @@ def add_section(
         page.text(f"These {_MOST_SHOWN} of {len(found):,} lead most clearly. The JSON has all.")
         found = sorted(found, key=lambda x: np.nan_to_num(x.lead_p_value, nan=2))[:_MOST_SHOWN]
     titles = ("correlation with", "rows", "levels", "changes", "p", "next change", "next p")
-    columns = zip(*map(astuple, found), strict=True)
     formats = dict(zip(titles[2:], ("+.3f", "+.3f", ".3g", "+.3f", ".3g"), strict=True))
-    page.table(dict(zip(titles, columns, strict=True)), formats)
+    page.table(pd.DataFrame(map(astuple, found), columns=titles), formats)
     if differenced:
         page.text(
             "The correlation of levels is misleading, since two unrelated non-stationary series "

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.commands.diagnose.autocorrelation import correlogram
-from bench.commands.diagnose.patterns import SIGNIFICANCE
+from bench.commands.diagnose.patterns import SIGNIFICANCE, correlogram
 from bench.commands.diagnose.seasons import Seasonality
 from bench.commands.diagnose.stationarity import adf, is_stationary, kpss
 from bench.commands.diagnose.subject import Subject, changes_of

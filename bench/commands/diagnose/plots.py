@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bench.commands.diagnose.autocorrelation import Correlogram
 from bench.commands.diagnose.subject import Subject, standardised
 from bench.core.contract import Floats
 from bench.core.wording import printable
@@ -16,6 +15,8 @@ from bench.core.wording import printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from bench.commands.diagnose.patterns import Correlogram
 
 _MOST_POINTS = 6_000
 _GREY = "C6"
@@ -28,10 +29,10 @@ def series(subject: Subject, figure: Figure) -> None:
         axes.set_title(printable(subject.dataset.target) if name == "levels" else name.capitalize())
 
 
-def rolling(subject: Subject, window: int, figure: Figure) -> None:
+def rolling(subject: Subject, figure: Figure) -> None:
     grid = figure.subplots(2, 2, sharex=True)
     for (top, bottom), name in zip(grid.T, ("levels", subject.changes_name), strict=True):
-        recent = pd.Series(subject.forms[name]).rolling(window)
+        recent = pd.Series(subject.forms[name]).rolling(subject.window)
         _line(top, subject, recent.mean())
         _line(bottom, subject, recent.var(), color="C1")
         top.set_title(f"Mean of the {name}")

@@ -8,11 +8,10 @@ import pandas as pd
 
 from bench.commands.diagnose import plots
 from bench.commands.diagnose.patterns import SIGNIFICANCE, SLIGHT_SHARE, reading
-from bench.commands.diagnose.subject import Subject, standardised
+from bench.commands.diagnose.subject import FEWEST_SEASONS, Subject, standardised
 from bench.core.contract import Floats
 from bench.reports.page import Page
 
-_FEWEST_SEASONS = 3
 _STRONG_SHARE = 0.3
 
 
@@ -25,10 +24,6 @@ class Seasonality:
     @property
     def strong(self) -> bool:
         return self.p_value < SIGNIFICANCE and self.share >= _STRONG_SHARE
-
-
-def _has_seasons(subject: Subject) -> bool:
-    return subject.season > 1 and len(subject.y) >= _FEWEST_SEASONS * subject.season
 
 
 def _positions(subject: Subject) -> pd.Index:
@@ -54,7 +49,7 @@ def seasonality(subject: Subject, values: Floats) -> Seasonality | None:
     """Tests `values`, which belong to the subject's last rows."""
     from scipy.stats import kruskal
 
-    if not _has_seasons(subject) or np.ptp(values) == 0:
+    if not subject.has_seasons or np.ptp(values) == 0:
         return None
     by_position = pd.Series(standardised(values)).groupby(_positions(subject)[-len(values) :])
     rows, groups = len(values), by_position.ngroups
@@ -66,17 +61,11 @@ def seasonality(subject: Subject, values: Floats) -> Seasonality | None:
     return Seasonality(subject.season, float(p_value), share)
 
 
-def rolling_window(subject: Subject) -> int:
-    """A year or a tenth of the rows, whichever is less, in whole seasons."""
-    wanted, season = min(subject.frequency.rows_per_year, len(subject.y) // 10), subject.season
-    return season * max(wanted // season, 1) if _has_seasons(subject) else max(wanted, 3)
-
-
 def decompose(subject: Subject) -> tuple[pd.Series, pd.Series, pd.Series]:
     """The classical decomposition of `levels`: trend, pattern by position, and remainder."""
-    levels, window = pd.Series(subject.levels), rolling_window(subject)
+    levels, window = pd.Series(subject.levels), subject.window
     trend = levels.rolling(window).mean().rolling(2 - window % 2).mean().shift(-(window // 2))
-    positions = _positions(subject) if _has_seasons(subject) else np.zeros(len(levels))
+    positions = _positions(subject) if subject.has_seasons else np.zeros(len(levels))
     pattern = (levels - trend).groupby(positions).mean()
     pattern -= pattern.mean()
     return trend, pattern, levels - trend - pattern.reindex(positions).to_numpy()
@@ -96,12 +85,12 @@ def add_section(page: Page, subject: Subject, test: Seasonality | None, studied:
             "decomposition is noise, and a seasonal model is unlikely to help.",
         )
     elif subject.season > 1:
-        text = f"Not tested: that needs {_FEWEST_SEASONS} seasons of {subject.season:,} rows."
+        text = f"Not tested: that needs {FEWEST_SEASONS} seasons of {subject.season:,} rows."
     else:
         text = "No seasonal period is assumed. Set one with --season."
     page.text(text)
     caption = (
-        f"The trend is a centred average of {rolling_window(subject):,} rows. It uses later rows, "
+        f"The trend is a centred average of {subject.window:,} rows. It uses later rows, "
         "so it describes the past and cannot be used to forecast."
     )
     draw = partial(plots.decomposition, subject, *decompose(subject))

@@ -9,7 +9,6 @@ import numpy as np
 
 from bench.commands.diagnose import plots
 from bench.commands.diagnose.patterns import UNTESTED, Sample, Statistic
-from bench.commands.diagnose.seasons import rolling_window
 from bench.commands.diagnose.subject import Subject, standardised
 from bench.core.contract import Floats
 from bench.reports.page import Page
@@ -110,9 +109,9 @@ def add_section(page: Page, subject: Subject, forms: Mapping[str, Form], studied
     elif studied == "levels":
         of_changes = "The series needs no differencing."
     page.items([("Levels", of_levels), (subject.changes_name.capitalize(), of_changes)])
-    window = rolling_window(subject)
+    window = subject.window
     caption = f"Rolling mean and variance over {window:,} rows. Both are flat if it is stationary."
-    page.figure("rolling", caption, partial(plots.rolling, subject, window), 4.8)
+    page.figure("rolling", caption, partial(plots.rolling, subject), 4.8)
 
 
 def _reading(form: Form, readings: Mapping[tuple[bool, bool], str]) -> str:

@@ -1,5 +1,7 @@
 """The series under diagnosis, and the transformations that its tests share."""
 
+import math
+
 import numpy as np
 
 from bench.core.contract import Floats
@@ -10,6 +12,7 @@ from bench.data.dataset import Dataset
 from bench.data.frequency import infer_frequency
 from bench.data.kinds import kind_of
 
+FEWEST_SEASONS = 3
 _FEWEST_ROWS = 10
 _CLEAR_MARGIN = 0.05
 
@@ -33,6 +36,10 @@ class Subject:
         self.kind = dataset.kind or kind_of(standardised(self.y))
         self.frequency = infer_frequency(self.dates)
         self.season = settings.season or self.frequency.season
+        self.has_seasons = self.season > 1 and len(self.y) >= FEWEST_SEASONS * self.season
+        # Rolling means span a year or a tenth of the rows, whichever is less, in whole seasons.
+        rows = min(self.frequency.rows_per_year, len(self.y) // 10)
+        self.window = self.season * (rows // self.season or 1) if self.has_seasons else max(rows, 3)
         self.seed = settings.seed
         self.averaged = settings.aggregate == "mean"  # each row is a mean over its period
         if self.kind == "price":
@@ -60,16 +67,19 @@ def standardised(values: Floats) -> Floats:
     return (scaled - scaled.mean()) / float(scaled.std())
 
 
-def correlation(first: Floats, second: Floats) -> float:
-    """Pearson's correlation, or NaN if either side is constant."""
+def correlation(first: Floats, second: Floats) -> tuple[float, float]:
+    """Pearson's, and a p-value that allows for changing volatility. NaN if a side is constant."""
+    if not (np.ptp(first) and np.ptp(second)):
+        return math.nan, math.nan
     products = standardised(first) * standardised(second)
-    return float(products.mean()) if np.ptp(first) and np.ptp(second) else np.nan
+    z = products.sum() / (math.sqrt(np.sum(products**2)) or 1)
+    return float(products.mean()), math.erfc(abs(z) / math.sqrt(2))
 
 
 def moves_in_proportion(values: Floats) -> bool:
     """Whether the size of log returns depends less on the level than that of differences does."""
     if values.min() <= 0:
         return False
-    plain = correlation(np.abs(changes_of(values)), values[:-1])
-    relative = correlation(np.abs(changes_of(np.log(values))), values[:-1])
+    plain, _ = correlation(np.abs(changes_of(values)), values[:-1])
+    relative, _ = correlation(np.abs(changes_of(np.log(values))), values[:-1])
     return abs(relative) < abs(plain) - _CLEAR_MARGIN
