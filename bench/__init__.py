@@ -3,153 +3,95 @@
 These names are the public API. Plugins import nothing else from this package.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import importlib
+import typing
 
-from bench.backtest.adapter import ModelAdapter
-from bench.backtest.barrier import known_ahead, since, until
-from bench.backtest.rolling import predict, roll, step_errors
-from bench.core.columns import DEFAULT_TARGETS, EVENT_COLUMNS, MARKET_COLUMNS, column_name
-from bench.core.contract import Ahead, Details, Floats, Forecast, History, Kind, Rows, Task
-from bench.core.errors import Decline, InputError
-from bench.core.hookspecs import hookimpl
-from bench.core.protocols import Model
-from bench.core.specs.commands import CommandSpec
-from bench.core.specs.datasets import DatasetSpec, Layout, SourceSpec
-from bench.core.specs.metrics import MetricSpec, Outcome, Portfolio
-from bench.core.specs.models import ModelSpec, Preset
-from bench.core.specs.tasks import Baseline, Control, ForecastOrigins, Panel, TaskSpec
-from bench.registry.member import Member
-from bench.registry.parameters import Count, Positive, Season, Share
-from bench.reports.page import Page
-from bench.toolkit.by_name import NamedNet, check_arguments, check_class
-from bench.toolkit.examples import Examples, windows
-from bench.toolkit.learners import Batched, Learner, Updatable, require_rows
-from bench.toolkit.nets import NetLearner
-from bench.toolkit.nonlinearity import nonlinearity_test
-from bench.toolkit.scaling import Changes, default_covariates
-from bench.toolkit.training import EarlyStopping, Net, Window, pick_device
+from bench.backtest.adapter import ModelAdapter as ModelAdapter
+from bench.backtest.barrier import known_ahead as known_ahead, since as since, until as until
+from bench.backtest.rolling import predict as predict, roll as roll, step_errors as step_errors
+from bench.core.columns import (
+    DEFAULT_TARGETS as DEFAULT_TARGETS,
+    EVENT_COLUMNS as EVENT_COLUMNS,
+    MARKET_COLUMNS as MARKET_COLUMNS,
+    column_name as column_name,
+)
+from bench.core.contract import (
+    Ahead as Ahead,
+    Details as Details,
+    Floats as Floats,
+    Forecast as Forecast,
+    History as History,
+    Kind as Kind,
+    Rows as Rows,
+    Task as Task,
+)
+from bench.core.errors import Decline as Decline, InputError as InputError
+from bench.core.hookspecs import hookimpl as hookimpl
+from bench.core.protocols import Model as Model
+from bench.core.specs.commands import CommandSpec as CommandSpec
+from bench.core.specs.datasets import (
+    DatasetSpec as DatasetSpec,
+    Layout as Layout,
+    SourceSpec as SourceSpec,
+)
+from bench.core.specs.metrics import (
+    MetricSpec as MetricSpec,
+    Outcome as Outcome,
+    Portfolio as Portfolio,
+)
+from bench.core.specs.models import ModelSpec as ModelSpec, Preset as Preset
+from bench.core.specs.tasks import (
+    Baseline as Baseline,
+    Control as Control,
+    ForecastOrigins as ForecastOrigins,
+    Panel as Panel,
+    TaskSpec as TaskSpec,
+)
+from bench.registry.member import Member as Member
+from bench.registry.parameters import (
+    Count as Count,
+    Positive as Positive,
+    Season as Season,
+    Share as Share,
+)
+from bench.reports.page import Page as Page
+from bench.toolkit.by_name import (
+    NamedNet as NamedNet,
+    check_arguments as check_arguments,
+    check_class as check_class,
+)
+from bench.toolkit.examples import Examples as Examples, windows as windows
+from bench.toolkit.learners import (
+    Batched as Batched,
+    Learner as Learner,
+    Updatable as Updatable,
+    require_rows as require_rows,
+)
+from bench.toolkit.nets import NetLearner as NetLearner
+from bench.toolkit.nonlinearity import nonlinearity_test as nonlinearity_test
+from bench.toolkit.scaling import Changes as Changes, default_covariates as default_covariates
+from bench.toolkit.training import (
+    EarlyStopping as EarlyStopping,
+    Net as Net,
+    Window as Window,
+    pick_device as pick_device,
+)
 
-if TYPE_CHECKING:
-    from bench.commands.audit import audit
-    from bench.commands.diagnose import Diagnosis, diagnose
-    from bench.commands.forecast import forecast
-    from bench.commands.forecast.outlook import Outlook
-    from bench.commands.inspect import Inspection, inspect
-    from bench.commands.publish import check_published, publish
-    from bench.commands.report import report
-    from bench.commands.run import run
-    from bench.commands.saved_run import Run, load
-    from bench.commands.score import score
-    from bench.commands.study import run_study
-    from bench.registry.selection import member
+# bench.api needs pandas, which would take most of the time of `bench --help`.
+_RESULTS = ("Run", "Outlook", "Diagnosis", "Inspection")
+_COMMANDS = ("run", "report", "score", "forecast", "audit", "diagnose", "inspect", "publish")
+_IN_API = (*_RESULTS, *_COMMANDS, "run_study", "load", "member", "check_published")
 
-# These need pandas, which would take most of the time of `bench --help`.
-_LAZY = {
-    "Diagnosis": "bench.commands.diagnose",
-    "Inspection": "bench.commands.inspect",
-    "Run": "bench.commands.saved_run",
-    "inspect": "bench.commands.inspect",
-    "diagnose": "bench.commands.diagnose",
-    "load": "bench.commands.saved_run",
-    "member": "bench.registry.selection",
-    "report": "bench.commands.report",
-    "audit": "bench.commands.audit",
-    "publish": "bench.commands.publish",
-    "check_published": "bench.commands.publish",
-    "forecast": "bench.commands.forecast",
-    "Outlook": "bench.commands.forecast.outlook",
-    "run_study": "bench.commands.study",
-    "score": "bench.commands.score",
-    "run": "bench.commands.run",
-}
+if typing.TYPE_CHECKING:
+    from bench.api import *  # noqa: F403
+else:
+    _IMPORTED = [n for n, value in vars().items() if not isinstance(value, type(typing))]
+    __all__ = [*_IN_API, *(name for name in _IMPORTED if not name.startswith("_"))]
 
-__all__ = [
-    "DEFAULT_TARGETS",
-    "EVENT_COLUMNS",
-    "MARKET_COLUMNS",
-    "Ahead",
-    "Baseline",
-    "Batched",
-    "Changes",
-    "CommandSpec",
-    "Control",
-    "Count",
-    "DatasetSpec",
-    "Decline",
-    "Details",
-    "Diagnosis",
-    "EarlyStopping",
-    "Examples",
-    "Floats",
-    "Forecast",
-    "ForecastOrigins",
-    "History",
-    "InputError",
-    "Inspection",
-    "Kind",
-    "Layout",
-    "Learner",
-    "Member",
-    "MetricSpec",
-    "Model",
-    "ModelAdapter",
-    "ModelSpec",
-    "NamedNet",
-    "Net",
-    "NetLearner",
-    "Outcome",
-    "Outlook",
-    "Page",
-    "Panel",
-    "Portfolio",
-    "Positive",
-    "Preset",
-    "Rows",
-    "Run",
-    "Season",
-    "Share",
-    "SourceSpec",
-    "Task",
-    "TaskSpec",
-    "Updatable",
-    "Window",
-    "audit",
-    "check_arguments",
-    "check_class",
-    "check_published",
-    "column_name",
-    "default_covariates",
-    "diagnose",
-    "forecast",
-    "hookimpl",
-    "inspect",
-    "known_ahead",
-    "load",
-    "member",
-    "nonlinearity_test",
-    "pick_device",
-    "predict",
-    "publish",
-    "report",
-    "require_rows",
-    "roll",
-    "run",
-    "run_study",
-    "score",
-    "since",
-    "step_errors",
-    "until",
-    "windows",
-]
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _LAZY:
+    def __getattr__(name: str) -> object:
+        if name not in _IN_API:
             raise AttributeError(f"module 'bench' has no attribute {name!r}")
-        return getattr(import_module(_LAZY[name]), name)
+        return getattr(importlib.import_module("bench.api"), name)
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

@@ -79,7 +79,7 @@ def with_options(
     return decorate
 
 
-def _setting_option(name: str, default: Any, section: str, metavar: str, repeats: bool) -> Any:
+def _setting_option(name: str, default: Any, section: str, metavar: str) -> Any:
     """The option's value stays text, which `Settings` validates."""
     field = Settings.model_fields[name]
     meaning = str(field.description)
@@ -90,4 +90,5 @@ def _setting_option(name: str, default: Any, section: str, metavar: str, repeats
         meaning = f"{meaning.partition(' Default:')[0]} Default: {shown}."
     spelling = "--plugin" if name == "plugins" else f"--{name.replace('_', '-')}"
     info = option(spelling, metavar, meaning, section)
+    repeats = "tuple" in str(field.annotation)  # an option of several values may be repeated
     return Annotated[list[str] | None if repeats else str | None, info]

@@ -129,9 +129,7 @@ def prepare(
     data = load_dataset(settings, frame, registry, refresh)
     notes = _changed_data(settings, data)
     plan = make_plan(data, settings)
-    evaluation.risk_free.at(
-        pd.DatetimeIndex(plan.cutoffs)
-    )  # refuses rates that miss the test period
+    evaluation.risk_free.at(pd.DatetimeIndex(plan.cutoffs))  # refuses rates that end too early
     required = evaluation.task.models_for(each.history.kind for each in plan.tested)
     entries = select_models([*required, *calls], registry.models)
     require_manageable(plan, sum(settings.seeds if entry.is_random else 1 for entry in entries))

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import cloudpickle
-from loky.backend import get_context
-from loky.backend import resource_tracker as loky_tracker
+from loky.backend import get_context, resource_tracker as loky_tracker
 
 from bench.backtest.results import Problem
 from bench.core.errors import InputError, one_line

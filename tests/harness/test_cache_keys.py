@@ -8,8 +8,7 @@ from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import bench
 from bench.core.settings import make_settings

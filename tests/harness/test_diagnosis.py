@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa import stattools
 from statsmodels.tsa.seasonal import seasonal_decompose

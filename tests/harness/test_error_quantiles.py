@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from bench.backtest.error_quantiles import error_quantiles
 from bench.backtest.evaluated import EvaluatedSeries

@@ -3,8 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 from arch import arch_model
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import bench
 from support import block, dataset, fitted, history

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.stats import norm, ttest_1samp
 from sklearn.calibration import calibration_curve as sklearn_calibration
 from sklearn.metrics import brier_score_loss

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from hybrid_members import Spy, fit, forecast, linear_and_not, outcome, rmse
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import bench
 from support import history, walk

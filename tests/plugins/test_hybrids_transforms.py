@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from hybrid_members import Spy, fit, forecast, outcome
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import special, stats
 
 from bench.core.contract import QUANTILES

@@ -3,8 +3,7 @@ import logging
 import numpy as np
 import pytest
 from hybrid_members import Spy, fit, forecast, linear_and_not, outcome, rmse
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from bench_hybrids.search import Dimension
 from support import history

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scoringrules
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.stats import norm, pearsonr
 from sklearn import metrics as sklearn
 from statsmodels.stats.diagnostic import pesaran_timmermann

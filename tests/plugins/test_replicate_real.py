@@ -6,8 +6,12 @@ import bench
 from bench_replicate import boards, directions, inputs, unchecked
 from bench_replicate.boards import WALK
 from bench_replicate.catalogue import Effort, chosen
-from bench_replicate.studies import sp500_arima_lstm, sp500_arima_rnn, stocks_cnn
-from bench_replicate.studies import tesla_sarima_lstm as tesla
+from bench_replicate.studies import (
+    sp500_arima_lstm,
+    sp500_arima_rnn,
+    stocks_cnn,
+    tesla_sarima_lstm as tesla,
+)
 
 
 @pytest.fixture

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 from scipy.signal import lfilter
 from statsforecast.models import ARIMA
 from statsmodels.tsa.statespace.sarimax import SARIMAX

@@ -3,28 +3,18 @@
 import os
 import reprlib
 from collections.abc import Mapping
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, StringConstraints, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
 from bench.core.errors import InputError, suggestion
 from bench.core.settings.data import DataSettings
-from bench.core.settings.fields import (
-    MAX_ROWS,
-    Moment,
-    RowCount,
-    is_rate,
-    lower_name,
-    setting,
-    split_names,
-)
+from bench.core.settings.fields import MAX_ROWS, Moment, Name, RowCount, is_rate, setting
 
 DEFAULT_TASK = "value"
-MAX_HORIZON = 10_000
-MAX_JOBS = 1_024
-MAX_SEEDS = 1_000
 _HIGHEST_BARE_RATE = 0.2  # above it, 0.25 or 5 is more likely meant as a percentage
 
 
@@ -57,118 +47,78 @@ def _scheduler(value: Any) -> Any:
     return value
 
 
+def _names(value: Any) -> Any:
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+    return text.lower().replace(",", " ").split() if isinstance(text, str) else value
+
+
+_models, _backtest = partial(setting, "Models"), partial(setting, "Backtest")
+_board, _work = partial(setting, "Board"), partial(setting, "Work")
+TwoOrMoreRows = Annotated[int, Field(ge=2, le=MAX_ROWS)]
+
+
 class Settings(DataSettings):
     """Everything that a study file can hold."""
 
-    models: tuple[str, ...] = setting(
-        ("all",),
-        "all, or names and calls: 'drift, arima(order=(5,1,0))'.",
-        "Models",
-        "LIST",
-        repeats=True,
+    models: tuple[str, ...] = _models(
+        "LIST", "all, or names and calls: 'drift, arima(order=(5,1,0))'.", ("all",)
     )
-    plugins: tuple[Path, ...] = setting(
-        (), "A plugin in a .py file. Repeat the option for several.", "Models", "FILE", repeats=True
+    plugins: tuple[Path, ...] = _models("FILE", "A plugin in a .py file. Repeat for several.", ())
+
+    task: Name = _backtest("NAME", "What to forecast, such as value or direction.", DEFAULT_TASK)
+    horizon: Annotated[int, Field(ge=1, le=10_000)] = _backtest("H", "Forecast steps 1 to H.", 1)
+    origins: RowCount | None = _backtest(
+        "N", "Test the last N origins. Default: the last fifth, at most 1,000."
+    )
+    test_start: Moment | None = _backtest(
+        "DATE", "Test every origin whose first target is on or after DATE."
+    )
+    min_history: TwoOrMoreRows | None = _backtest(
+        "N", "The rows that a series needs to join a panel. Default: 250, or fewer for short data."
+    )
+    step: RowCount = _backtest("N", "The number of rows between origins.", 1)
+    refit: Annotated[int | Literal["never"], BeforeValidator(_refit)] | None = _backtest(
+        "N", "Fit from scratch every N origins, or never. Default: yearly."
+    )
+    update: RowCount | None = _backtest(
+        "N", "Between fits, re-estimate from the last parameters every N origins."
+    )
+    window: TwoOrMoreRows | None = _backtest("N", "A fit sees only the last N rows. Default: all.")
+    season: RowCount | None = _backtest("N", "The seasonal period. Default: from the frequency.")
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = _backtest("N", "The run's random seed.", 0)
+    seeds: Annotated[int, Field(ge=1, le=1_000)] = _backtest(
+        "N", "Run each random model with N seeds, and show the spread.", 1
     )
 
-    task: Annotated[str, BeforeValidator(lower_name)] = setting(
-        DEFAULT_TASK, "What to forecast, such as value or direction.", "Backtest", "NAME"
+    metrics: Annotated[tuple[str, ...], BeforeValidator(_names)] | None = _board(
+        "LIST", "The metrics to compute and show, such as mae,mase. Default: the task's."
     )
-    horizon: int = setting(1, "Forecast steps 1 to H.", "Backtest", "H", ge=1, le=MAX_HORIZON)
-    origins: RowCount | None = setting(
-        None, "Test the last N origins. Default: the last fifth, at most 1,000.", "Backtest", "N"
+    rank_by: Name | None = _board("METRIC", "What orders the board. Default: the task's score.")
+    baseline: Annotated[str, StringConstraints(strip_whitespace=True)] | None = _board(
+        "MODEL", "The model to compare with. Default: the task's baseline."
     )
-    test_start: Moment | None = setting(
-        None, "Test every origin whose first target is on or after DATE.", "Backtest", "DATE"
+    strategy: Literal["long_flat", "long_short"] = _board(
+        "RULE", "On a predicted fall, long_flat holds cash and long_short sells short.", "long_flat"
     )
-    min_history: int | None = setting(
-        None,
-        "The rows that a series needs to join a panel. Default: 250, or fewer for short data.",
-        "Backtest",
-        "N",
-        ge=2,
-        le=MAX_ROWS,
+    cost_bps: Annotated[float, Field(ge=0, le=10_000)] = _board(
+        "BPS", "The cost of buying or selling, in basis points.", 5.0
     )
-    step: RowCount = setting(1, "Rows between origins.", "Backtest", "N")
-    refit: Annotated[int | Literal["never"], BeforeValidator(_refit)] | None = setting(
-        None, "Fit from scratch every N origins, or never. Default: yearly.", "Backtest", "N"
-    )
-    update: RowCount | None = setting(
-        None, "Between fits, re-estimate from the last parameters every N origins.", "Backtest", "N"
-    )
-    window: int | None = setting(
-        None, "A fit sees only the last N rows. Default: all.", "Backtest", "N", ge=2, le=MAX_ROWS
-    )
-    season: RowCount | None = setting(
-        None, "Seasonal period. Default: from the frequency.", "Backtest", "N"
-    )
-    seed: int = setting(
-        0, "The seed from which the seed of each fit is derived.", "Backtest", "N", ge=0, lt=2**63
+    risk_free: Annotated[str, BeforeValidator(_risk_free)] | None = _board(
+        "RATE", "What cash earns: 4% a year, or a dataset of rates. Default: 0."
     )
 
-    seeds: int = setting(
-        1,
-        "Run each random model with N seeds, and show the spread.",
-        "Backtest",
-        "N",
-        ge=1,
-        le=MAX_SEEDS,
+    jobs: Annotated[int, Field(ge=1, le=1_024)] | None = _work(
+        "N", "The number of worker processes, each with one thread. Default: all cores."
     )
+    scheduler: Annotated[Any, BeforeValidator(_scheduler)] = _work(
+        "ADDRESS", "Run the blocks on the Dask scheduler at this address."
+    )
+    device: Annotated[str, Field(pattern=r"^(cpu|auto|mps|cuda(:\d+)?)$")] = _work(
+        "NAME", "Where nets run: cpu, cuda, cuda:N, mps, or auto for a GPU if there is one.", "cpu"
+    )
+    timeout: Annotated[float, Field(gt=0)] = _work("SECONDS", "The time limit of a block.", 1800.0)
 
-    metrics: Annotated[tuple[str, ...], BeforeValidator(split_names)] | None = setting(
-        None,
-        "The metrics to compute and show: mae,rmse. Default: all.",
-        "Board",
-        "LIST",
-        repeats=True,
-    )
-    rank_by: Annotated[str, BeforeValidator(lower_name)] | None = setting(
-        None, "The metric that orders the board. Default: the task's score.", "Board", "METRIC"
-    )
-    baseline: Annotated[str, StringConstraints(strip_whitespace=True)] | None = setting(
-        None,
-        "The model to compare with. Default: the task's baseline.",
-        "Board",
-        "MODEL",
-    )
-    strategy: Literal["long_flat", "long_short"] = setting(
-        "long_flat",
-        "On a predicted fall, long_flat holds cash and long_short sells short.",
-        "Board",
-        "RULE",
-    )
-    cost_bps: float = setting(
-        5.0, "Cost of buying or selling, in basis points.", "Board", "BPS", ge=0, le=10_000
-    )
-    risk_free: Annotated[str, BeforeValidator(_risk_free)] | None = setting(
-        None, "What cash earns: 4% a year, or a dataset of rates. Default: 0.", "Board", "RATE"
-    )
-
-    jobs: int | None = setting(
-        None,
-        "Worker processes, one thread each. Default: all cores.",
-        "Work",
-        "N",
-        ge=1,
-        le=MAX_JOBS,
-    )
-    scheduler: Annotated[Any, BeforeValidator(_scheduler)] = setting(
-        None, "Run the blocks on the Dask scheduler at this address.", "Work", "ADDRESS"
-    )
-    device: str = setting(
-        "cpu",
-        "Where nets run: cpu, cuda, cuda:N, mps, or auto for a GPU if there is one.",
-        "Work",
-        "NAME",
-        pattern=r"^(cpu|auto|mps|cuda(:\d+)?)$",
-    )
-    timeout: float = setting(
-        1800.0, "The time limit of one fit with its forecasts.", "Work", "SECONDS", gt=0
-    )
-
-    fingerprint: str | None = setting(
-        None, "The hash of the data that the study was run on.", "Study", "HASH"
-    )
+    fingerprint: str | None = setting("Study", "HASH", "The hash of the study's data.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

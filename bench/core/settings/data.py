@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
@@ -50,14 +51,8 @@ def split_covariate(text: str) -> tuple[str, list[str]]:
     return dataset, options
 
 
-def _option(metavar: str, description: str) -> Any:
-    return setting(None, description, "Data", metavar)
-
-
-def _repeatable(metavar: str, description: str) -> Any:
-    return setting((), description, "Data", metavar, repeats=True)
-
-
+_option = partial(setting, "Data")
+_repeatable = partial(_option, default=())
 Text = Annotated[str, BeforeValidator(_text)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
 Aggregate = Literal["last", "mean", "sum"]

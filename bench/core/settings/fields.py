@@ -25,11 +25,6 @@ def _moment(value: Any) -> Any:
     return datetime.combine(value, time())
 
 
-def split_names(value: Any) -> Any:
-    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else value
-    return text.lower().replace(",", " ").split() if isinstance(text, str) else value
-
-
 def is_rate(text: str) -> bool:
     """Whether the text is a number or a percentage, as opposed to a dataset's name."""
     return bool(re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d\d?)? ?%?", text.strip()))
@@ -40,12 +35,11 @@ def lower_name(value: Any) -> Any:
 
 
 Moment = Annotated[datetime, BeforeValidator(_moment)]
+Name = Annotated[str, BeforeValidator(lower_name)]
 RowCount = Annotated[int, Field(ge=1, le=MAX_ROWS)]
 
 
-def setting(
-    default: Any, description: str, section: str, metavar: str, repeats: bool = False, **limits: Any
-) -> Any:
-    """A field whose option is shown in `section` of the help, and may be repeated if `repeats`."""
-    extra: dict[str, Any] = {"section": section, "metavar": metavar, "repeats": repeats}
-    return Field(default, description=description, json_schema_extra=extra, **limits)
+def setting(section: str, metavar: str, description: str, default: Any = None) -> Any:
+    """A field whose option is shown in `section` of the help, with `metavar` for its value."""
+    layout: dict[str, Any] = {"section": section, "metavar": metavar}
+    return Field(default, description=description, json_schema_extra=layout)
