@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 import bench
-from bench.scoring.bootstrap import Resampler
 from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Origins
-from bench.scoring.verdict import noisiness, smallest_edge, verdicts
+from bench.scoring.verdict import Resampler, degrees_of_freedom, noisiness, smallest_edge, verdicts
 from bench_tasks.value import VALUE
 
 
@@ -33,7 +32,7 @@ class Contest:
 
     def __post_init__(self):
         names, cutoffs = np.divmod(np.arange(self.series * self.origins), self.origins)
-        self.table = Origins(pd.DataFrame({"unique_id": names, "cutoff": cutoffs}))
+        self.table = Origins(pd.DataFrame({"unique_id": names, "cutoff": cutoffs, "steps": 1}))
 
     def play(self, generator):
         """Each model's outcomes."""
@@ -61,18 +60,19 @@ class Contest:
         ]
 
     def losses_of(self, outcomes):
-        return Losses.of(VALUE.loss, VALUE.comparison, outcomes, self.table)
+        return Losses(VALUE.loss, VALUE.comparison, outcomes, self.table)
 
     def losses(self, generator):
         """By date: each model's difference from naive's, and naive's own."""
         losses = [*map(self.losses_of, self.play(generator))]
-        return {n: each.differences() for n, each in enumerate(losses)}, losses[0].reference()
+        return {n: each.differences for n, each in enumerate(losses)}, losses[0].reference
 
     def verdicts(self, generator):
         differences, naive = self.losses(generator)
         references = dict.fromkeys(differences, naive)
         return list(verdicts(differences, self.horizon, references)["verdict"])
 
+    @np.errstate(all="ignore")  # as in all of scoring
     def dropped(self, runs, seed=0):
         """The share of runs in which the confidence set lacks some model."""
         generator, resampler = np.random.default_rng(seed), Resampler(self.table, self.horizon)
@@ -99,7 +99,8 @@ class Contest:
         useless = Contest(*shape, models=1)
         played = (useless.play(generator)[0] for _ in range(50))
         noise = [noisiness(VALUE, each, self.losses_of(each), self.horizon) for each in played]
-        edge = smallest_edge([np.median(noise)], self.origins, self.horizon, VALUE)
+        degrees = degrees_of_freedom(self.origins, self.horizon)
+        edge = smallest_edge([np.median(noise)], degrees, VALUE)
         skilled = Contest(*shape, models=1, r2=1 - (1 - edge) ** 2, boldness=1)
         return edge, skilled.rates(runs, seed)[0]
 

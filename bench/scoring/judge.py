@@ -1,7 +1,7 @@
 """Gives each model its verdict. A win is `better` only if no doubt is left about it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,16 +9,13 @@ import pandas as pd
 
 from bench.core.contract import Floats
 from bench.core.specs.metrics import Outcome
-from bench.core.specs.tasks import Comparison, Panel, TaskSpec
+from bench.core.specs.tasks import TaskSpec
 from bench.core.wording import listed
-from bench.scoring.bootstrap import Resampler
-from bench.scoring.credibility import incredible_result
 from bench.scoring.doubts import FEW_SERIES, Change, Doubt, further_tests, known_doubts, too_good
 from bench.scoring.findings import RunMetadata
-from bench.scoring.losses import Losses, LossFunction, hits, parity
-from bench.scoring.outcomes import Outcomes
-from bench.scoring.trading import tradable
-from bench.scoring.verdict import degrees_of_freedom, noisiness, smallest_edge, verdicts
+from bench.scoring.losses import Losses, hits, parity
+from bench.scoring.outcomes import Outcomes, against
+from bench.scoring.verdict import Resampler, degrees_of_freedom, noisiness, smallest_edge, verdicts
 
 Doubts = dict[str, list[Doubt]]  # by model
 
@@ -32,56 +29,43 @@ class Judge:
         """`overlap` is the horizon over the number of rows between origins."""
         self._task, self._outcomes, self._metadata = task, outcomes, metadata
         self._origins = outcomes.origins
-        self._first_target = pd.Timestamp(np.nanmin(outcomes.targets)).date()
         self._overlap = overlap * self._origins.spacing
         self._resampler = Resampler(self._origins, self._overlap)
         self._differences: dict[str, Floats] = {}
         self._reference: Floats | None = None
         self._doubts: Doubts = {}
-        self._challengers: list[str] = []
-        self._estimates: dict[str, tuple[float, float, float]] = {}  # the score and its interval
-        self._noise: list[float] = []
+        self._bounds = [f"{task.score}_low", f"{task.score}_high"]
+        self._estimates = pd.DataFrame(np.nan, outcomes.models, [task.score, *self._bounds])
+        self._noise: dict[str, float] = {}  # of each model that is tested against the baseline
 
     def add(self, model: str, outcomes: Sequence[Outcome], losses: Losses | None) -> None:
-        task, origins, overlap = self._task, self._origins, self._overlap
-        self._doubts[model] = [*known_doubts(model, self._metadata, self._first_target)]
-        presumed = origins.names.isin(self._metadata.presumed_prices)
-        traded = tradable(outcomes, origins) | presumed[origins.series]
-        if result := incredible_result(task, outcomes, origins, traded, overlap):
-            self._doubts[model].append(too_good(result, presumed.any()))
+        task, overlap, metadata = self._task, self._overlap, self._metadata
+        self._doubts[model] = [
+            *known_doubts(model, metadata, self._outcomes.targets),
+            *too_good(task, outcomes, self._outcomes, overlap, metadata.presumed_prices),
+        ]
         if losses is None:
             return
-        self._differences[model], self._reference = losses.differences(), losses.reference()
-        interval = np.nan, np.nan
+        self._differences[model], self._reference = losses.differences, losses.reference
+        self._estimates.loc[model, task.score] = losses.overall()
         if {model} != set(self._outcomes.baselines):
-            self._challengers.append(model)
-            if degrees_of_freedom(len(origins.dates), overlap):
-                interval = self._resampler.interval(losses)
-                self._noise.append(noisiness(task, outcomes, losses, overlap))
-        self._estimates[model] = losses.overall(), *interval
+            self._estimates.loc[model, self._bounds] = self._resampler.interval(losses)
+            self._noise[model] = noisiness(task, outcomes, losses, overlap)
 
-    def smallest_edge(self) -> float | None:
-        return smallest_edge(self._noise, len(self._origins.dates), self._overlap, self._task)
-
-    def verdicts(self) -> tuple[pd.DataFrame, list[str]]:
-        """A row per model with its score, verdict, tests and doubts; and the board's warnings."""
-        task, models = self._task, list(self._doubts)
-        challengers = {model: self._differences[model] for model in self._challengers}
+    def conclude(self) -> tuple[pd.DataFrame, list[str], float | None]:
+        """A row per model with its score and verdict; the warnings; and the smallest edge."""
+        task, models = self._task, self._outcomes.models
+        challengers = {model: self._differences[model] for model in self._noise}
         tests = verdicts(challengers, self._overlap, dict.fromkeys(models, self._reference))
-        tests = tests.reindex(models)
-        tests["verdict"] = [
-            "baseline" if {model} == set(self._outcomes.baselines) else word
-            for model, word in tests["verdict"].fillna("untested").items()
-        ]
-        estimates = [self._estimates.get(model, [np.nan] * 3) for model in models]
-        tests[[task.score, f"{task.score}_low", f"{task.score}_high"]] = np.array(estimates)
-        tests["mcs_p"] = np.nan
+        tests = self._estimates.join(tests).assign(mcs_p=np.nan)
+        is_baseline = [{model} == set(self._outcomes.baselines) for model in models]
+        tests["verdict"] = tests["verdict"].fillna("untested").mask(is_baseline, "baseline")
         if tests["p_value"].notna().any():
             tests["mcs_p"] = self._resampler.confidence_set(self._differences, self._reference)
 
         # The test weighs dates alike and the score weighs series alike. Both must agree.
         lead = parity(task.comparison) - tests[task.score]
-        doubts = self._doubts_about(tests["verdict"], task.loss, task.comparison)
+        doubts = self._doubts_about(tests["verdict"], task)
         for model in tests.index[(tests["verdict"] == "better") & (lead < 0)]:
             doubts[model].append(FEW_SERIES)
         tests["verdict"] = _unless_doubted(tests["verdict"], doubts)
@@ -96,33 +80,33 @@ class Judge:
                 "mean over series, so the verdict is same. See the results by series."
             )
         if task.needs == "p_up":
-            warnings += self._add_accuracy_test(tests, doubts)
-        return tests, warnings
+            warnings += self._test_accuracy(task, tests, doubts)
+        degrees = degrees_of_freedom(len(self._origins.dates), self._overlap)
+        return tests, warnings, smallest_edge(self._noise.values(), degrees, task)
 
-    def _add_accuracy_test(self, tests: pd.DataFrame, reported: Doubts) -> list[str]:
+    def _test_accuracy(self, task: TaskSpec, tests: pd.DataFrame, reported: Doubts) -> list[str]:
         """Adds two columns, and gives the warnings that concern the accuracy alone."""
-        found = self._test(_misses, "difference", _against_the_commoner_direction)
+        task = replace(task, loss=lambda panel: 1 - hits(panel.outcomes), comparison="difference")
+        found = self._test(task, _against_the_commoner_direction)
         words = found["verdict"].reindex(tests.index)
-        doubts = self._doubts_about(words, _misses, "difference", _against_the_commoner_direction)
+        doubts = self._doubts_about(words, task, _against_the_commoner_direction)
         tests["accuracy_verdict"] = _unless_doubted(words, doubts)
         tests["accuracy_p"] = found["p_value"]
         new = {m: [d for d in each if d not in reported[m]] for m, each in doubts.items()}
         return [f"The accuracy of {warning}" for warning in _warnings(new)]
 
-    def _test(self, loss: LossFunction, comparison: Comparison, *changes: Change) -> pd.DataFrame:
+    def _test(self, task: TaskSpec, *changes: Change) -> pd.DataFrame:
         """The verdicts of all challengers, after these changes to their outcomes."""
         differences, references = {}, {}
-        for model in self._challengers:
+        for model in self._noise:
             outcomes: Sequence[Outcome] = self._outcomes[model]
             for change in changes:
                 outcomes = change(outcomes)
-            losses = Losses.of(loss, comparison, outcomes, self._origins)
-            differences[model], references[model] = losses.differences(), losses.reference()
+            losses = Losses(task.loss, task.comparison, outcomes, self._origins)
+            differences[model], references[model] = losses.differences, losses.reference
         return verdicts(differences, self._overlap, references)
 
-    def _doubts_about(
-        self, words: pd.Series, loss: LossFunction, comparison: Comparison, *changes: Change
-    ) -> Doubts:
+    def _doubts_about(self, words: pd.Series, task: TaskSpec, *changes: Change) -> Doubts:
         """Every doubt about a win, and for the other models those that spoil any score."""
         winners = set(words.index[words == "better"])
         doubts = {
@@ -130,32 +114,25 @@ class Judge:
             for model, found in self._doubts.items()
         }
         if winners:
-            for doubt, change in further_tests(self._task, self._origins, self._metadata).items():
-                again = self._test(loss, comparison, *changes, change)["verdict"]
+            for doubt, change in further_tests(task, self._origins, self._metadata).items():
+                again = self._test(task, *changes, change)["verdict"]
                 for model in winners - set(again.index[again == "better"]):
                     doubts[model].append(doubt)
         return doubts
-
-
-def _misses(panel: Panel) -> Floats:
-    return 1 - hits(panel.outcomes)
 
 
 def _against_the_commoner_direction(outcomes: Sequence[Outcome]) -> list[Outcome]:
     """The commoner one in the whole test, which hindsight makes hard to beat."""
     moves = np.concatenate([outcome.moves() for outcome in outcomes])
     share = (1 + np.nansum(moves) / max(np.nansum(np.abs(moves)), 1)) / 2
-    return [
-        replace(each, baseline=replace(each, p_up=np.full_like(each.y, share), baseline=None))
-        for each in outcomes
-    ]
+    return against(lambda each: replace(each, p_up=np.full_like(each.y, share)), outcomes)
 
 
 def _unless_doubted(words: pd.Series, doubts: Doubts) -> pd.Series:
     return words.mask((words == "better") & pd.Series(doubts).map(bool), "unverified")
 
 
-def _warnings(doubts: Mapping[str, Sequence[Doubt]]) -> list[str]:
+def _warnings(doubts: Doubts) -> list[str]:
     holders = defaultdict(list)
     for model in sorted(doubts):
         for doubt in doubts[model]:

@@ -1,7 +1,6 @@
-"""A model's losses and its baseline's, in a form that can be added over series."""
+"""A model's losses and its baseline's, and their sums by date, step, year, series and seed."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,15 +9,15 @@ from bench.core.contract import Floats, Rows
 from bench.core.errors import InputError, one_line
 from bench.core.specs.metrics import Outcome
 from bench.core.specs.tasks import Comparison, Panel
-from bench.scoring.outcomes import Origins
+from bench.scoring.outcomes import Origins, Outcomes
 
-LossFunction = Callable[[Panel], Floats]
+Loss = Callable[[Panel], Floats]
 LOSS_COLUMNS = ["model", "cutoff", "loss", "baseline_loss"]
 POWERS = {"ratio": 1.0, "root ratio": 0.5}
 _HUGE = 1e100  # a loss that overflows or is undefined must still count against its model
+_WHOLE = np.zeros((1, 1), int)  # a numbering of parts that puts all forecasts into one
 
 
-@dataclass(frozen=True, eq=False)
 class Losses:
     """Each array is (origins, steps), and zero where nothing is scored.
 
@@ -27,86 +26,104 @@ class Losses:
     panel were one series.
     """
 
-    model: Floats
-    baseline: Floats
-    factor: Floats  # by which each loss was multiplied
-    series: Rows  # (origins,)
-    weights: Floats  # (series,)
-    comparison: Comparison
-    origins: Origins
-    is_by_date: bool
-
-    @classmethod
-    def of(
-        cls,
-        loss: LossFunction,
-        comparison: Comparison,
-        outcomes: Sequence[Outcome],
-        origins: Origins,
-    ) -> "Losses":
-        own, is_by_date = evaluate(loss, outcomes, origins)
+    @np.errstate(all="ignore")
+    def __init__(
+        self, loss: Loss, comparison: Comparison, outcomes: Sequence[Outcome], origins: Origins
+    ) -> None:
+        self.comparison, self.origins = comparison, origins
+        own, self.is_by_date = evaluate(loss, outcomes, origins)
         baseline, _ = evaluate(loss, [each.baseline or each for each in outcomes], origins)
-        series = np.zeros_like(origins.series) if is_by_date else origins.series
-        weights = np.ones(1) if is_by_date else np.array([each.weight for each in outcomes])
-        is_scored = np.isfinite(baseline)
-        baseline, scale = np.where(is_scored, baseline, 0), weights
-        with np.errstate(all="ignore"):
-            if comparison != "difference":
-                if (baseline < 0).any() or (own < 0).any():
-                    raise InputError('A loss that can be negative needs comparison="difference".')
-                totals, counts = (np.bincount(series, x.sum(axis=1)) for x in (baseline, is_scored))
-                scale = np.nan_to_num(weights * counts / totals, posinf=0)
-            factor = is_scored * scale[series, None]
-            own = np.where(factor > 0, np.fmin(own * factor, _HUGE), 0)
-        return cls(own, baseline * factor, factor, series, weights, comparison, origins, is_by_date)
-
-    @property
-    def is_scored(self) -> np.ndarray:
-        """For each origin."""
-        return self.factor.sum(axis=1) > 0
+        self.series, self.weights = origins.series, np.array([each.weight for each in outcomes])
+        if self.is_by_date:
+            self.series, self.weights = np.zeros_like(origins.series), np.ones(1)
+        known = np.isfinite(baseline)
+        baseline, scale = np.where(known, baseline, 0), self.weights
+        if comparison != "difference":
+            if (baseline < 0).any() or (own < 0).any():
+                raise InputError('A loss that can be negative needs comparison="difference".')
+            totals, counts = (np.bincount(self.series, x.sum(axis=1)) for x in (baseline, known))
+            scale = np.nan_to_num(self.weights * counts / totals, posinf=0)
+        self.factor = known * scale[self.series, None]  # by which each loss is multiplied
+        self.model = np.where(self.factor > 0, np.fmin(own * self.factor, _HUGE), 0)
+        self.baseline = baseline * self.factor
+        self.is_scored = self.factor.sum(axis=1) > 0  # for each origin
+        self.differences = self.by_date(self.model - self.baseline)
+        # The baseline's loss by date, if the model's is measured as a share of it.
+        self.reference = None if comparison == "difference" else self.by_date(self.baseline)
 
     def by_date(self, values: Floats) -> Floats:
         """The mean over steps and series, on each date on which any is scored."""
         return self.origins.by_date(np.where(self.is_scored, values.mean(axis=1), np.nan))
-
-    def differences(self) -> Floats:
-        return self.by_date(self.model - self.baseline)
-
-    def reference(self) -> Floats | None:
-        """The baseline's loss by date, if the model's is measured as a share of it."""
-        return None if self.comparison == "difference" else self.by_date(self.baseline)
 
     def totals(self, parts: np.ndarray) -> Floats:
         """The numerator and the denominator of the score: (2, parts, series)."""
         pair = self.model, self.baseline
         if self.comparison == "difference":
             pair = self.model - self.baseline, self.factor
-        return np.array([sums(each, parts, self.series) for each in pair])
+        return np.array([_sums(each, parts, self.series) for each in pair])
 
     def score(self, totals: Floats, weights: Floats | None = None) -> Floats:
         """The mean over the last axis of `totals`, which for a ratio is the geometric mean."""
         weights = self.weights if weights is None else weights
-        with np.errstate(all="ignore"):
-            values = totals[0] / totals[1]
-            if self.comparison == "difference":
-                return weighted_mean(values, weights)
-            logs = np.where(totals[1] > 0, np.log(values), np.nan)
-            return np.exp(weighted_mean(logs, weights) * POWERS[self.comparison])
+        values = totals[0] / totals[1]
+        if self.comparison == "difference":
+            return _weighted_mean(values, weights)
+        logs = np.where(totals[1] > 0, np.log(values), np.nan)
+        return np.exp(_weighted_mean(logs, weights) * POWERS[self.comparison])
 
     def overall(self) -> float:
         if (self.model == _HUGE).any():
             return np.inf
-        return float(self.score(self.totals(np.zeros((1, 1), int)))[0])
+        return float(self.score(self.totals(_WHOLE))[0])
+
+    def table(self, model: str) -> pd.DataFrame:
+        """The losses by date that the verdict is based on."""
+        dates = self.origins.dates[np.unique(self.origins.date[self.is_scored])]
+        values = model, dates, self.by_date(self.model), self.by_date(self.baseline)
+        return pd.DataFrame(dict(zip(LOSS_COLUMNS, values, strict=True)))
 
 
-def evaluate(
-    loss: LossFunction, outcomes: Sequence[Outcome], origins: Origins
-) -> tuple[Floats, bool]:
+class Breakdowns:
+    """Where a result holds. Score and accuracy are taken on each series, then averaged as usual."""
+
+    def __init__(self, outcomes: Outcomes) -> None:
+        origins, targets = outcomes.origins, outcomes.targets
+        self._series, self._weights = origins.series, outcomes.weights
+        labels = {
+            "step": np.arange(1, targets.shape[1] + 1)[None],
+            "year": np.fmax.accumulate(targets, axis=1).astype("datetime64[Y]").astype(int) + 1970,
+            "group": origins.table["group"].fillna("no group").to_numpy()[:, None],
+        }
+        splits = []
+        for by, grid in labels.items():
+            codes, parts = pd.factorize(grid.ravel(), sort=True)
+            splits.append((by, codes.reshape(grid.shape), parts))
+        splits.append(("series", _WHOLE, origins.names))
+        self._splits = [(by, codes, parts) for by, codes, parts in splits if len(parts) > 1]
+
+    def rows(
+        self, model: str, losses: Losses | None, hits: Floats, seed: int | None = None
+    ) -> Iterator[tuple[str, str, str, float, float]]:
+        """By what, the part, the model, its score and its accuracy. A seed has a single row."""
+        for by, codes, parts in self._splits if seed is None else [("seed", _WHOLE, [seed])]:
+            counts = np.array([_sums(x, codes, self._series) for x in (hits, ~np.isnan(hits))])
+            # By series, the series axis holds the parts, and there is nothing to average.
+            axes, weights = ((0, 2, 1), np.ones(1)) if by == "series" else ((0, 1, 2), None)
+            right, moved = counts.transpose(axes)
+            accuracy = _weighted_mean(right / moved, self._weights if weights is None else weights)
+            score = np.full(len(parts), np.nan)
+            if losses and (not losses.is_by_date or by in ("year", "seed")):
+                found = losses.score(losses.totals(codes).transpose(axes), weights)
+                score[: len(found)] = found
+            for number, part in enumerate(parts):
+                yield by, str(part), model, score[number], accuracy[number]
+
+
+def evaluate(loss: Loss, outcomes: Sequence[Outcome], origins: Origins) -> tuple[Floats, bool]:
     """A task's loss as (origins, steps), and whether it gave one value per date."""
     panel = Panel(outcomes, origins.date)
     try:
-        with np.errstate(all="ignore"):
-            values = np.asarray(loss(panel), float)
+        values = np.asarray(loss(panel), float)
     except Exception as error:
         raise InputError(f"The task's loss failed with {one_line(error)}") from error
     y = panel.stack(lambda outcome: outcome.y)
@@ -122,14 +139,6 @@ def evaluate(
     return placed, True
 
 
-def loss_table(model: str, losses: Losses) -> pd.DataFrame:
-    """The losses by date that the verdict is based on."""
-    origins = losses.origins
-    dates = origins.dates[np.unique(origins.date[losses.is_scored])]
-    values = model, dates, losses.by_date(losses.model), losses.by_date(losses.baseline)
-    return pd.DataFrame(dict(zip(LOSS_COLUMNS, values, strict=True)))
-
-
 def parity(comparison: Comparison) -> float:
     """The score of a model that is as good as the baseline."""
     return 0.0 if comparison == "difference" else 1.0
@@ -139,13 +148,13 @@ def relation(comparison: Comparison) -> str:
     return "minus" if comparison == "difference" else "divided by"
 
 
-def weighted_mean(values: Floats, weights: Floats) -> Floats:
+def _weighted_mean(values: Floats, weights: Floats) -> Floats:
     """Over the last axis, leaving out NaN."""
     counted = ~np.isnan(values) * weights
     return (np.where(counted > 0, values, 0) * counted).sum(axis=-1) / counted.sum(axis=-1)
 
 
-def sums(values: Floats, parts: np.ndarray, series: Rows) -> Floats:
+def _sums(values: Floats, parts: np.ndarray, series: Rows) -> Floats:
     """Adds (origins, steps) up to (parts, series). `parts` numbers each origin, step or both."""
     if parts.shape[1] == 1 or values.shape[1] == 1:
         values, parts = np.nansum(values, axis=1, keepdims=True), parts[:, :1]

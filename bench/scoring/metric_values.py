@@ -1,9 +1,8 @@
 """Computes the plugins' metrics. One that raises an error spoils no other."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -22,40 +21,30 @@ class MetricValue:
     failure: str = ""
 
 
+Values = dict[str, dict[str, MetricValue]]  # by model, then by metric
+
+
 def measure(
     metrics: Sequence[MetricSpec], outcomes: Sequence[Outcome], portfolio: Portfolio | None
 ) -> dict[str, MetricValue]:
-    values: dict[str, dict[str, float]] = {metric.name: {} for metric in metrics}
-    failures: dict[str, str] = {}
-
-    def compute(metric: MetricSpec, name: str, subject: Outcome | Portfolio) -> None:
-        try:
-            values[metric.name][name] = float(metric.compute(subject))
-        except Exception as error:
-            failures.setdefault(metric.name, one_line(error))
-
-    per_series = [metric for metric in metrics if metric.topic != "money"]
-    needs = {tuple(metric.needs) for metric in per_series}
-    with np.errstate(all="ignore"):
-        weights = {outcome.series: outcome.weight for outcome in outcomes}
-        for outcome in (without_gaps(each) for each in outcomes if each.weight):
-            met = {each for each in needs if all(map(outcome.has, each))}
-            for metric in per_series:
-                if tuple(metric.needs) in met:
-                    compute(metric, outcome.series, outcome)
-        for metric in metrics:
-            if metric.topic == "money" and portfolio:
-                compute(metric, "the portfolio", portfolio)
-        averages = {
-            metric.name: _average(metric, values[metric.name], weights) for metric in metrics
-        }
-    return averages | {name: MetricValue(failure=failure) for name, failure in failures.items()}
+    counted = {each.series: without_gaps(each) for each in outcomes if each.weight}
+    traded = {"the portfolio": portfolio} if portfolio else {}
+    having = {
+        needs: {name: each for name, each in counted.items() if all(map(each.has, needs))}
+        for needs in {tuple(metric.needs) for metric in metrics}
+    }
+    return {
+        m.name: _average(m, traded if m.topic == "money" else having[tuple(m.needs)])
+        for m in metrics
+    }
 
 
-def _average(
-    metric: MetricSpec, by_series: dict[str, float], weights: dict[str, float]
-) -> MetricValue:
+def _average(metric: MetricSpec, subjects: Mapping[str, Outcome | Portfolio]) -> MetricValue:
     """Over the series where the metric is defined. An infinite value is a value, and counts."""
+    try:
+        by_series = {name: float(metric.compute(each)) for name, each in subjects.items()}
+    except Exception as error:
+        return MetricValue(failure=one_line(error))
     if metric.average == "none" and len(by_series) > 1:
         return MetricValue()
     undefined = tuple(name for name, value in by_series.items() if value != value)
@@ -64,14 +53,12 @@ def _average(
     if not len(values):
         return MetricValue(undefined=undefined)
     is_geometric = metric.average == "geometric" and len(values) > 1
-    average = partial(np.average, weights=[weights.get(name, 1.0) for name in defined])
-    mean = np.exp(average(np.log(values))) if is_geometric else average(values)
-    return MetricValue(float(mean), len(values), undefined)
+    weights = [getattr(subjects[name], "weight", 1.0) for name in defined]  # a portfolio has none
+    mean = np.average(np.log(values) if is_geometric else values, weights=weights)
+    return MetricValue(float(np.exp(mean) if is_geometric else mean), len(values), undefined)
 
 
-def remarks(
-    metrics: Sequence[MetricRecord], values: dict[str, dict[str, MetricValue]]
-) -> list[str]:
+def remarks(metrics: Sequence[MetricRecord], values: Values) -> list[str]:
     """Which metrics failed, and which means leave series out."""
     holders: dict[str, list[str]] = defaultdict(list)
     left_out: dict[str, int] = defaultdict(int)
@@ -84,9 +71,8 @@ def remarks(
             elif missing and metric.topic == "errors":
                 remark = f"{name} is undefined on {listed(value.undefined)}"
                 if value.series:
-                    remark += (
-                        f"; its mean leaves out {missing:,} of {missing + value.series:,} series"
-                    )
+                    total = missing + value.series
+                    remark += f"; its mean leaves out {missing:,} of {total:,} series"
                 holders[remark].append(model)
             elif missing and value.series:
                 left_out[name] = max(left_out[name], missing)

@@ -1,8 +1,7 @@
 """Cuts the forecast table into one `Outcome` per model and series."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,12 +24,11 @@ class Origins:
         bounds = np.searchsorted(self.series, np.arange(len(self.names) + 1))
         self.parts = [*map(slice, bounds[:-1], bounds[1:])]
         self.firsts = table.iloc[bounds[:-1]]
-
-    @cached_property
-    def spacing(self) -> int:
-        """The usual number of dates from a series' origin to its next. Series may take turns."""
+        # The usual number of dates from a series' origin to its next. Series may take turns.
         gaps = np.diff(self.date)[np.diff(self.series) == 0]
-        return int(np.median(gaps)) if len(gaps) else 1
+        self.spacing = int(np.median(gaps)) if len(gaps) else 1
+        self.steps = table["steps"].to_numpy()  # fewer than the horizon near a series' end
+        self._exists = np.arange(self.steps.max()) < self.steps[:, None]
 
     def by_date(self, values: Floats) -> Floats:
         """The mean over series at each date, so that those which move together count once."""
@@ -42,15 +40,10 @@ class Origins:
         """A column of one model's rows as (origins, horizon), missing past a series' end."""
         values = column.to_numpy()
         if len(values) == self._exists.size:
-            return _read_only(values.reshape(self._exists.shape))
+            return values.reshape(self._exists.shape)
         grid = np.full(self._exists.shape, None, values.dtype)
         grid[self._exists] = values
-        return _read_only(grid)
-
-    @cached_property
-    def _exists(self) -> NDArray[np.bool_]:
-        steps = self.table["steps"].to_numpy()
-        return np.arange(steps.max()) < steps[:, None]
+        return grid
 
 
 class Outcomes:
@@ -62,9 +55,17 @@ class Outcomes:
         self.models: list[str] = sorted(self._rows, key=lambda model: self._rows[model][0])
         actual = forecasts[["ds", "y", "y_cutoff"]].iloc[self._rows[self.models[0]]]
         self.targets = self.origins.grid(actual["ds"])  # the date of each origin's steps
-        self.weights = _weights(self.origins, actual)
+        self.y, last = self.origins.grid(actual["y"]), self.origins.grid(actual["y_cutoff"])[:, :1]
+        self.weights = _weights(self.origins, self.y[:, 0], last[:, 0])
+        # A return on a price at or below zero has no meaning, so such a series is never traded.
+        lowest = pd.Series(np.nanmin(np.fmin(self.y, last), axis=1)).groupby(self.origins.series)
+        self.tradable = origins["tradable"].to_numpy() & (lowest.transform("min") > 0).to_numpy()
         self.baselines: Sequence[str] = ()
-        self._baseline_outcomes: Sequence[Outcome | None] = [None] * len(self.weights)
+        # The fields of an `Outcome` that are the same for all models: by origin, and by series.
+        self._arrays = {"y": self.y, "y_cutoff": last, "scale": origins[["scale"]].to_numpy()}
+        fields = self.origins.firsts[["kind", "is_return"]].assign(series=self.origins.names)
+        fields = fields.assign(weight=self.weights, p_up_from_zero=needs == "p_up")
+        self._fields = fields.to_dict("records")
 
     def can_be_scored(self, model: str | None) -> bool:
         return model in self._rows and self[str(model)][0].has(self._needs)
@@ -74,49 +75,27 @@ class Outcomes:
         self.baselines = baselines
         if all(map(self.can_be_scored, set(baselines))):
             alone = {name: self[name] for name in set(baselines)}
-            self._baseline_outcomes = [alone[name][n] for n, name in enumerate(baselines)]
+            for number, name in enumerate(baselines):
+                self._fields[number]["baseline"] = alone[name][number]
 
     def __getitem__(self, model: str) -> list[Outcome]:
         return self.of(self._forecasts.iloc[self._rows[model]])
 
     def of(self, rows: pd.DataFrame) -> list[Outcome]:
         """From one model's rows of a forecast table, in the order of the origins."""
-        return list(self._cut(rows))
-
-    def _cut(self, rows: pd.DataFrame) -> Iterator[Outcome]:
-        origins = self.origins
-
-        def has(column: str) -> bool:
-            return column in rows and bool(rows[column].notna().all())
-
-        y, y_hat, y_cutoff = (origins.grid(rows[name]) for name in ("y", "y_hat", "y_cutoff"))
-        scale = _read_only(origins.table["scale"].to_numpy()[:, None])
-        p_up = origins.grid(rows["p_up"]) if has("p_up") else None
-        quantiles = None
-        if any(map(has, QUANTILE_COLUMNS)):
-            by_level = np.stack([origins.grid(rows[name]) for name in QUANTILE_COLUMNS])
-            quantiles = _read_only(
-                np.moveaxis(by_level, 0, -1)
-            )  # far faster than stacking on axis -1
-        firsts = origins.firsts[["unique_id", "kind", "is_return"]].itertuples(index=False)
-        for (name, kind, is_return), part, baseline, weight in zip(
-            firsts, origins.parts, self._baseline_outcomes, self.weights, strict=True
-        ):
-            yield Outcome(
-                series=name,
-                kind=kind,
-                y=y[part],
-                y_hat=y_hat[part],
-                y_cutoff=y_cutoff[part, :1],
-                scale=scale[part],
-                p_up=None if p_up is None else p_up[part],
-                quantiles=None if quantiles is None else quantiles[part],
-                levels=() if quantiles is None else tuple(QUANTILE_COLUMNS.values()),
-                baseline=baseline,
-                is_return=is_return,
-                p_up_from_zero=self._needs == "p_up",
-                weight=weight,
-            )
+        grid = self.origins.grid
+        arrays: dict[str, Any] = self._arrays | {"y_hat": grid(rows["y_hat"])}
+        if "p_up" in rows and rows["p_up"].notna().all():
+            arrays["p_up"] = grid(rows["p_up"])
+        if any(name in rows and rows[name].notna().all() for name in QUANTILE_COLUMNS):
+            by_level = np.stack([grid(rows[name]) for name in QUANTILE_COLUMNS])
+            arrays["quantiles"] = np.moveaxis(by_level, 0, -1)  # far faster than stacking there
+        levels = tuple(QUANTILE_COLUMNS.values()) if "quantiles" in arrays else ()
+        arrays = {name: _read_only(values) for name, values in arrays.items()}
+        return [
+            Outcome(levels=levels, **fields, **{name: each[part] for name, each in arrays.items()})
+            for fields, part in zip(self._fields, self.origins.parts, strict=True)
+        ]
 
 
 def without_gaps(outcome: Outcome) -> Outcome:
@@ -126,7 +105,7 @@ def without_gaps(outcome: Outcome) -> Outcome:
         return outcome
 
     def listed(values: NDArray[Any]) -> NDArray[Any]:
-        return np.broadcast_to(values, exists.shape + values.shape[2:])[exists][:, None]
+        return _read_only(np.broadcast_to(values, exists.shape + values.shape[2:])[exists][:, None])
 
     return _with_arrays(outcome, listed)
 
@@ -138,9 +117,14 @@ def at_step(outcome: Outcome, step: int) -> Outcome:
 def _with_arrays(outcome: Outcome, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Outcome:
     names = ("y", "y_hat", "y_cutoff", "scale", "p_up", "quantiles")
     given = {name: getattr(outcome, name) for name in names} | {"listed_steps": outcome.steps}
-    parts: dict[str, Any] = {n: _read_only(change(v)) for n, v in given.items() if v is not None}
+    parts: dict[str, Any] = {n: change(v) for n, v in given.items() if v is not None}
     baseline = outcome.baseline and _with_arrays(outcome.baseline, change)
     return replace(outcome, **parts, baseline=baseline)
+
+
+def against(forecast: Callable[[Outcome], Outcome], outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """With this forecast in place of the baseline's."""
+    return [replace(each, baseline=forecast(each)) for each in outcomes]
 
 
 def without_origins(
@@ -150,25 +134,22 @@ def without_origins(
     kept = []
     for outcome, part in zip(outcomes, origins.parts, strict=True):
         y = np.where(dropped[part, None], np.nan, outcome.y)
-        kept.append(
-            replace(outcome, y=y, baseline=outcome.baseline and replace(outcome.baseline, y=y))
-        )
+        baseline = outcome.baseline and replace(outcome.baseline, y=y)
+        kept.append(replace(outcome, y=y, baseline=baseline))
     return kept
 
 
-def _weights(origins: Origins, actual: pd.DataFrame) -> Floats:
+def _weights(origins: Origins, y: Floats, last: Floats) -> Floats:
     """1 for each series, but less for one that moves far less than the others of its kind.
 
     That may be for standing still or for having few origins. Either way, beside its baseline's tiny
     errors any other error would decide a mean of ratios.
     """
-    y, last = (origins.grid(actual[name])[:, 0] for name in ("y", "y_cutoff"))
     series, firsts = origins.series, origins.firsts
     sizes = np.bincount(series, np.abs(last)) / np.bincount(series)
     # Returns have no level to go by, only their moves before the test period.
-    sizes = np.where(
-        (firsts["kind"] == "stationary") & (firsts["scale"] > 0), firsts["scale"], sizes
-    )
+    is_scaled = (firsts["kind"] == "stationary") & (firsts["scale"] > 0)
+    sizes = np.where(is_scaled, firsts["scale"], sizes)
     moves = pd.Series(np.bincount(series, (y - last) ** 2) / np.where(sizes > 0, sizes, 1) ** 2)
     usual = moves.where(moves > 0).groupby(firsts["kind"].to_numpy()).transform("median")
     weights = (moves / (_FULL_WEIGHT_SHARE * usual)).clip(upper=1).fillna(0).to_numpy()
@@ -177,6 +158,4 @@ def _weights(origins: Origins, actual: pd.DataFrame) -> Floats:
 
 def _read_only(values: NDArray[Any]) -> NDArray[Any]:
     """One metric must not be able to change what the next one sees."""
-    view = values.view()
-    view.flags.writeable = False
-    return view
+    return np.broadcast_to(values, values.shape)  # a view that cannot be written to

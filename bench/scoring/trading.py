@@ -7,19 +7,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bench.core.contract import Floats
 from bench.core.holding_returns import holding_returns
 from bench.core.settings import Settings
 from bench.core.specs.metrics import Outcome, Portfolio
-from bench.scoring.outcomes import Origins, Outcomes
-
-
-def tradable(outcomes: Sequence[Outcome], origins: Origins) -> NDArray[np.bool_]:
-    """For each origin. A return on a price at or below zero has no meaning."""
-    positive = [min(np.nanmin(each.y), each.y_cutoff.min()) > 0 for each in outcomes]
-    return origins.table["tradable"].to_numpy() & np.array(positive)[origins.series]
+from bench.scoring.outcomes import Outcomes
 
 
 class Trader:
@@ -30,11 +23,10 @@ class Trader:
 
     def __init__(self, outcomes: Outcomes, settings: Settings, origins_per_year: float) -> None:
         self._settings, origins = settings, outcomes.origins
-        prices = outcomes[outcomes.models[0]]
-        self.can_trade = bool(tradable(prices, origins).all())
+        self.can_trade = bool(outcomes.tradable.all())
         if not self.can_trade:
             return
-        periods = _holding_periods(origins, prices, outcomes.targets, settings.step)
+        periods = _holding_periods(outcomes, settings.step)
         self._counts = np.bincount(periods["series"])
         self._is_first = np.diff(periods["series"], prepend=-1) != 0
         self._returns = periods["held_return"].to_numpy(), periods["late_return"].to_numpy()
@@ -94,20 +86,15 @@ class Trader:
         )
 
 
-def _holding_periods(
-    origins: Origins, outcomes: Sequence[Outcome], targets: NDArray[np.datetime64], step: int
-) -> pd.DataFrame:
+def _holding_periods(outcomes: Outcomes, step: int) -> pd.DataFrame:
     """The origins, and after each series' last one the further periods of its horizon."""
+    origins = outcomes.origins
     table = origins.table[["cutoff", "held_return", "late_return", "risk_free"]]
-    tables, steps = [table.assign(series=origins.series)], origins.table["steps"].to_numpy()
-    for number, (outcome, part) in enumerate(zip(outcomes, origins.parts, strict=True)):
-        last = part.stop - 1
-        if len(starts := np.arange(step, steps[last], step) - 1):
-            held, late = holding_returns(outcome.y[-1, : steps[last]], starts, step)
-            further = {"cutoff": targets[last, starts], "held_return": held, "late_return": late}
-            tables.append(
-                pd.DataFrame(
-                    further | {"risk_free": table["risk_free"].iloc[last], "series": number}
-                )
-            )
+    tables = [table.assign(series=origins.series)]
+    for number, last in enumerate(part.stop - 1 for part in origins.parts):
+        if len(starts := np.arange(step, origins.steps[last], step) - 1):
+            held, late = holding_returns(outcomes.y[last, : origins.steps[last]], starts, step)
+            cutoffs, rate = outcomes.targets[last, starts], table["risk_free"].iloc[last]
+            further = {"cutoff": cutoffs, "held_return": held, "late_return": late}
+            tables.append(pd.DataFrame(further | {"risk_free": rate, "series": number}))
     return pd.concat(tables).sort_values("series", kind="stable", ignore_index=True)

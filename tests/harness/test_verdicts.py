@@ -47,7 +47,7 @@ def test_holm_agrees_with_statsmodels():
     generator = np.random.default_rng(0)
     differences = {model: generator.normal(-0.02 * model, 1, 400) for model in range(9)}
     expected = multipletests([p_value(each, 1) for each in differences.values()], method="holm")[1]
-    assert list(verdicts(differences, 1)["p_value"]) == pytest.approx(expected)
+    assert list(verdicts(differences, 1, {})["p_value"]) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("horizon", "series"), [(1, 1), (20, 1), (1, 10)])
