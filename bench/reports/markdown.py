@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from bench.reports.cells import aligns_right, formatted
 from bench.reports.parts import Chart, Heading, Items, Link, Paragraph, Part, ShellCommands, Table
 
 # An underscore inside a word starts no emphasis, so `adj_close` stays readable in the source.
@@ -29,7 +28,8 @@ def _part(part: Part) -> str:
         case Heading(text, level):
             return f"{'#' * level} {escape(text)}"
         case Paragraph(pieces, strong):
-            return _strong("".join(map(_piece, pieces)).strip(), strong)
+            text = "".join(map(_piece, pieces)).strip()
+            return _strong(text) if strong else text
         case Items(items):
             return "\n".join(_item(label, text) for label, text in items)
         case Table():
@@ -53,18 +53,18 @@ def _piece(piece: str | Link) -> str:
     return escape(piece)
 
 
-def _strong(text: str, strong: bool) -> str:
-    return f"**{text.strip()}**" if strong and text.strip() else text
-
-
 def _table(table: Table) -> str:
-    titles = [escape(column.title) for column in table.columns]
-    rule = ["--:" if aligns_right(column) else ":--" for column in table.columns]
     rows = [
-        [
-            _strong(_piece(cell), number in table.strong_rows and place < table.keys)
-            for place, cell in enumerate(row)
-        ]
-        for number, row in enumerate(zip(*map(formatted, table.columns), strict=True))
+        [escape(column.title) for column in table.columns],
+        ["--:" if column.aligns_right else ":--" for column in table.columns],
     ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (titles, rule, *rows))
+    for number, cells in enumerate(zip(*(column.cells for column in table.columns), strict=True)):
+        row = [_piece(cell) for cell in cells]
+        if number in table.strong_rows:
+            row[: table.keys] = map(_strong, row[: table.keys])
+        rows.append(row)
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _strong(text: str) -> str:
+    return f"**{text.strip()}**" if text.strip() else text

@@ -10,7 +10,6 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from bench.core.wording import listed
-from bench.reports.cells import aligns_right, formatted, numbers_in
 from bench.reports.parts import Heading, Items, Paragraph, Part, ShellCommands, Table
 
 MAX_WIDTH = 120
@@ -64,19 +63,18 @@ def _renderables(part: Part, width: int) -> Iterator[RenderableType]:
 
 def _fitted(table: Table, width: int) -> Iterator[RenderableType]:
     """Splits a wide table into several, because a truncated number is a wrong number."""
-    texts = [[column.title, *map(str, formatted(column))] for column in table.columns]
     widths = []
-    for column, cells in zip(table.columns, texts, strict=True):
-        widest = max(map(cell_len, cells))
-        widths.append(2 + (widest if numbers_in(column) else min(widest, _TEXT_WIDTH)))
+    for column in table.columns:
+        widest = max(cell_len(str(cell)) for cell in (column.title, *column.cells))
+        widths.append(2 + (widest if column.numbers else min(widest, _TEXT_WIDTH)))
     groups = _split(widths, table.keys, width)
     if table.whole:
         # The narrowest split into as many tables is the most even: no last column stands alone.
         splits = (_split(widths, table.keys, room) for room in range(width + 1))
         even = next(split for split in splits if len(split) == len(groups))
-        yield from (_grid(table, texts, group) for group in even)
+        yield from (_grid(table, group) for group in even)
     else:
-        yield _grid(table, texts, groups[0])
+        yield _grid(table, groups[0])
         if hidden := [column.title for column in table.columns[len(groups[0]) :]]:
             yield Text(f"The terminal is too narrow to show {listed(hidden)}.", "dim")
 
@@ -92,19 +90,18 @@ def _split(widths: list[int], keys: int, room: int) -> list[list[int]]:
     return groups
 
 
-def _grid(table: Table, texts: list[list[str]], positions: list[int]) -> Grid:
+def _grid(table: Table, positions: list[int]) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    for column in (table.columns[position] for position in positions):
-        has_numbers = bool(numbers_in(column))
+    columns = [table.columns[position] for position in positions]
+    for column in columns:
         grid.add_column(
             Text(column.title),
-            justify="right" if aligns_right(column) else "left",
-            no_wrap=has_numbers,
+            justify="right" if column.aligns_right else "left",
+            no_wrap=bool(column.numbers),
             overflow="fold",
-            max_width=None if has_numbers or column is table.columns[-1] else _TEXT_WIDTH,
+            max_width=None if column.numbers or column is table.columns[-1] else _TEXT_WIDTH,
         )
-    rows = zip(*(texts[position][1:] for position in positions), strict=True)
-    for number, row in enumerate(rows):
-        cells = (Text(cell, STYLES.get(cell, "")) for cell in row)
+    for number, row in enumerate(zip(*(column.cells for column in columns), strict=True)):
+        cells = (Text(cell, STYLES.get(cell, "")) for cell in map(str, row))
         grid.add_row(*cells, style="bold" if number in table.strong_rows else None)
     return grid

@@ -5,7 +5,6 @@ import math
 import pandas as pd
 
 import bench
-from bench.reports.cells import aligns_right, formatted, numbers_in
 from bench.reports.parts import Table
 
 
@@ -25,12 +24,12 @@ def test_when_a_table_is_added_then_its_numbers_can_be_read_back_unrounded():
     (table,) = page_of({"x": iter(values)}, {"x": ".1%"}).parts
     (column,) = table.columns
     assert (column.title, column.values, column.format) == ("x", values, ".1%")
-    assert numbers_in(column) == [1 / 3, 0.1234567, 2, math.pi]
+    assert column.numbers == [1 / 3, 0.1234567, 2, math.pi]
 
 
 def latex(table: Table) -> list[str]:
-    alignment = "".join("r" if aligns_right(column) else "l" for column in table.columns)
-    rows = zip(*([column.title, *formatted(column)] for column in table.columns), strict=True)
+    alignment = "".join("r" if column.aligns_right else "l" for column in table.columns)
+    rows = zip(*([column.title, *column.cells] for column in table.columns), strict=True)
     return [rf"\begin{{tabular}}{{{alignment}}}", *(" & ".join(row) + r" \\" for row in rows)]
 
 
