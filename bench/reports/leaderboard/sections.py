@@ -9,12 +9,10 @@ import pandas as pd
 from bench.core.settings import DEFAULT_TASK
 from bench.core.wording import counted, listed
 from bench.reports.leaderboard import sentences
-from bench.reports.leaderboard.breakdown_tables import add_breakdowns
 from bench.reports.leaderboard.figures import add_figures
-from bench.reports.leaderboard.tables import main_table, metrics_of, test_table, topic_table
+from bench.reports.leaderboard.tables import add_breakdowns, main_table, metrics_of, topic_table
 from bench.reports.page import Page
 from bench.runs.run import RunData
-from bench.scoring.scores import ALWAYS_UP, BUY_AND_HOLD
 
 _MOST_CHOICES = 40
 
@@ -39,7 +37,12 @@ def board_page(run: RunData, details: bool) -> Page:
         page.items(problems)
     page.heading("Definitions")
     page.items((m.name, m.summary) for m in run.record.findings.metrics if m.summary)
-    _reproduce(page, run)
+    page.heading("Reproduce")
+    page.text("Run this command, with the path of this folder in place of DIR:")
+    is_ours = run.record.metadata.checked
+    page.code("bench run --study DIR/study.toml" if is_ours else "bench report DIR")
+    versions = ", ".join(f"{name} {number}" for name, number in run.record.versions.items())
+    page.text(f"Made with {versions}. Data fingerprint {run.record.data.fingerprint[:16]}.")
     return page
 
 
@@ -83,7 +86,7 @@ def _direction(page: Page, run: RunData) -> None:
                 "that was commoner in the test period."
             )
             extra["verdict"] = run.scores["accuracy_verdict"].fillna("")
-        topic_table(page, run, metrics, reference=ALWAYS_UP, order="accuracy", extra=extra)
+        topic_table(page, run, metrics, "accuracy", **extra)
 
 
 def _intervals(page: Page, run: RunData) -> None:
@@ -92,7 +95,7 @@ def _intervals(page: Page, run: RunData) -> None:
         page.text("A model that gives no intervals gets them from its errors up to each cutoff.")
         is_own = run.scores["model"].isin(run.record.metadata.own_intervals)
         source = {"intervals from": is_own.map({True: "the model", False: "its errors"})}
-        topic_table(page, run, metrics, order="rel_pinball", ascending=True, extra=source)
+        topic_table(page, run, metrics, "rel_pinball", **source)
 
 
 def _trading(page: Page, run: RunData) -> None:
@@ -103,7 +106,7 @@ def _trading(page: Page, run: RunData) -> None:
     for prefix, title in (("", "Traded at the cutoff's close"), ("late_", "Traded one row later")):
         if shown := [m for m in metrics if m.name.startswith("late_") == bool(prefix)]:
             page.heading(title, 3)
-            topic_table(page, run, shown, reference=BUY_AND_HOLD, order=f"{prefix}sharpe")
+            topic_table(page, run, shown, f"{prefix}sharpe")
 
 
 def _errors(page: Page, run: RunData) -> None:
@@ -118,7 +121,9 @@ def _errors(page: Page, run: RunData) -> None:
             "persistent losses and the number of models. A model with mcs_p below 0.05 is not "
             "among the best."
         )
-        test_table(page, run)
+        tests = run.scores.filter(["mcs_p", "dm_stat", "dm_p", "p_value", "accuracy_p"])
+        rows = run.scores[["model"]].join(tests.dropna(how="all"), how="inner")
+        page.table(rows, dict.fromkeys(tests, ".3f") | {"dm_stat": ".2f"})
 
 
 def _choices(page: Page, run: RunData) -> None:
@@ -129,16 +134,5 @@ def _choices(page: Page, run: RunData) -> None:
     if rows:
         page.heading("What the fits chose")
         page.text("These are the commonest values. choices.csv has those of every fit.")
-        page.table(
-            pd.DataFrame(rows[:_MOST_CHOICES], columns=["model", "choice", "values"]), keys=2
-        )
-
-
-def _reproduce(page: Page, run: RunData) -> None:
-    record = run.record
-    page.heading("Reproduce")
-    page.text("Run this command, with the path of this folder in place of DIR:")
-    is_ours = record.metadata.checked
-    page.code("bench run --study DIR/study.toml" if is_ours else "bench report DIR")
-    versions = ", ".join(f"{name} {number}" for name, number in record.versions.items())
-    page.text(f"Made with {versions}. Data fingerprint {record.data.fingerprint[:16]}.")
+        table = pd.DataFrame(rows, columns=["model", "choice", "values"])
+        page.table(table.head(_MOST_CHOICES), keys=2)
