@@ -29,6 +29,8 @@ _LAST_ORIGINS = 120
 _CALIBRATION_BINS = 10
 _FAR_BEHIND = 1.1  # a ratio to the baseline's loss, beyond which a model sets no figure's scale
 _BEHIND = {"color": "0.7", "linewidth": 4}  # still seen under a model that always predicts a rise
+_WHITE_BOX = {"facecolor": "white", "linewidth": 0, "pad": 1}
+_INTERVALS = {"95% interval": ("q0.025", "q0.975", 0.12), "80% interval": ("q0.1", "q0.9", 0.2)}
 _COLOURS = {
     "better": "#009E73",
     "unverified": "#E69F00",
@@ -40,11 +42,7 @@ _COLOURS = {
 
 def add_figures(page: Page, run: RunData) -> None:
     findings, drawing = run.record.findings, _Drawing(run)
-    if (
-        not drawing.best
-        or not set(findings.baselines) <= set(run.finished)
-        or run.record.test.origins < 2
-    ):
+    if not drawing.best or run.record.test.origins < 2:
         return
     task, baseline = findings.task, findings.baseline_title
     which = f"the {_MOST_LINES} best models" if len(drawing.best) > _MOST_LINES else "each model"
@@ -60,9 +58,8 @@ def add_figures(page: Page, run: RunData) -> None:
             "The last forecasts of the best-ranked model. On a price any forecast looks close, as "
             "it starts from the last value."
         )
-        page.figure(
-            "forecasts", caption, drawing.forecasts, 3.6 if run.settings.horizon == 1 else 6.2
-        )
+        height = 3.6 if run.settings.horizon == 1 else 6.2
+        page.figure("forecasts", caption, drawing.forecasts, height)
     if any(m.name == task.score for m in findings.metrics) and (rows := len(drawing.intervals)):
         caption = (
             f"Each model's {task.mean_name} relative to that of {baseline}, with a 95% interval. "
@@ -74,7 +71,7 @@ def add_figures(page: Page, run: RunData) -> None:
         "A line rises while its model is winning; ↓ marks one that ends below the chart."
     )
     page.figure("advantage", caption, drawing.advantage)
-    if run.record.findings.references.get(BUY_AND_HOLD):
+    if findings.references.get(BUY_AND_HOLD):
         caption = f"What 1 grows to by trading on {which} at the cutoff's close, after costs."
         if len(drawing.best) > _MOST_LINES:
             caption += " They are picked in hindsight, which flatters them."
@@ -93,22 +90,16 @@ class _Drawing:
         return Outcomes(self._run.forecasts, self._run.origins, self._task.needs)
 
     def forecasts(self, figure: Figure) -> None:
-        table, model = self._run.forecasts, self.best[0]
-        series = self._outcomes.origins.names[0]
-        rows = table[table["model"] == model]
+        model, series = self.best[0], self._run.origins["unique_id"].iloc[0]
+        rows = self._run.forecasts[self._run.forecasts["model"] == model]
         rows = rows[rows["unique_id"] == series]
         steps = sorted({1, self._run.settings.horizon})
         for step, axes in zip(steps, figure.subplots(len(steps), squeeze=False)[:, 0], strict=True):
             shown = rows[rows["step"] == step].tail(_LAST_ORIGINS)
-            for label, low, high, alpha in (
-                ("95%", "q0.025", "q0.975", 0.12),
-                ("80%", "q0.1", "q0.9", 0.2),
-            ):
+            for label, (low, high, alpha) in _INTERVALS.items():
                 if low in shown and shown[low].notna().all():
                     area = shown["ds"], shown[low], shown[high]
-                    axes.fill_between(
-                        *area, color="C0", alpha=alpha, linewidth=0, label=f"{label} interval"
-                    )
+                    axes.fill_between(*area, color="C0", alpha=alpha, linewidth=0, label=label)
             axes.plot(shown["ds"], shown["y_hat"], color="C0", label="forecast")
             axes.plot(shown["ds"], shown["y"], color="black", label="actual")
             axes.set_title(f"{_short(model)} on {_short(series)}, step {step}")
@@ -121,8 +112,7 @@ class _Drawing:
         for model in self.best[:_MOST_LINES]:
             (lines[model],) = axes.plot(*calibration_curve(self._outcomes[model]), "o-")
         lines["calibrated"] = axes.axline((0.5, 0.5), slope=1, color="black", linewidth=1)
-        axes.set(xlabel="Forecast chance of a rise", ylabel="Share of rises")
-        axes.set_title("Calibration")
+        axes.set(title="Calibration", xlabel="Forecast chance of a rise", ylabel="Share of rises")
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
         _legend(figure, lines)
@@ -138,13 +128,10 @@ class _Drawing:
         colours = rows["verdict"].map(_COLOURS)
         axes.hlines(range(len(rows)), low, high, colours, linewidth=2)
         axes.scatter(rows[score], range(len(rows)), 25, colours)
-        box = {"facecolor": "white", "linewidth": 0, "pad": 1}
+        style: Any = {"ha": "right", "va": "center", "size": 9, "bbox": _WHITE_BOX}
         for place, (value, colour) in enumerate(zip(rows[score], colours, strict=True)):
             if value > right:
-                text, edge = f"{value:.3g} →", right + margin
-                axes.text(
-                    edge, place, text, color=colour, ha="right", va="center", size=9, bbox=box
-                )
+                axes.text(right + margin, place, f"{value:.3g} →", color=colour, **style)
         axes.axvline(level, color="black", linewidth=1)
         axes.set_yticks(range(len(rows)), [_short(model) for model in rows["model"]], size=9)
         axes.set(xlim=(left - margin, right + margin), ylim=(len(rows) - 0.4, -0.6), title=score)
@@ -178,8 +165,7 @@ class _Drawing:
         return near | (not near.any())
 
     def growth(self, figure: Figure) -> None:
-        run, axes = self._run, figure.subplots()
-        outcomes = self._outcomes
+        run, outcomes, axes = self._run, self._outcomes, figure.subplots()
         trader = Trader(outcomes, run.settings, run.record.metadata.origins_per_year)
         portfolios = {BUY_AND_HOLD: trader.buy_and_hold()}
         portfolios |= {m: trader.follow(outcomes[m]) for m in self.best[:_MOST_LINES]}

@@ -1,24 +1,32 @@
 """What a board says in words. None of it needs the forecasts."""
 
 import math
+from collections.abc import Iterator
 
 import pandas as pd
 
+from bench.core.settings import Settings
 from bench.core.settings.fields import is_rate
 from bench.core.wording import counted, listed
 from bench.runs.run import RunData
+from bench.scoring.findings import Findings
 from bench.scoring.losses import relation
 from bench.scoring.scores import ALWAYS_UP, BUY_AND_HOLD
 from bench.scoring.verdict import LEVEL
 
 _PARTS = {"point": "point forecast", "p_up": "chance of a rise", "bands": "quantiles"}
+_VERDICT_RULE = (
+    "A model is better or worse only if its {loss} differs from the baseline's at the {level:.0%} "
+    "level, allowing for the number of models. Same means that no difference was shown."
+)
 
 
 def compared(run: RunData) -> pd.DataFrame:
     """The scores of the models whose losses were compared with the baseline's."""
-    scores = run.scores
-    has_loss = ~scores["model"].isin(run.record.findings.without_loss)
-    return scores[(scores["status"] == "ok") & has_loss & (scores["verdict"] != "baseline")]
+    scores, findings = run.scores[run.scores["status"] == "ok"], run.record.findings
+    if not set(findings.baselines) <= set(run.finished):
+        return scores.head(0)
+    return scores[~scores["model"].isin(findings.without_loss) & (scores["verdict"] != "baseline")]
 
 
 def problems(run: RunData) -> list[tuple[str, str]]:
@@ -36,7 +44,7 @@ def verdict(run: RunData) -> str:
     """The board's finding."""
     judged, findings = compared(run), run.record.findings
     task, baseline = findings.task, findings.baseline_title
-    if judged.empty or not set(findings.baselines) <= set(run.finished):
+    if judged.empty:
         return f"No model could be compared with {baseline}."
     if judged["p_value"].isna().all():
         return f"There is too little test data to tell any model from {baseline}."
@@ -44,7 +52,7 @@ def verdict(run: RunData) -> str:
         judged[judged["verdict"] == word] for word in ("better", "unverified", "worse")
     )
     if len(better):
-        found = f"{_subject(better)} significantly better than {baseline}"
+        found = f"{_subject(list(better['model']))} significantly better than {baseline}"
     else:
         how = "shown to be" if len(doubted) else "significantly"
         found = f"No model is {how} better than {baseline}"
@@ -63,8 +71,8 @@ def verdict(run: RunData) -> str:
     return " ".join(sentences)
 
 
-def _subject(scores: pd.DataFrame) -> str:
-    return f"{listed(list(scores['model']))} {'is' if len(scores) == 1 else 'are'}"
+def _subject(models: list[str], singular: str = "is", plural: str = "are") -> str:
+    return f"{listed(models)} {singular if len(models) == 1 else plural}"
 
 
 def _percent(share: float) -> str:
@@ -78,81 +86,59 @@ def warnings(run: RunData) -> list[str]:
     return ["These forecasts were made elsewhere and are not checked for look-ahead.", *found]
 
 
-def facts(run: RunData) -> list[tuple[str, str]]:
-    data, test, settings = run.record.data, run.record.test, run.settings
+def facts(run: RunData) -> Iterator[tuple[str, str]]:
+    """What was tested and how, as a topic and a text each."""
+    data, test, findings = run.record.data, run.record.test, run.record.findings
+    span = f"{data.target} ({listed(test.kinds)}), {data.first_date} to {data.last_date}"
     series = f"{data.series:,} series, " if data.series > 1 else ""
-    step = f", {settings.step} rows apart," if settings.step > 1 else ""
-    found = {
-        "Data": f"{data.target} ({listed(test.kinds)}), {data.first_date} to {data.last_date}: "
-        f"{series}{counted(data.rows, 'row')}, {data.frequency}.",
-        "Test": f"{counted(test.origins, 'origin')}{step} with cutoffs from {test.first_cutoff} "
-        f"to {test.last_cutoff}.",
-        "Fits": _fits(run),
-        "Rank": _rank(run),
-        "Verdict": _test(run),
-        "Baseline": _baseline(run),
-        "Best": _confidence_set(run),
-        "Direction": _direction(run),
-        "Trading": _trading(run),
-    }
-    return [(topic, text) for topic, text in found.items() if text]
+    yield "Data", f"{span}: {series}{counted(data.rows, 'row')}, {data.frequency}."
+    origins = counted(test.origins, "origin")
+    if run.settings.step > 1:
+        origins += f", {run.settings.step} rows apart,"
+    yield "Test", f"{origins} with cutoffs from {test.first_cutoff} to {test.last_cutoff}."
+    if run.record.metadata.checked:
+        yield "Fits", _fits(run.settings, test.origins)
+    yield "Rank", _rank(findings)
+    if run.scores["p_value"].notna().any():
+        yield "Verdict", _VERDICT_RULE.format(loss=findings.task.loss_name, level=LEVEL)
+    if findings.baselines == [run.settings.baseline]:
+        yield "Baseline", f"The baseline is {run.settings.baseline}, as asked for."
+    elif findings.baseline_reason:
+        yield "Baseline", findings.baseline_reason
+    if run.scores["mcs_p"].notna().any():
+        yield "Best", _confidence_set(run.scores)
+    if direction := _direction(run):
+        yield "Direction", direction
+    if findings.references[BUY_AND_HOLD]:
+        yield "Trading", _trading(findings, run.settings.risk_free)
 
 
-def _rank(run: RunData) -> str:
-    findings, task = run.record.findings, run.record.findings.task
-    sentence = f"Models are ranked by {findings.metrics[0].name}."
+def _rank(findings: Findings) -> str:
+    task, sentence = findings.task, f"Models are ranked by {findings.metrics[0].name}."
     if findings.metrics[0].name == task.score:
         sentence += f" That is their {task.mean_name} {relation(task.comparison)} the baseline's."
     if lacking := findings.without_loss:
-        sentence += (
-            f" {listed(lacking)} {'gives' if len(lacking) == 1 else 'give'} no "
-            f"{_PARTS[task.needs]}, and so no {task.loss_name} to test."
-        )
+        subject = _subject(lacking, "gives", "give")
+        sentence += f" {subject} no {_PARTS[task.needs]}, and so no {task.loss_name} to test."
     return sentence
 
 
-def _test(run: RunData) -> str:
-    if run.scores["p_value"].isna().all():
-        return ""
-    return (
-        f"A model is better or worse only if its {run.record.findings.task.loss_name} differs from "
-        f"the baseline's at the {LEVEL:.0%} level, allowing for the number of models. Same means "
-        "that no difference was shown."
-    )
-
-
-def _fits(run: RunData) -> str:
-    settings = run.settings
-    if not run.record.metadata.checked:
-        return ""
-    origins = run.record.test.origins
+def _fits(settings: Settings, origins: int) -> str:
     refit = settings.refit if isinstance(settings.refit, int) else origins
     fits = "fitted once" if refit >= origins else f"refitted {_every(refit)}"
     window = f"the last {settings.window:,} rows" if settings.window else "all earlier rows"
     update = f", and updated {_every(settings.update)}" if settings.update else ""
-    return (
-        f"Models are {fits} on {window}{update}. The seasonal period is {settings.season} and the "
-        f"seed is {settings.seed}."
-    )
+    rest = f"The seasonal period is {settings.season} and the seed is {settings.seed}."
+    return f"Models are {fits} on {window}{update}. {rest}"
 
 
 def _every(origins: int) -> str:
     return "at every origin" if origins == 1 else f"every {origins:,} origins"
 
 
-def _baseline(run: RunData) -> str:
-    findings = run.record.findings
-    if findings.baselines == [run.settings.baseline]:
-        return f"The baseline is {run.settings.baseline}, as asked for."
-    return findings.baseline_reason
-
-
-def _confidence_set(run: RunData) -> str:
-    tested = run.scores[run.scores["mcs_p"].notna()]
-    if tested.empty:
-        return ""
-    is_kept = tested["mcs_p"] >= LEVEL
-    kept, dropped = list(tested["model"][is_kept]), list(tested["model"][~is_kept])
+def _confidence_set(scores: pd.DataFrame) -> str:
+    kept = list(scores["model"][scores["mcs_p"] >= LEVEL])
+    dropped = list(scores["model"][scores["mcs_p"] < LEVEL])
     if not dropped:
         names = "Any of the models"
     elif len(dropped) < len(kept):
@@ -167,8 +153,8 @@ def _direction(run: RunData) -> str:
     if (share := run.record.findings.references[ALWAYS_UP].get("accuracy")) is not None:
         sentences.append(f"Always predicting a rise is right {share:.1%} of the time.")
     if "accuracy_p" in run.scores and run.scores["accuracy_p"].notna().any():
-        better = run.scores[run.scores["accuracy_verdict"] == "better"]
-        subject = _subject(better) if len(better) else "No model is shown to be"
+        better = list(run.scores["model"][run.scores["accuracy_verdict"] == "better"])
+        subject = _subject(better) if better else "No model is shown to be"
         sentences.append(
             f"{subject} more accurate than always predicting the commoner direction, allowing "
             "for the number of models."
@@ -176,10 +162,8 @@ def _direction(run: RunData) -> str:
     return " ".join(sentences)
 
 
-def _trading(run: RunData) -> str:
-    findings, given = run.record.findings, run.settings.risk_free
-    if not (held := findings.references[BUY_AND_HOLD]):
-        return ""
+def _trading(findings: Findings, given: str | None) -> str:
+    held = findings.references[BUY_AND_HOLD]
     rate = f"Sharpe ratios are in excess of a risk-free rate of {findings.risk_free:.2%} a year"
     if given is None:
         rate += ". Give another with --risk-free."
