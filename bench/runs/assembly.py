@@ -100,20 +100,10 @@ def assemble(
     frequency = longest_frequency(evaluated)
     shows_every_row = evaluated[0].has_history or settings.step <= horizon
     per_year = _origins_per_year(outcomes.origins, frequency, settings.step, shows_every_row)
-    metadata = metadata.model_copy(
-        update={
-            "origins_per_year": per_year,
-            "averaged": dataset.averaged,
-            "warnings": jump_warnings(dataset, forecasts),
-        }
-    )
-    settings = settings.model_copy(
-        update={
-            **dataset.pinned,
-            "rank_by": settings.rank_by or task.score,
-            "risk_free": evaluation.risk_free.setting,
-        }
-    )
+    found = {"averaged": dataset.averaged, "warnings": jump_warnings(dataset, forecasts)}
+    metadata = metadata.model_copy(update=found | {"origins_per_year": per_year})
+    used = {"rank_by": settings.rank_by or task.score, "risk_free": evaluation.risk_free.setting}
+    settings = settings.model_copy(update={**dataset.pinned, **used})
     statuses = pd.DataFrame([vars(m) | {"model": n} for n, m in models.items()])[STATUS_COLUMNS]
     scorer = Scorer(outcomes, task, evaluation.metrics, settings, metadata)
     scored = scorer.score(statuses, all_repeats)

@@ -74,6 +74,7 @@ def make_record(
 ) -> Record:
     tested = [each.series for each in evaluated]
     cutoffs = pd.Series(np.concatenate([e.series.dates.values[e.ends - 1] for e in evaluated]))
+    machine = {"system": platform.system(), "processor": platform.machine(), "cores": cpu_count()}
     return Record(
         created=datetime.now(UTC).replace(microsecond=0),
         data=DataRecord(
@@ -98,11 +99,7 @@ def make_record(
         metadata=metadata,
         findings=findings,
         versions=package_versions(()),
-        machine={
-            "system": platform.system(),
-            "processor": platform.machine(),
-            "cores": cpu_count(),
-        },
+        machine=machine,
     )
 
 

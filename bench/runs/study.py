@@ -15,6 +15,7 @@ from bench.core.settings import Settings, make_settings
 from bench.core.settings.data import split_covariate
 from bench.core.settings.fields import is_rate
 
+Rename = Callable[[str], str]
 _HEADER = "# Rerun with: bench run --study study.toml\n"
 _NO_DATASET = "# The data was a DataFrame: add --dataset, or pass it to bench.run again.\n"
 
@@ -95,35 +96,37 @@ def _list(value: Any) -> list[Any]:
 
 
 def _located(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def file(name: str) -> str:
+        return _absolute(name, folder)
+
+    def dataset(name: str) -> str:
+        # Only a path has a slash or a dot, but for a symbol after a prefix, as in `yahoo:BRK.B`.
+        return file(name) if re.match(r"[^:]*[./\\]", name) else name
+
     if isinstance(values.get("models"), str):
         values["models"] = [values["models"]]
-    if isinstance(values.get("plugins"), str | list):
-        values["plugins"] = [_absolute(str(file), folder) for file in _list(values["plugins"])]
-    if isinstance(values.get("groups"), str):
-        values["groups"] = _absolute(values["groups"], folder)
-
-    def located(dataset: str) -> str:
-        # Only a path has a slash or a dot, but for a symbol after a prefix, as in `yahoo:BRK.B`.
-        return _absolute(dataset, folder) if re.match(r"[^:]*[./\\]", dataset) else dataset
-
-    return _with_datasets(values, located)
+    return _renamed(values, dataset, file)
 
 
-def _with_datasets(values: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    """Changes the dataset's name and those of the others. What is no text is left to be refused."""
+def _renamed(values: dict[str, Any], dataset: Rename, file: Rename) -> dict[str, Any]:
+    """Changes the name of each dataset and other file. What is no text is left to be refused."""
 
     def covariate(text: Any) -> Any:
         if not isinstance(text, str):
             return text
-        dataset, options = split_covariate(text)
-        return " ".join([change(dataset), *options])
+        name, options = split_covariate(text)
+        return " ".join([dataset(name), *options])
 
     if isinstance(values.get("dataset"), str):
-        values["dataset"] = change(values["dataset"])
+        values["dataset"] = dataset(values["dataset"])
+    if isinstance(values.get("groups"), str):
+        values["groups"] = file(values["groups"])
     if given := values.get("covariates"):
         values["covariates"] = list(map(covariate, _list(given)))
     if isinstance(rates := values.get("risk_free"), str) and not is_rate(rates):
         values["risk_free"] = covariate(rates)
+    if isinstance(values.get("plugins"), str | list | tuple):
+        values["plugins"] = [file(str(plugin)) for plugin in _list(values["plugins"])]
     return values
 
 
@@ -131,29 +134,24 @@ def _absolute(path: str, folder: Path) -> str:
     return path if path.startswith("~") else os.path.normpath(folder / path)
 
 
-def study_text(settings: Settings, folder: Path) -> str:
-    """The study as it is to stand in `folder`. The files in `settings` have absolute paths."""
+def study_text(settings: Settings, folder: Path, moved: Rename = str) -> str:
+    """The study for `folder`. The files in `settings` have absolute paths, which `moved` maps."""
+
+    def portable(name: str) -> str:
+        """With forward slashes, so that the study runs on any system."""
+        name = moved(name)
+        path = Path(name)
+        if not path.is_absolute():
+            return name
+        if path.anchor != folder.absolute().anchor:  # on Windows, no relative path leaves a drive
+            return path.as_posix()
+        relative = Path(os.path.relpath(path, folder)).as_posix()
+        return relative if relative.startswith("../") else f"./{relative}"
+
     values = settings.model_dump(exclude_none=True, exclude={"jobs", "scheduler"})
     for name, value in values.items():
         if isinstance(value, datetime) and value.time() == time():
             values[name] = value.date()
-    values["plugins"] = [_relative(plugin, folder) for plugin in settings.plugins]
-
-    def portable(name: str) -> str:
-        return _relative(Path(name), folder) if Path(name).is_absolute() else name
-
-    if settings.groups:
-        values["groups"] = portable(settings.groups)
-    values = _with_datasets(values, portable)
+    given = {name: value for name, value in values.items() if value not in ([], ())}
     header = _HEADER if settings.dataset else _HEADER + _NO_DATASET
-    return header + tomli_w.dumps(
-        {name: value for name, value in values.items() if value not in ([], ())}
-    )
-
-
-def _relative(path: Path, folder: Path) -> str:
-    """With forward slashes, so that the study runs on any system."""
-    if path.anchor != folder.absolute().anchor:  # on Windows, no relative path leaves a drive
-        return path.as_posix()
-    relative = Path(os.path.relpath(path, folder)).as_posix()
-    return relative if relative.startswith("../") else f"./{relative}"
+    return header + tomli_w.dumps(_renamed(given, portable, portable))
