@@ -14,7 +14,7 @@ from bench.runs.csv_files import read_saved_csv, write_csv
 from bench.runs.record import FORMAT_VERSION, Record
 from bench.runs.run import CHOICE_COLUMNS, RunData
 from bench.runs.study import read_study, study_text
-from bench.runs.upgrade import upgraded, upgraded_record
+from bench.runs.upgrade import upgrade
 
 PUBLIC_TABLES = {"breakdowns.csv", "choices.csv", "run.json", "scores.csv", "study.toml"}
 _PARQUET = ("forecasts", "origins", "losses", "repeats")
@@ -72,8 +72,6 @@ def read_run(folder: Path, forecasts: bool = True) -> RunData:
     try:
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was written by a later version of bench. Upgrade it.")
-        errors = folder / "errors.json"
-        traces = json.loads(errors.read_bytes()) if errors.exists() else {}
         tables = {}
         for name in _PARQUET if forecasts else ():
             file = folder / f"{name}.parquet"
@@ -82,17 +80,17 @@ def read_run(folder: Path, forecasts: bool = True) -> RunData:
         if (folder / "choices.csv").exists():
             tables["choices"] = read_saved_csv(folder / "choices.csv", tuple(CHOICE_COLUMNS))
         scores = read_saved_csv(folder / "scores.csv").fillna({"detail": ""})
-        run = RunData(
-            **tables,
-            scores=scores.astype({"rank": "Int64", "direction_rank": "Int64"}),
-            breakdowns=read_saved_csv(folder / "breakdowns.csv"),
-            settings=make_settings(read_study(folder / "study.toml")),
-            record=Record.model_validate(upgraded_record(stored)),
-            errors={model: "\n".join(lines) + "\n" for model, lines in traces.items()},
-            folder=folder,
-        )
-        _require_whole(run, folder)
-        return upgraded(run)
+        tables["scores"] = scores.astype({"rank": "Int64", "direction_rank": "Int64"})
+        tables["breakdowns"] = read_saved_csv(folder / "breakdowns.csv")
+        settings = make_settings(read_study(folder / "study.toml"))
+        _require_whole(tables, settings, folder)
+        if stored["format_version"] < FORMAT_VERSION:
+            upgrade(stored, tables, settings)
+        file = folder / "errors.json"
+        traces = json.loads(file.read_bytes()) if file.exists() else {}
+        errors = {model: "\n".join(lines) + "\n" for model, lines in traces.items()}
+        record = Record.model_validate(stored)
+        return RunData(**tables, settings=settings, record=record, errors=errors, folder=folder)
     except InputError:
         raise
     except FileNotFoundError as error:
@@ -104,12 +102,13 @@ def read_run(folder: Path, forecasts: bool = True) -> RunData:
         raise InputError(f"The run in {folder} is damaged. {one_line(error)}") from error
 
 
-def _require_whole(run: RunData, folder: Path) -> None:
+def _require_whole(tables: dict[str, pd.DataFrame], settings: Settings, folder: Path) -> None:
     """A CSV file that was cut short still reads, and the board would then lack models."""
-    scores, parts = run.scores, run.breakdowns[run.breakdowns["by"] != "seed"]
-    counts = parts["model"].value_counts().reindex(scores["model"][scores["status"] == "ok"])
+    scores, parts = tables["scores"], tables["breakdowns"]
+    counts = parts["model"][parts["by"] != "seed"].value_counts()
+    counts = counts.reindex(scores["model"][scores["status"] == "ok"])
     lacking = {
-        "scores.csv": sorted(set(run.settings.models) - set(scores["model"])),
+        "scores.csv": sorted(set(settings.models) - set(scores["model"])),
         "breakdowns.csv": sorted(counts.index[counts.fillna(0) < counts.max()]),
     }
     for name, models in lacking.items():

@@ -3,7 +3,6 @@
 That version knew one task: the squared error of a point forecast, scored as rel_rmse.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ import pandas as pd
 
 from bench.core.contract import Floats
 from bench.core.holding_returns import holding_returns
+from bench.core.settings import Settings
 from bench.core.specs.tasks import Panel
 from bench.runs.record import FORMAT_VERSION
-from bench.runs.run import RunData
 from bench.scoring.losses import Losses, loss_table
 from bench.scoring.outcomes import Outcomes
 from bench.scoring.verdict import LEVEL
@@ -27,44 +26,30 @@ _TASK = {
 }
 _NAIVE, _MEAN = "naive", "historical_mean"
 _TITLES = {_NAIVE: "the random walk", _MEAN: "the historical mean"}
+_WHY_THE_MEAN = "A stationary series is compared with the historical mean."
 
 
-def upgraded_record(stored: dict[str, Any]) -> dict[str, Any]:
-    """Of `run.json`. Its format version stays until `upgraded` has added what needs the tables."""
-    if stored["format_version"] == FORMAT_VERSION:
-        return stored
-    metadata, baselines = stored["circumstances"], stored["findings"]["baselines"]
-    defaults = {_MEAN if kind == "stationary" else _NAIVE for kind in stored["test"]["kinds"]}
+def upgrade(record: dict[str, Any], tables: dict[str, pd.DataFrame], settings: Settings) -> None:
+    """Changes what was read from `run.json`, and the tables, in place."""
+    scores, baselines = tables["scores"], record["findings"]["baselines"]
+    finished = scores["status"] == "ok"
+    defaults = {_MEAN if kind == "stationary" else _NAIVE for kind in record["test"]["kinds"]}
     title = _TITLES.get(baselines[0], baselines[0]) if len(baselines) == 1 else "the baseline"
-    findings = stored["findings"] | {
+    record["format_version"] = FORMAT_VERSION
+    record["metadata"] = record["circumstances"]
+    record["metadata"]["own_intervals"] = record["metadata"]["own_bands"]
+    record["findings"] |= {
         "task": _TASK,
         "default_baselines": sorted(defaults, reverse=True),
         "baseline_title": title,
-        "baseline_reason": "",
-        "without_loss": [],
+        "baseline_reason": _WHY_THE_MEAN if _MEAN in defaults.intersection(baselines) else "",
+        "without_loss": list(scores["model"][finished & scores["verdict"].isna()]),
     }
-    if _MEAN in defaults.intersection(baselines):
-        findings["baseline_reason"] = "A stationary series is compared with the historical mean."
-    metadata = metadata | {"own_intervals": metadata["own_bands"]}
-    return stored | {"metadata": metadata, "findings": findings}
-
-
-def upgraded(run: RunData) -> RunData:
-    if run.record.format_version == FORMAT_VERSION:
-        return run
-    record, finished = run.record, run.scores["status"] == "ok"
-    record.format_version = FORMAT_VERSION
-    record.findings.without_loss = list(
-        run.scores["model"][finished & run.scores["verdict"].isna()]
-    )
-    scores = run.scores.assign(
-        verdict=_verdicts(run.scores, record.findings.baselines).where(finished),
-        rel_rmse=run.scores.get("rel_rmse", np.nan),  # --metrics could leave it out
-    )
-    if run.origins.empty:
-        return replace(run, scores=scores)
-    origins = _origins(run)
-    return replace(run, scores=scores, origins=origins, losses=_losses(run, origins))
+    scores["verdict"] = _verdicts(scores, baselines).where(finished)
+    scores["rel_rmse"] = scores.get("rel_rmse", np.nan)  # --metrics could leave it out
+    if "origins" in tables:
+        tables["origins"] = _origins(tables["forecasts"], tables["origins"], settings)
+        tables["losses"] = _losses(tables["forecasts"], tables["origins"], baselines)
 
 
 def _verdicts(scores: pd.DataFrame, baselines: list[str]) -> pd.Series:
@@ -75,27 +60,26 @@ def _verdicts(scores: pd.DataFrame, baselines: list[str]) -> pd.Series:
     return words.mask(scores["model"].map(lambda model: [model] == baselines), "baseline")
 
 
-def _origins(run: RunData) -> pd.DataFrame:
+def _origins(table: pd.DataFrame, origins: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Every origin had its whole horizon. The trading returns follow from the forecast table."""
-    table, origins = run.forecasts, run.origins
     returns, has_both_signs = {}, {}
     for name, rows in table[table["model"] == table["model"].iloc[0]].groupby("unique_id"):
         known = [rows.set_index("cutoff")["y_cutoff"], rows.set_index("ds")["y"]]
         values = pd.concat(known).groupby(level=0).first()
         starts = values.index.get_indexer(rows["cutoff"].unique())
-        returns[name] = holding_returns(values.to_numpy(), starts, run.settings.step)
+        returns[name] = holding_returns(values.to_numpy(), starts, settings.step)
         has_both_signs[name] = values.min() < 0 < values.max()
     held, late = np.hstack([returns[name] for name in origins["unique_id"].unique()])
     is_return = (origins["kind"] == "stationary") & origins["unique_id"].map(has_both_signs)
     origins = origins.assign(is_return=is_return, held_return=held, late_return=late)
-    return origins.assign(steps=run.settings.horizon, suspect=False, risk_free=0.0)
+    return origins.assign(steps=settings.horizon, suspect=False, risk_free=0.0)
 
 
-def _losses(run: RunData, origins: pd.DataFrame) -> pd.DataFrame:
+def _losses(forecasts: pd.DataFrame, origins: pd.DataFrame, baselines: list[str]) -> pd.DataFrame:
     def squared_error(panel: Panel) -> Floats:
         return panel.stack(lambda outcome: outcome.comparable_errors()[0] ** 2)
 
-    outcomes, baselines = Outcomes(run.forecasts, origins, "point"), run.record.findings.baselines
+    outcomes = Outcomes(forecasts, origins, "point")
     kinds = outcomes.origins.firsts["kind"]
     outcomes.compare_with([baselines[-1 if kind == "stationary" else 0] for kind in kinds])
     tables = (
