@@ -26,6 +26,6 @@ def preview_page(table: pd.DataFrame) -> Page:
     page = Page("Dry run")
     fits, cached = (int(table[column].sum()) for column in ("to_fit", "cached"))
     page.text(f"{counted(fits, 'fit')} to do, and {cached:,} in the cache.", strong=True)
-    page.table(table.assign(kept=table["kept"].map({True: "yes", False: "no"})))
+    page.table(table)
     page.text("A model may still be skipped, if it finds that it does not apply to the data.")
     return page

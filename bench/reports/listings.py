@@ -13,6 +13,7 @@ from bench.registry.selection import is_in_all
 from bench.reports.page import Page
 
 Listing = Literal["models", "datasets", "metrics", "tasks", "plugins"]
+_FILE = "A CSV, Excel or Parquet file of dates and values, or a folder of them."
 _POOL = "On a panel, one fit for 'all' series, for each 'group' or for each 'series'."
 
 
@@ -41,11 +42,7 @@ def _rows(topic: Listing, registry: Registry) -> Iterator[tuple[Any, ...]]:
                 yield dataset.name, registry.datasets.plugin_of(dataset.name), dataset.summary
             for source in registry.sources:
                 yield f"{source.name}:...", registry.sources.plugin_of(source.name), source.summary
-            yield (
-                "FILE",
-                "",
-                "A CSV, Excel or Parquet file of dates and values, or a folder of them.",
-            )
+            yield "FILE", "", _FILE
         case "metrics":
             yield "metric", "plugin", "better", "summary"
             for metric in registry.metrics:

@@ -1,7 +1,6 @@
 """Renders a page as GitHub's markdown. Names from files and plugins stay text."""
 
 import re
-from collections.abc import Iterable
 from urllib.parse import quote
 
 from bench.reports.parts import Chart, Heading, Items, Link, Paragraph, Part, ShellCommands, Table
@@ -19,11 +18,7 @@ def escape(text: str) -> str:
     return re.sub(r"^(\d*)([-+.)])(?!\d)", r"\1\\\2", escaped)  # would start a list
 
 
-def to_markdown(parts: Iterable[Part]) -> str:
-    return "\n\n".join(map(_part, parts)) + "\n"
-
-
-def _part(part: Part) -> str:
+def to_markdown(part: Part) -> str:
     match part:
         case Heading(text, level):
             return f"{'#' * level} {escape(text)}"

@@ -93,8 +93,8 @@ class Page:
         return [part for part in self.parts if isinstance(part, parts.Chart)]
 
     def markdown(self, figures: bool = True) -> str:
-        title = parts.Heading(self.title, 1)
-        return to_markdown([title, *self.parts] if figures else self._without_figures())
+        shown = [parts.Heading(self.title, 1), *self.parts] if figures else self._without_figures()
+        return "\n\n".join(map(to_markdown, shown)) + "\n"
 
     def _without_figures(self) -> list[parts.Part]:
         """The title and the parts, less the figures and the headings of sections left empty."""

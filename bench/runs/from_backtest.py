@@ -1,8 +1,8 @@
 """Gathers what the workers made into the input of a run's assembly."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import pandas as pd
 
@@ -68,11 +68,9 @@ def run_of(
 
 def model_forecasts(work: Work) -> dict[str, ModelForecasts]:
     """By label. A model that went wrong with any seed went wrong."""
-    by_label: dict[str, list[ModelResult]] = defaultdict(list)
-    for result in work.results:
-        by_label[result.label].append(result)
     models = {}
-    for label, seeds in by_label.items():
+    for label, results in groupby(work.results, lambda result: result.label):
+        seeds = list(results)
         shown = next((result for result in seeds if result.problem), seeds[0])
         model = ModelForecasts(fits=shown.fits, seconds=round(shown.seconds, 3))
         if shown.problem:
