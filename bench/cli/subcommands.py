@@ -69,7 +69,7 @@ def _run(
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     from bench.commands.study import each_run, preview_study
-    from bench.reports.dry_run import preview_page
+    from bench.reports.progress import preview_page
     from bench.runs.study import read_study
 
     verbose = options.pop("verbose", False)

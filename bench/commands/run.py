@@ -19,8 +19,7 @@ from bench.data.dataset import Dataset
 from bench.data.loading import load_dataset, name_or_frame
 from bench.registry.plugins import Registry, open_registry
 from bench.registry.selection import baseline_call, collect_models, select_models
-from bench.reports.dry_run import preview
-from bench.reports.progress import watch_progress
+from bench.reports.progress import preview, watch_progress
 from bench.runs.assembly import Evaluation
 from bench.runs.from_backtest import run_of
 from bench.runs.study import one_study

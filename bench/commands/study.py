@@ -10,7 +10,7 @@ from bench.commands.run import Job, prepare
 from bench.commands.saved_run import RUN_FOLDER, Run, save
 from bench.core.contract import PathLike
 from bench.core.folders import kept_on_error, unused_name
-from bench.reports.dry_run import preview
+from bench.reports.progress import preview
 from bench.runs.folder import board_name
 from bench.runs.study import boards_of
 

@@ -1,10 +1,11 @@
-"""Shows each model's progress on standard error while a run is under way."""
+"""Shows the work of a run: what `--dry-run` would fit, and each model's progress under way."""
 
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
+import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column
@@ -14,6 +15,7 @@ from bench.backtest.adapter import ModelAdapter
 from bench.backtest.results import ModelResult
 from bench.core.wording import counted, listed, printable
 from bench.data.dataset import Dataset
+from bench.reports.page import Page
 from bench.reports.terminal import STYLES
 from bench.workers.schedule import Watcher
 from bench.workers.work import Work
@@ -23,11 +25,35 @@ _SLOW_S = 30
 _WORTH_KEEPING_S = 5
 
 
+def preview(work: Work) -> pd.DataFrame:
+    """A row per model and seed. `kept` says whether the cache would keep its blocks."""
+    return pd.DataFrame(
+        {
+            "model": result.title,
+            "blocks": len(result.blocks),
+            "cached": result.cached,
+            "to_fit": len(result.waiting),
+            "kept": work.is_kept(result),
+            "skipped": result.problem.reason if result.problem else "",
+        }
+        for result in work.results
+    )
+
+
+def preview_page(table: pd.DataFrame) -> Page:
+    page = Page("Dry run")
+    fits, cached = (int(table[column].sum()) for column in ("to_fit", "cached"))
+    page.text(f"{counted(fits, 'fit')} to do, and {cached:,} in the cache.", strong=True)
+    page.table(table)
+    page.text("A model may still be skipped, if it finds that it does not apply to the data.")
+    return page
+
+
 @contextmanager
 def watch_progress(
     dataset: Dataset, work: Work, shown: bool, is_first: bool = True
 ) -> Iterator[Watcher]:
-    """Shows live bars in a terminal, and elsewhere a line for each model as it finishes."""
+    """On standard error: live bars in a terminal, and elsewhere a line as each model finishes."""
     if not shown:
         yield lambda waiting, running: None
         return

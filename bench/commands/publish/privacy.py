@@ -10,9 +10,8 @@ import pandas as pd
 from bench.commands.saved_run import Run
 from bench.core.errors import InputError
 from bench.core.settings import Settings
-from bench.core.settings.data import split_covariate
 from bench.core.wording import listed, printable
-from bench.runs.record import Record
+from bench.runs.run import Record
 from bench.runs.study import study_text
 
 _ROOT = r"(?:~[\w.-]*|[A-Za-z]:)?[/\\]"
@@ -64,26 +63,15 @@ def public_study(settings: Settings, folder: Path) -> str:
     """The study for `folder`, with its files named as if they lay beside it."""
     names: dict[Path, str] = {}
 
-    def beside(name: str | Path) -> str:
+    def beside(name: str) -> str:
         path = Path(name)
-        if not (path.is_absolute() or str(name).startswith("~")):
-            prefix, colon, symbol = str(name).partition(":")
+        if not (path.is_absolute() or name.startswith("~")):
+            prefix, colon, symbol = name.partition(":")
             return prefix + colon + without_paths(symbol)
         unused = f"{len(names)}/{path.name}" if path.name in names.values() else path.name
         return str(folder / names.setdefault(path, unused))
 
-    def with_options(text: str) -> str:
-        name, options = split_covariate(text)
-        return " ".join([beside(name), *options])
-
-    moved = {
-        "dataset": settings.dataset and beside(settings.dataset),
-        "groups": settings.groups and beside(settings.groups),
-        "covariates": tuple(map(with_options, settings.covariates)),
-        "risk_free": settings.risk_free and with_options(settings.risk_free),
-        "plugins": tuple(Path(beside(file)) for file in settings.plugins),
-    }
-    text = study_text(settings.model_copy(update=moved), folder)
+    text = study_text(settings, folder, beside)
     files = printable(listed(list(names.values()), 50))
     advice = "Copy this study to a folder of your own, and put these files beside it."
     return f"# Not published: {files}.\n# {advice}\n{text}" if names else text
