@@ -1,13 +1,18 @@
-"""The dates of the steps after a series' last row."""
+"""The dates of the steps after a series' last row, by its exchange's calendar and time zone."""
 
 import math
+import warnings
+from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
+import exchange_calendars
 import numpy as np
 import pandas as pd
+from exchange_calendars import ExchangeCalendar
 
+from bench.core.errors import InputError, suggestion
 from bench.core.wording import listed
-from bench.data.exchanges import calendar_of, converted, recognise, time_zones
 from bench.data.frequency import infer_frequency
 
 _YEAR = pd.Timedelta(days=365)
@@ -16,6 +21,12 @@ _RECENT_PERIODS = 24
 _RECENT_DAYS = 30
 _DAY = pd.Timedelta(days=1)
 _APPROXIMATE = "the usual gap of {}, and so are approximate"
+_LIKELIEST = "XNYS"
+_FEWEST_HOLIDAYS = 3
+_HOLIDAYS_PER_MISMATCH = 10
+# One for each schedule of daylight saving time. A zone at a fixed offset from one acts like it.
+_ZONES = ("UTC", "America/New_York", "Europe/Berlin", "Australia/Sydney")
+_MOST_BARS = 0.8
 
 
 class FutureDates(NamedTuple):
@@ -23,14 +34,22 @@ class FutureDates(NamedTuple):
     rule: str  # ends the sentence "The steps are dated by"
 
 
+def exchange_name(given: str) -> str:
+    names = {name.lower(): name for name in exchange_calendars.get_calendar_names()}
+    if given.lower() not in names:
+        hint = suggestion(given, names)
+        raise InputError(f"--exchange {given!r} is unknown.{hint} Give a code such as XNYS.")
+    return exchange_calendars.resolve_alias(names[given.lower()])
+
+
 def next_dates(dates: pd.DatetimeIndex, horizon: int, exchange: str | None = None) -> FutureDates:
     """Works in the market's own time zone, where its hours stay the same when the clocks change."""
     today = dates[-1].normalize()
-    calendar = calendar_of(exchange, today - _YEAR, today) if exchange else None
-    written, market = time_zones(dates[dates > dates[-1] - _YEAR], calendar)
-    local = converted(dates, written, market).unique().sort_values()
+    calendar = _calendar_of(exchange, today - _YEAR, today) if exchange else None
+    written, market = _time_zones(dates[dates > dates[-1] - _YEAR], calendar)
+    local = _converted(dates, written, market).unique().sort_values()
     future, rule = _in_market_time(local, horizon, exchange)
-    return FutureDates(converted(future, market, written), rule)
+    return FutureDates(_converted(future, market, written), rule)
 
 
 def _in_market_time(dates: pd.DatetimeIndex, horizon: int, exchange: str | None) -> FutureDates:
@@ -89,10 +108,10 @@ def _days(
 ) -> tuple[pd.DatetimeIndex, str, dict[pd.Timestamp, pd.Timedelta]]:
     """The next trading days, their rule, and by how much each early close shortens its day."""
     last = days[-1]
-    names = [exchange] if exchange else recognise(days, last - _MEMORY)
+    names = [exchange] if exchange else _recognise(days, last - _MEMORY)
     # Up to a year's end, as that is where the records of some calendars stop.
     end = last + _DAY * (math.ceil(count * 1.6) + 14) + pd.offsets.YearEnd(0)
-    calendars = [found for name in names if (found := calendar_of(name, last - 30 * _DAY, end))]
+    calendars = [found for name in names if (found := _calendar_of(name, last - 30 * _DAY, end))]
     futures = [each.sessions[each.sessions > last][:count] for each in calendars]
     if futures and all(len(each) == count and each.equals(futures[0]) for each in futures):
         calendar = calendars[0]
@@ -143,3 +162,71 @@ def _usual_times(bars: pd.DatetimeIndex) -> pd.TimedeltaIndex:
     days = bars.normalize()
     counts = (bars - days).value_counts()
     return counts.index[2 * counts >= days.nunique()].sort_values()
+
+
+@lru_cache(maxsize=256)
+def _calendar_of(name: str, first: pd.Timestamp, last: pd.Timestamp) -> ExchangeCalendar | None:
+    """None if its holidays are not on record for all of that time."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of pandas' deprecations
+            return exchange_calendars.get_calendar(name, start=first, end=last)
+    except (ValueError, exchange_calendars.errors.CalendarError):
+        return None
+
+
+def _recognise(days: pd.DatetimeIndex, first: pd.Timestamp) -> list[str]:
+    """The exchanges whose holidays since `first` are the weekdays that `days` lacks.
+
+    Several may keep the same days. All series of a panel give one `first`, to share the calendars.
+    """
+    days = days[days >= first]
+    holidays = len(pd.bdate_range(days[0], days[-1]).difference(days))
+    if holidays < _FEWEST_HOLIDAYS:
+        return []
+    mismatches = {}
+    for name in (_LIKELIEST, *exchange_calendars.get_calendar_names(include_aliases=False)):
+        if calendar := _calendar_of(name, first, days[-1]):
+            sessions = calendar.sessions[calendar.sessions >= days[0]]
+            mismatches[name] = len(sessions.symmetric_difference(days))
+            if not mismatches[name] and name == _LIKELIEST:  # building all the others takes seconds
+                return [name]
+    fewest = min(mismatches.values(), default=holidays)
+    fits = fewest * _HOLIDAYS_PER_MISMATCH <= holidays
+    return [name for name, count in mismatches.items() if fits and count == fewest]
+
+
+def _time_zones(dates: pd.DatetimeIndex, calendar: ExchangeCalendar | None) -> tuple[str, str]:
+    """The zone of the timestamps, and the zone in which the market keeps its hours all year.
+
+    If the dates span no clock change, the zones that put the bars in trading hours are chosen.
+    """
+    if dates.is_normalized or dates.dayofweek.nunique() == 7:  # no hours, or it never closes
+        return "UTC", "UTC"
+    dates = dates.floor("15min").unique()
+    markets = [str(calendar.tz)] if calendar else _ZONES
+
+    def misfit(zones: tuple[str, str]) -> tuple[int, float]:
+        local = _converted(dates, *zones)
+        times_of_week = local - local.to_period("W").start_time
+        return times_of_week.nunique(), -_share_in_hours(local, calendar) if calendar else 0
+
+    return min([("UTC", "UTC"), *product(_ZONES, markets)], key=misfit)
+
+
+def _share_in_hours(local: pd.DatetimeIndex, calendar: ExchangeCalendar) -> float:
+    """The share of bars in trading hours or at midnight (daily bars), or 0 unless most are."""
+    opens, closes = (
+        moments.dt.tz_convert(calendar.tz).dt.tz_localize(None).sub(moments.index).median()
+        for moments in (calendar.opens, calendar.closes)
+    )
+    days = local.normalize()
+    is_open = (local >= days + opens) & (local <= days + closes) | (local == days)
+    share = float(np.mean(is_open & days.isin(calendar.sessions)))
+    return share if share >= _MOST_BARS else 0
+
+
+def _converted(dates: pd.DatetimeIndex, source: str, target: str) -> pd.DatetimeIndex:
+    if source == target:
+        return dates
+    localized = dates.tz_localize(source, np.ones(len(dates), bool), "shift_forward")
+    return localized.tz_convert(target).tz_localize(None)

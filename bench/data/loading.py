@@ -61,7 +61,7 @@ def load_dataset(
     layout = Layout(**settings.model_dump(include=set(Layout.__dataclass_fields__)))
     fetched = fetch(settings.dataset if frame is None else frame, layout, registry, refresh)
     if settings.exchange:
-        from bench.data.exchanges import exchange_name  # its library is slow to import
+        from bench.data.future_dates import exchange_name  # its library is slow to import
 
         fetched = replace(fetched, exchange=exchange_name(settings.exchange))
     table, target, notes = _checked(fetched, settings, registry)

@@ -6,8 +6,7 @@ from hypothesis import given, settings, strategies as st
 
 import bench
 from bench.core.contract import date_text
-from bench.data.exchanges import exchange_name
-from bench.data.future_dates import next_dates
+from bench.data.future_dates import exchange_name, next_dates
 from support import dataset
 
 DAY = pd.Timedelta(days=1)
