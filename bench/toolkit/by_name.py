@@ -9,8 +9,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from bench.core.errors import InputError, suggestion
 from bench.registry.parameters import Positive
-from bench.toolkit.nets import NetLearner
-from bench.toolkit.training import Window
+from bench.toolkit.nets import NetLearner, Window
 
 Factory = TypeVar("Factory", bound=Callable[..., Any])
 
