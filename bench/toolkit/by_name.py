@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import wraps
 from typing import Annotated, Any, Self, TypeVar
@@ -66,6 +66,8 @@ class NamedNet(NetLearner):
 
     window: Window = 30
     learning_rate: Annotated[Positive, "Adam's step size."] = 0.001
+    library_class: Any = field(init=False, default=None)
+    arguments: dict[str, Any] = field(init=False, default_factory=dict)
 
     @classmethod
     def factory(cls, refusal: Callable[[str], str | None]) -> Callable[[Factory], Factory]:
@@ -95,7 +97,7 @@ class NamedNet(NetLearner):
     @classmethod
     def of(cls, library_class: type, given: Mapping[str, Any], **rules: Any) -> Self:
         """Splits `given` between the net and the class. `rules` go to `check_arguments`."""
-        ours = {field.name for field in fields(cls)}
+        ours = inspect.signature(cls).parameters
         net = cls(**{key: value for key, value in given.items() if key in ours})
         theirs = {key: value for key, value in given.items() if key not in ours}
         free = check_arguments(library_class, theirs, **rules)
@@ -105,7 +107,3 @@ class NamedNet(NetLearner):
             raise InputError(f"{library_class.__name__} has no dropout.")
         net.library_class, net.arguments = library_class, theirs
         return net
-
-    def __post_init__(self) -> None:
-        self.library_class: Any = None
-        self.arguments: dict[str, Any] = {}

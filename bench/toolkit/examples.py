@@ -1,9 +1,8 @@
 """A learner's training data: windows of one or many series, each with the row after it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -31,7 +30,7 @@ class Examples:
     @classmethod
     def collect(
         cls, series: Sequence[tuple[History, Scaling, int]], window: int, lead: int
-    ) -> Examples:
+    ) -> Self:
         """Builds examples from each history's rows after its start, except those of weight 0."""
         sizes = [len(history.y) - start for history, _, start in series]
         firsts = np.cumsum([0, *sizes[:-1]])
@@ -57,7 +56,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, numbers: slice | Rows | NDArray[np.bool_]) -> Examples:
+    def __getitem__(self, numbers: slice | Rows | NDArray[np.bool_]) -> Self:
         return replace(self, rows=self.rows[numbers])
 
     @property
@@ -84,7 +83,7 @@ class Examples:
         """The weights of the rows where the labels end, (examples,). They are 1 by default."""
         return self.row_weights[self.rows + self.lead - 1]
 
-    def split(self) -> tuple[Examples, Examples]:
+    def split(self) -> tuple[Self, Self]:
         """The training examples, and for validation the newest fifth, from at most 1,000 dates."""
         begins, ends = self.dates[self.rows], self.dates[self.rows + self.lead - 1]
         # A gap keeps training labels off the validation dates, and its examples are not counted.
@@ -92,7 +91,7 @@ class Examples:
         boundary = max(begins[-fifth], np.unique(begins)[-_MOST_VALIDATION_DATES:][0])
         return self[ends < boundary], self[begins >= boundary]
 
-    def thinned(self, most: int) -> Examples:
+    def thinned(self, most: int) -> Self:
         """A random sample of at most `most`. Every nth could all be of one weekday or series."""
         if len(self) <= most:
             return self

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
@@ -31,21 +31,18 @@ class Batched(ABC):
         return self.predict_many(history, np.array([len(history.y)]), task)[0]
 
 
-# `Learner` is no dataclass itself, since each subclass declares `window` in its own way.
 @dataclass(kw_only=True, eq=False)
-class _ReadsCovariates:
-    covariates: Annotated[
-        tuple[str, ...] | str, "Columns whose past it reads beside the target's."
-    ] = ()
-
-
-class Learner(_ReadsCovariates, Batched):
+class Learner(Batched):
     """Learns the next standardised change from a window, and forecasts later steps recursively."""
 
     # Fewer windows than this are too few to split into training and validation.
     MIN_EXAMPLES: ClassVar[int] = 30
 
-    window: int
+    covariates: Annotated[
+        tuple[str, ...] | str, "Columns whose past it reads beside the target's."
+    ] = ()
+    if TYPE_CHECKING:  # it is no field here, since each subclass declares it in its own way
+        window: int
 
     @abstractmethod
     def train(self, examples: Examples, task: Task) -> None:
@@ -97,14 +94,14 @@ class Learner(_ReadsCovariates, Batched):
 
     def decode(self, history: History, ends: Rows, encoded: Floats) -> Floats:
         """Forecasts in the target's units from standardised changes, (origins, horizon)."""
-        return self._scaling(history).target.decode(encoded, history.y[ends - 1])
+        return self._scalings[self._key(history)].target.decode(encoded, history.y[ends - 1])
 
     def windows(self, history: History, ends: Rows) -> Iterator[Floats]:
         """The rows before each end, in batches of (origins, window, channels)."""
         first = int(ends.min()) - self.window
         if first < 0 and len(self._scalings) == 1:
             raise ValueError(f"a window of {self.window} rows does not fit into {ends.min()}")
-        table = self._scaling(history).table(history, max(first, 0))
+        table = self._scalings[self._key(history)].table(history, max(first, 0))
         if first < 0:  # a newly listed series is padded, so that the panel still gets forecasts
             table = np.pad(table, ((-first, 0), (0, 0)))
         for start in range(0, len(ends), _ORIGINS_AT_ONCE):
@@ -123,14 +120,11 @@ class Learner(_ReadsCovariates, Batched):
                 rows[:, window + step, 1:] = known @ self._covariate_model
         return rows[:, window:, 0]
 
-    def _scaling(self, history: History) -> Scaling:
-        return self._scalings[self._key(history)]
-
     def _key(self, history: History) -> str:
         return history.name if len(self._scalings) > 1 else next(iter(self._scalings))
 
     def _examples(self, starts: Sequence[tuple[History, int]], task: Task) -> Examples:
-        series = [(history, self._scaling(history), start) for history, start in starts]
+        series = [(history, self._scalings[self._key(history)], start) for history, start in starts]
         return Examples.collect(series, self.window, self.lead(task))
 
 

@@ -1,10 +1,8 @@
 """Turns a series and its covariates into the standardised changes that learners read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,11 +33,11 @@ class Changes:
     deviation: float = 1.0  # 0 if the training data did not vary; then every value encodes as 0
 
     @classmethod
-    def fit(cls, history: History) -> Changes:
+    def fit(cls, history: History) -> Self:
         return cls.of(history.y, differenced=history.kind != "stationary")
 
     @classmethod
-    def of(cls, y: Floats, differenced: bool) -> Changes:
+    def of(cls, y: Floats, differenced: bool) -> Self:
         unscaled = cls(differenced, float(y.mean()) if differenced and y.min() > 0 else None)
         changes = unscaled.encode(y)[1:]
         mean, deviation = float(changes.mean()), float(changes.std())
@@ -85,7 +83,7 @@ class Channels:
     covariates: Mapping[str, Changes | None]  # None for one without values in training
 
     @classmethod
-    def fit(cls, histories: Sequence[History], names: Iterable[str]) -> list[Channels]:
+    def fit(cls, histories: Sequence[History], names: Iterable[str]) -> list[Self]:
         """Fits one scaling for each history. A covariate is differenced in all or in none."""
         scalings: list[dict[str, Changes | None]] = [{} for _ in histories]
         for name in (_find(histories[0], given) for given in names):
