@@ -1,13 +1,12 @@
 """The look-ahead barrier: a model gets copies of a history that hold no row after the cutoff."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.backtest.column_reads import map_columns
 from bench.core.contract import Ahead, Floats, History, Rows
 
 
@@ -89,3 +88,32 @@ def known_ahead(history: History, ends: Rows, horizon: int) -> dict[str, Floats]
         name: np.concatenate([history.covariates[name], beyond])[rows]
         for name, beyond in history.ahead.covariates.items()
     }
+
+
+class WatchedColumns(dict[str, Floats]):
+    """Records in `read` each column that is fetched, as a win may rest on one of unknown timing."""
+
+    def __init__(self, columns: Mapping[str, Floats], read: set[str] | None = None) -> None:
+        super().__init__(columns)
+        self.read = set() if read is None else read  # dataclasses.asdict passes the columns alone
+
+    def __getitem__(self, name: str) -> Floats:
+        values = super().__getitem__(name)
+        self.read.add(name)
+        return values
+
+    def __iter__(self) -> Iterator[str]:
+        """Defining this makes `dict(columns)` and `{**columns}` use `__getitem__`."""
+        return super().__iter__()
+
+    get, items, values = Mapping.get, Mapping.items, Mapping.values  # type: ignore[assignment]
+
+
+def map_columns(
+    columns: Mapping[str, Floats], change: Callable[[str, Floats], Floats]
+) -> dict[str, Floats]:
+    """Changes each column without counting that as a read. Reads of the result do count."""
+    if not isinstance(columns, WatchedColumns):
+        return {name: change(name, values) for name, values in columns.items()}
+    changed = {name: change(name, values) for name, values in dict.items(columns)}
+    return WatchedColumns(changed, columns.read)

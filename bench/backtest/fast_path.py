@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from bench.backtest.adapter import ModelAdapter, predict_each
-from bench.backtest.disturbance import disturbed, resampled
+from bench.backtest.barrier import map_columns
 from bench.backtest.forecast_checks import BadForecast, Leak
 from bench.backtest.isolation import seed_libraries
-from bench.core.contract import Forecast, History, Rows, Task
+from bench.core.contract import Floats, Forecast, History, Rows, Task
 
 # The tolerance for rounding: a share of the usual one-step move, plus a share of the value.
 # Inputs of one shape repeat almost exactly; inputs of two shapes may round differently in float32.
@@ -121,3 +121,40 @@ class FastPath:
                 at = tuple(apart[0])
                 return int(at[0]), f"{name} {theirs[name][at]:.9g} in place of {part[at]:.9g}"
         return None
+
+
+def disturbed(history: History, end: int, seed: int) -> History:
+    """A made-up future: every number after the first `end` rows is outside its column's range."""
+    generator = np.random.default_rng(seed)
+    return _mapped(history, lambda values: _disturb(values, end, generator))
+
+
+def resampled(history: History, end: int, seed: int) -> History:
+    """Replaces the later rows with copies of earlier ones, so a high is still above its low."""
+    drawn = np.random.default_rng(seed).integers(end, size=len(history.y) - end)
+    return _mapped(history, lambda values: np.concatenate([values[:end], values[drawn]]))
+
+
+def _mapped(history: History, change: Callable[[Floats], Floats]) -> History:
+    known = history.ahead.covariates
+    covariates = map_columns(history.covariates, lambda n, old: old if n in known else change(old))
+    return replace(history, y=change(history.y), covariates=covariates)
+
+
+def _disturb(values: Floats, end: int, generator: np.random.Generator) -> Floats:
+    """Values alternate far above and below the range, which moves any mean, extreme or neighbour.
+
+    The first row goes against the real move, which catches a model that peeks only at its sign.
+    Data without negative values gets none, for models that take logarithms.
+    """
+    known = values[np.isfinite(values) & (values != 0)]
+    low, high = (known.min(), known.max()) if len(known) else (1.0, 1.0)
+    count = len(values) - end
+    stretch = generator.uniform(1.5, 2.5, count)
+    if low > 0:
+        above, below = high * stretch, low / stretch
+    else:
+        width = max(high, 0) - low
+        above, below = high + 2 * width * stretch, low - width * stretch
+    rose = int(values[end] > values[end - 1])
+    return np.concatenate([values[:end], np.where(np.arange(count) % 2 == rose, above, below)])

@@ -1,12 +1,16 @@
 """Finds plugins and catalogues what they offer. A broken plugin does not affect the others."""
 
+import hashlib
+import importlib.util
+import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from types import ModuleType
+from typing import Any, Generic, Self, TypeVar
 
 import pluggy
 
@@ -17,7 +21,6 @@ from bench.core.specs.datasets import DatasetSpec, SourceSpec
 from bench.core.specs.metrics import MetricSpec
 from bench.core.specs.models import ModelSpec
 from bench.core.specs.tasks import TaskSpec
-from bench.registry.plugin_file import PluginFile
 
 Spec = TypeVar("Spec", ModelSpec, DatasetSpec, SourceSpec, MetricSpec, TaskSpec, CommandSpec)
 
@@ -28,6 +31,42 @@ _HOOKS: dict[str, tuple[type, ...]] = {
     "bench_tasks": (TaskSpec,),
     "bench_commands": (CommandSpec,),
 }
+
+
+@dataclass(frozen=True)
+class PluginFile:
+    """A `--plugin` file. Its source is read once, so an edit during a run reaches no worker."""
+
+    path: Path
+    source: bytes
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls(path.expanduser().resolve(), path.expanduser().read_bytes())
+        except (OSError, RuntimeError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise InputError(f"Cannot read the plugin file {path}: {reason}.") from None
+
+    @property
+    def module(self) -> str:
+        """The module's name, which is the same in every process and hides no other module."""
+        return "bench_plugin_" + hashlib.sha256(bytes(self.path) + self.source).hexdigest()[:16]
+
+    def load(self) -> ModuleType:
+        name = self.module
+        if name not in sys.modules:
+            if str(self.path.parent) not in sys.path:
+                sys.path.append(str(self.path.parent))  # so that it can import its neighbours
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = str(self.path)
+            module.__spec__ = importlib.util.spec_from_file_location(name, self.path)
+            try:
+                exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
+            except BaseException:
+                del sys.modules[name]
+                raise
+        return sys.modules[name]
 
 
 @dataclass

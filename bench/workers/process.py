@@ -22,7 +22,7 @@ from bench.backtest.block import FITTING
 from bench.backtest.results import Problem
 from bench.core.contract import Rows
 from bench.core.errors import InputError, one_line
-from bench.registry.plugin_file import PluginFile
+from bench.registry.plugins import PluginFile
 
 LOADING = -1  # in place of a stage's number, before a function's first stage and after its last
 

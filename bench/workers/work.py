@@ -10,9 +10,8 @@ from bench.backtest.results import BlockResult, ModelResult, Problem
 from bench.core.settings import Settings
 from bench.registry.plugins import Registry
 from bench.registry.selection import Entry
-from bench.workers.cache.data_digests import DataDigests
+from bench.workers.cache.digests import DataDigests, code_of
 from bench.workers.cache.installation import Installation
-from bench.workers.cache.model_code import code_of
 from bench.workers.cache.store import Store
 
 

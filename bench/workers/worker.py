@@ -16,7 +16,7 @@ from loky.backend import get_context, resource_tracker as loky_tracker
 
 from bench.backtest.results import Problem
 from bench.core.errors import InputError, one_line
-from bench.registry.plugin_file import PluginFile
+from bench.registry.plugins import PluginFile
 from bench.workers.process import LOADING, Failure, WorkerStatus, kill_tree, serve
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from hypothesis import given, strategies as st
 
 import bench
 from bench.backtest.barrier import Revealed
-from bench.backtest.disturbance import disturbed
+from bench.backtest.fast_path import disturbed
 from support import FAULTY, block, by_model, dataset, days, history, plan, prices, walk
 
 Y = walk(300)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import bench
-from bench.backtest.column_reads import WatchedColumns
+from bench.backtest.barrier import WatchedColumns
 from bench.reports.leaderboard.sections import board_json
 from faulty_plugin import Last
 from support import by_model, dataset, days, ohlcv, panel, prices, walk
