@@ -12,11 +12,6 @@ _RENEWALS = 50
 _WINDOWS_AT_ONCE = 2000
 
 
-def window_size(step: int) -> int:
-    """Longer for later steps, whose errors overlap and so say less."""
-    return min(250 + 50 * (step - 1), 1000)
-
-
 def error_quantiles(evaluated: EvaluatedSeries, y_hat: Floats) -> Floats:
     """(origins, horizon, levels) around `y_hat`, which may go on past the series' last row."""
     y, cutoffs = evaluated.series.y, evaluated.ends - 1
@@ -27,17 +22,16 @@ def error_quantiles(evaluated: EvaluatedSeries, y_hat: Floats) -> Floats:
     simple = y.cumsum() / np.arange(1, len(y) + 1) if evaluated.kind == "stationary" else y
     quantiles = np.empty((*y_hat.shape, len(_LEVELS)))
     for step in range(1, y_hat.shape[1] + 1):
-        size = window_size(step)
+        # The window is longer for later steps, whose errors overlap and so say less.
+        size = min(250 + 50 * (step - 1), 1000)
         earlier = np.arange(max(0, first - step - size), max(0, first - step))
         prior = (y[earlier + step] - simple[earlier]) / unit[earlier]
         due = cutoffs[cutoffs + step < len(y)]
         own = (y[due + step] - y_hat[: len(due), step - 1]) / unit[due]
         realised = (cutoffs + step).searchsorted(cutoffs, "right")
         errors = np.concatenate([prior, own])
-        spread = _quantiles(errors, len(prior), realised, size)
-        quantiles[:, step - 1] = y_hat[:, step - 1, None] + spread * np.nan_to_num(
-            unit[cutoffs, None]
-        )
+        spread = _quantiles(errors, len(prior), realised, size) * np.nan_to_num(unit[cutoffs, None])
+        quantiles[:, step - 1] = y_hat[:, step - 1, None] + spread
     return quantiles
 
 

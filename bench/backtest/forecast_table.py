@@ -28,7 +28,7 @@ def require_manageable(plan: Plan, models: int) -> None:
 
 
 def in_target_units(plan: Plan, results: Sequence[ModelResult]) -> list[Forecast]:
-    """Each finished model's forecasts, with a row for every origin of the plan in its order."""
+    """A finished model's forecast for each seed, with a row per origin in the plan's order."""
     pairs = [(tested, tested.ends - 1) for tested in plan.tested]
     seen = np.concatenate([tested.history.y[rows] for tested, rows in pairs])
     actual = np.concatenate([tested.series.y[rows] for tested, rows in pairs])
@@ -38,14 +38,11 @@ def in_target_units(plan: Plan, results: Sequence[ModelResult]) -> list[Forecast
         # As a move from the cutoff, so that "no change" survives the conversion exactly.
         return np.where(factor == 1, values.T, actual + (values.T - seen) / factor).T
 
-    forecasts = []
-    for result in results:
-        order = np.argsort(np.concatenate([block.places for block in result.blocks]))
-        parts = joined_series(result.forecasts())[order].parts()
-        forecasts.append(
-            Forecast(**{n: part if n == "p_up" else converted(part) for n, part in parts.items()})
-        )
-    return forecasts
+    order = np.argsort(np.concatenate([block.places for block in results[0].blocks]))
+    return [
+        Forecast(**{n: part if n == "p_up" else converted(part) for n, part in parts.items()})
+        for parts in (joined_series(result.forecasts())[order].parts() for result in results)
+    ]
 
 
 def by_series(forecast: Forecast, evaluated: Sequence[EvaluatedSeries]) -> list[Forecast]:

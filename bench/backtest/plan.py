@@ -152,9 +152,7 @@ def _cutoff_rows(calendar: Dates, settings: Settings) -> Rows:
     if settings.test_start:
         first = int(np.searchsorted(calendar, np.datetime64(settings.test_start, "ns"))) - 1
         if not earliest <= first <= latest:
-            lowest, highest = (
-                date_text(pd.Timestamp(calendar[row + 1])) for row in (earliest, latest)
-            )
+            lowest, highest = map(date_text, pd.DatetimeIndex(calendar[[earliest + 1, latest + 1]]))
             raise InputError(
                 f"--test-start must be from {lowest} to {highest} for this data, to leave rows "
                 "before it to fit on and a whole horizon after it."

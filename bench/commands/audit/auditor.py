@@ -105,9 +105,8 @@ class Auditor:
         one_step = self._run(self.data, horizon=1).outcome
         if isinstance(one_step, Problem) and one_step.status != "skipped":
             return _of_problem("contract", one_step)
-        return Check(
-            "contract", "ok", f"usable forecasts at horizons 1 and {self.settings.horizon}"
-        )
+        horizon = self.settings.horizon
+        return Check("contract", "ok", f"usable forecasts at horizons 1 and {horizon}")
 
     def _repeatability(self, first: Forecast) -> Check:
         check, data = partial(Check, "repeatability"), self.data
