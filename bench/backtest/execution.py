@@ -7,11 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.backtest.adapter import ModelAdapter
+from bench.backtest.adapter import BadForecast, ModelAdapter, checked, joined
 from bench.backtest.barrier import Revealed, WatchedColumns
 from bench.backtest.block import FITTING, Block, rows_until
 from bench.backtest.fast_path import FastPath, OnOrigin
-from bench.backtest.forecast_checks import BadForecast, checked, joined
 from bench.backtest.isolation import run_isolated
 from bench.backtest.results import BlockResult, Problem
 from bench.core.contract import Forecast, History, Task

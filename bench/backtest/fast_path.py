@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bench.backtest.adapter import ModelAdapter, predict_each
+from bench.backtest.adapter import BadForecast, Leak, ModelAdapter, predict_each
 from bench.backtest.barrier import map_columns
-from bench.backtest.forecast_checks import BadForecast, Leak
 from bench.backtest.isolation import seed_libraries
 from bench.core.contract import Floats, Forecast, History, Rows, Task
 

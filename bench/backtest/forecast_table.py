@@ -1,6 +1,8 @@
 """Builds the forecast table, from which everything after it is computed."""
 
+import traceback
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, get_args
 
@@ -8,12 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bench.backtest.adapter import joined
 from bench.backtest.error_quantiles import error_quantiles
 from bench.backtest.evaluated import EvaluatedSeries
 from bench.backtest.plan import Plan
-from bench.backtest.results import ModelResult
+from bench.backtest.results import ModelResult, Problem
 from bench.core.contract import QUANTILE_COLUMNS, QUANTILES, Floats, Forecast, Kind
-from bench.core.errors import InputError
+from bench.core.errors import Decline, InputError, one_line
+from bench.core.specs.tasks import TaskSpec
 
 MAX_FORECASTS = 50_000_000
 
@@ -41,18 +45,39 @@ def in_target_units(plan: Plan, results: Sequence[ModelResult]) -> list[Forecast
     order = np.argsort(np.concatenate([block.places for block in results[0].blocks]))
     return [
         Forecast(**{n: part if n == "p_up" else converted(part) for n, part in parts.items()})
-        for parts in (joined_series(result.forecasts())[order].parts() for result in results)
+        for parts in (joined(result.forecasts())[order].parts() for result in results)
     ]
+
+
+def adapted(
+    forecast: Forecast, evaluated: Sequence[EvaluatedSeries], task: TaskSpec
+) -> Forecast | Problem:
+    """Lets a task turn a model's forecasts into what it scores, without looking ahead.
+
+    The first half of the first series is adapted again without the rest, and must not change.
+    """
+    if task.adapt is None:
+        return forecast
+    given = by_series(replace(forecast, point=point_of(forecast)), evaluated)
+    first = evaluated[0].origins
+    half = slice((len(first.ends) + 1) // 2)
+    earlier = replace(first, y=first.y[: first.ends[half][-1]], ends=first.ends[half])
+    try:
+        results = [*map(task.adapt, given, (each.origins for each in evaluated))]
+        for name, part in task.adapt(given[0][half], earlier).parts().items():
+            if not np.allclose(part, results[0].parts()[name][half], 1e-9, 0, equal_nan=True):
+                return Problem("leak", f"the task {task.name} makes its {name} from later rows")
+        return joined(results)
+    except Decline as error:
+        return Problem("skipped", str(error))
+    except Exception as error:
+        reason = f"the task {task.name} failed on its forecasts with {one_line(error)}"
+        return Problem("failed", reason, trace=traceback.format_exc())
 
 
 def by_series(forecast: Forecast, evaluated: Sequence[EvaluatedSeries]) -> list[Forecast]:
     bounds = np.cumsum([0, *(len(each.ends) for each in evaluated)])
     return [forecast[start:stop] for start, stop in pairwise(bounds)]
-
-
-def joined_series(forecasts: Sequence[Forecast]) -> Forecast:
-    parts = [forecast.parts() for forecast in forecasts]
-    return Forecast(**{name: np.concatenate([each[name] for each in parts]) for name in parts[0]})
 
 
 def point_of(forecast: Forecast) -> Floats | None:

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bench.backtest.adapter import BadForecast, Leak
 from bench.backtest.block import Block
-from bench.backtest.forecast_checks import BadForecast, Leak
 from bench.core.contract import Forecast
 from bench.core.errors import Decline, one_line
 from bench.core.wording import printable
-from bench.registry.selection import Entry
+from bench.registry.model_selection import Entry
 
 Status = Literal["ok", "failed", "timeout", "leak", "skipped"]
 

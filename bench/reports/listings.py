@@ -7,9 +7,9 @@ from bench.core.errors import InputError, one_line
 from bench.core.specs.models import ModelSpec, Preset
 from bench.core.wording import listed
 from bench.registry.member import Member
+from bench.registry.model_selection import is_in_all
 from bench.registry.parameters import NO_DEFAULT, Parameter, describe
 from bench.registry.plugins import Registry
-from bench.registry.selection import is_in_all
 from bench.reports.page import Page
 
 Listing = Literal["models", "datasets", "metrics", "tasks", "plugins"]

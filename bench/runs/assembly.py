@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from bench.backtest.adaptation import adapted
 from bench.backtest.evaluated import EvaluatedSeries, longest_frequency, origin_table
-from bench.backtest.forecast_table import forecast_table
+from bench.backtest.forecast_table import adapted, forecast_table
 from bench.backtest.results import Problem
 from bench.core.contract import Forecast
 from bench.core.errors import InputError

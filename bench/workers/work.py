@@ -8,8 +8,8 @@ from bench.backtest.block import make_blocks
 from bench.backtest.plan import Plan
 from bench.backtest.results import BlockResult, ModelResult, Problem
 from bench.core.settings import Settings
+from bench.registry.model_selection import Entry
 from bench.registry.plugins import Registry
-from bench.registry.selection import Entry
 from bench.workers.cache.digests import DataDigests, code_of
 from bench.workers.cache.installation import Installation
 from bench.workers.cache.store import Store

@@ -12,7 +12,7 @@ from hypothesis import given, settings, strategies as st
 
 import bench
 from bench.core.settings import make_settings
-from bench.registry.selection import Entry
+from bench.registry.model_selection import Entry
 from bench.workers.work import Work
 from faulty_plugin import Dice, Last
 from support import member, plan, prices, registry

@@ -4,8 +4,8 @@ import pytest
 
 import bench
 from bench.registry.calls import split_calls
+from bench.registry.model_selection import collect_models, select_models, select_one
 from bench.registry.plugins import Registry
-from bench.registry.selection import collect_models, select_models, select_one
 from faulty_plugin import Dice, Last
 from support import by_model, member, prices, registry
 

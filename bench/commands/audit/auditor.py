@@ -9,10 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from bench.backtest.adapter import BadForecast
 from bench.backtest.block import Block, make_blocks
 from bench.backtest.execution import BlockRun, run_block
 from bench.backtest.fast_path import FastPath
-from bench.backtest.forecast_checks import BadForecast
 from bench.backtest.forecast_table import point_of
 from bench.backtest.isolation import run_isolated
 from bench.backtest.plan import make_plan
