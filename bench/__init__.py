@@ -6,9 +6,13 @@ These names are the public API. Plugins import nothing else from this package.
 import importlib
 import typing
 
-from bench.backtest.adapter import ModelAdapter as ModelAdapter
+from bench.backtest.adapter import (
+    ModelAdapter as ModelAdapter,
+    predict as predict,
+    roll as roll,
+    step_errors as step_errors,
+)
 from bench.backtest.barrier import known_ahead as known_ahead, since as since, until as until
-from bench.backtest.rolling import predict as predict, roll as roll, step_errors as step_errors
 from bench.core.columns import (
     DEFAULT_TARGETS as DEFAULT_TARGETS,
     EVENT_COLUMNS as EVENT_COLUMNS,
@@ -67,15 +71,15 @@ from bench.toolkit.learners import (
     Updatable as Updatable,
     require_rows as require_rows,
 )
-from bench.toolkit.nets import NetLearner as NetLearner
-from bench.toolkit.nonlinearity import nonlinearity_test as nonlinearity_test
-from bench.toolkit.scaling import Changes as Changes, default_covariates as default_covariates
-from bench.toolkit.training import (
+from bench.toolkit.nets import (
     EarlyStopping as EarlyStopping,
     Net as Net,
+    NetLearner as NetLearner,
     Window as Window,
     pick_device as pick_device,
 )
+from bench.toolkit.nonlinearity import nonlinearity_test as nonlinearity_test
+from bench.toolkit.scaling import Changes as Changes, default_covariates as default_covariates
 
 # bench.api needs pandas, which would take most of the time of `bench --help`.
 _RESULTS = ("Run", "Outlook", "Diagnosis", "Inspection")

@@ -11,4 +11,4 @@ from bench.commands.run import run as run
 from bench.commands.saved_run import Run as Run, load as load
 from bench.commands.score import score as score
 from bench.commands.study import run_study as run_study
-from bench.registry.selection import member as member
+from bench.registry.model_selection import member as member

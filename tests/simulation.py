@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 import bench
+from bench.scoring.bootstrap import Resampler
 from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Origins
-from bench.scoring.verdict import Resampler, degrees_of_freedom, noisiness, smallest_edge, verdicts
+from bench.scoring.verdict import degrees_of_freedom, noisiness, smallest_edge, verdicts
 from bench_tasks.value import VALUE
 
 

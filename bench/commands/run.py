@@ -17,8 +17,8 @@ from bench.core.folders import kept_on_error
 from bench.core.settings import Settings, make_settings
 from bench.data.dataset import Dataset
 from bench.data.loading import load_dataset, name_or_frame
+from bench.registry.model_selection import baseline_call, collect_models, select_models
 from bench.registry.plugins import Registry, open_registry
-from bench.registry.selection import baseline_call, collect_models, select_models
 from bench.reports.progress import preview, watch_progress
 from bench.runs.assembly import Evaluation
 from bench.runs.from_backtest import run_of

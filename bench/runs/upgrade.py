@@ -13,7 +13,7 @@ from bench.core.holding_returns import holding_returns
 from bench.core.settings import Settings
 from bench.core.specs.tasks import Panel
 from bench.runs.run import FORMAT_VERSION
-from bench.scoring.losses import Losses, loss_table
+from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Outcomes
 from bench.scoring.verdict import LEVEL
 
@@ -83,7 +83,7 @@ def _losses(forecasts: pd.DataFrame, origins: pd.DataFrame, baselines: list[str]
     kinds = outcomes.origins.firsts["kind"]
     outcomes.compare_with([baselines[-1 if kind == "stationary" else 0] for kind in kinds])
     tables = (
-        loss_table(m, Losses.of(squared_error, "root ratio", outcomes[m], outcomes.origins))
+        Losses(squared_error, "root ratio", outcomes[m], outcomes.origins).table(m)
         for m in filter(outcomes.can_be_scored, outcomes.models)
     )
     return pd.concat(tables, ignore_index=True)

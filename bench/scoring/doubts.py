@@ -12,16 +12,12 @@ from bench.core.specs.metrics import Outcome
 from bench.core.specs.tasks import TaskSpec
 from bench.core.wording import listed
 from bench.scoring.findings import RunMetadata
-from bench.scoring.losses import POWERS, Losses, hits
-from bench.scoring.outcomes import Origins, Outcomes, against, at_step, without_origins
-from bench.scoring.verdict import LEVEL, p_value
+from bench.scoring.outcomes import Origins, against, without_origins
 
 Change = Callable[[Sequence[Outcome]], Sequence[Outcome]]
 
 # The changes of a random walk's period averages have this: Working (1960), Econometrica 28(4).
 _AUTOCORRELATION_OF_AVERAGES = 0.25
-_MOST_CREDIBLE_LEAD = 0.15  # in accuracy, over always predicting the commoner direction
-_PLAINLY_TOO_GOOD, _FEWEST_ORIGINS = 0.5, 10  # where there are too few origins for a test
 
 
 @dataclass(frozen=True)
@@ -47,11 +43,6 @@ FEW_SERIES = Doubt(
     "The lead holds in the mean over dates, but not in the mean over series. See the results by "
     "series, and test on a period that all of them share.",
 )
-_TOO_GOOD = (
-    "The result is too good to be credible on a traded price: {}. Look for look-ahead with "
-    "`bench audit`, and for stale prices or errors with `bench inspect`."
-)
-_IF_NO_PRICE = " The series moves as a price does. If it is not a price, say so with --kind level."
 
 
 def known_doubts(model: str, metadata: RunMetadata, targets: np.ndarray) -> Iterator[Doubt]:
@@ -88,52 +79,6 @@ def known_doubts(model: str, metadata: RunMetadata, targets: np.ndarray) -> Iter
             "Test on later dates with --test-start.",
             needs_win=False,
         )
-
-
-def too_good(
-    task: TaskSpec, outcomes: Sequence[Outcome], board: Outcomes, overlap: float, prices: list[str]
-) -> list[Doubt]:
-    """A result on traded prices, or on presumed `prices`, that is more likely a mistake."""
-    origins, horizon = board.origins, board.y.shape[1]
-    presumed = origins.names.isin(prices)
-    traded = board.tradable | presumed[origins.series]
-    for step in sorted({1, horizon}) if traded.any() else ():
-        kept = without_origins([at_step(each, step) for each in outcomes], ~traded, origins)
-        if result := _incredible_result(task, kept, origins, step, overlap * step / horizon):
-            text = _TOO_GOOD.format(result) + (_IF_NO_PRICE if presumed.any() else "")
-            return [Doubt("too good", text, needs_win=False)]
-    return []
-
-
-def _incredible_result(
-    task: TaskSpec, outcomes: Sequence[Outcome], origins: Origins, step: int, overlap: float
-) -> str | None:
-    if task.credible_gain is None:
-        return None
-    if task.comparison in POWERS and outcomes[0].has(task.needs):
-        losses = Losses(task.loss, task.comparison, against(_knowing_the_drift, outcomes), origins)
-        own, baseline = losses.by_date(losses.model), losses.by_date(losses.baseline)
-        gain = 1 - (own.sum() / baseline.sum()) ** POWERS[task.comparison]
-        is_plain = gain > _PLAINLY_TOO_GOOD and len(own) >= _FEWEST_ORIGINS * max(overlap, 1)
-        if is_plain or (gain > task.credible_gain and p_value(own - baseline, overlap) < LEVEL):
-            return (
-                f"its {task.mean_name} at step {step} is {gain:.0%} below that of a random walk "
-                "with the series' own drift"
-            )
-    right, moves = hits(outcomes)[:, 0], np.concatenate([each.moves()[:, 0] for each in outcomes])
-    commoner = 1 if np.nansum(moves) >= 0 else -1
-    lead = origins.by_date(right - (moves == commoner))
-    if len(lead) and lead.mean() > _MOST_CREDIBLE_LEAD and p_value(lead, overlap) < LEVEL:
-        return f"it predicts {np.nanmean(right):.0%} of the directions at step {step}"
-    return None
-
-
-def _knowing_the_drift(outcome: Outcome) -> Outcome:
-    """A forecast that knows how the series moved on average in the test, and nothing else."""
-    y, last, moves = outcome.y, outcome.y_cutoff, outcome.moves()
-    growth = np.nansum(y / last) / np.sum(~np.isnan(y))
-    share = np.sum(moves > 0) / np.nansum(np.abs(moves))
-    return replace(outcome, y_hat=last * growth, p_up=np.full_like(y, share), baseline=None)
 
 
 def further_tests(task: TaskSpec, origins: Origins, metadata: RunMetadata) -> dict[Doubt, Change]:

@@ -11,11 +11,13 @@ from bench.core.contract import Floats
 from bench.core.specs.metrics import Outcome
 from bench.core.specs.tasks import TaskSpec
 from bench.core.wording import listed
-from bench.scoring.doubts import FEW_SERIES, Change, Doubt, further_tests, known_doubts, too_good
+from bench.scoring.bootstrap import Resampler
+from bench.scoring.credibility import too_good
+from bench.scoring.doubts import FEW_SERIES, Change, Doubt, further_tests, known_doubts
 from bench.scoring.findings import RunMetadata
 from bench.scoring.losses import Losses, hits, parity
 from bench.scoring.outcomes import Outcomes, against
-from bench.scoring.verdict import Resampler, degrees_of_freedom, noisiness, smallest_edge, verdicts
+from bench.scoring.verdict import degrees_of_freedom, noisiness, smallest_edge, verdicts
 
 Doubts = dict[str, list[Doubt]]  # by model
 

@@ -1,6 +1,6 @@
-"""A model's losses and its baseline's, and their sums by date, step, year, series and seed."""
+"""A model's losses and its baseline's, in a form that can be added over series."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,13 @@ from bench.core.contract import Floats, Rows
 from bench.core.errors import InputError, one_line
 from bench.core.specs.metrics import Outcome
 from bench.core.specs.tasks import Comparison, Panel
-from bench.scoring.outcomes import Origins, Outcomes
+from bench.scoring.outcomes import Origins
 
 Loss = Callable[[Panel], Floats]
 LOSS_COLUMNS = ["model", "cutoff", "loss", "baseline_loss"]
 POWERS = {"ratio": 1.0, "root ratio": 0.5}
 _HUGE = 1e100  # a loss that overflows or is undefined must still count against its model
-_WHOLE = np.zeros((1, 1), int)  # a numbering of parts that puts all forecasts into one
+WHOLE = np.zeros((1, 1), int)  # a numbering of parts that puts all forecasts into one
 
 
 class Losses:
@@ -60,63 +60,27 @@ class Losses:
         pair = self.model, self.baseline
         if self.comparison == "difference":
             pair = self.model - self.baseline, self.factor
-        return np.array([_sums(each, parts, self.series) for each in pair])
+        return np.array([sums(each, parts, self.series) for each in pair])
 
     def score(self, totals: Floats, weights: Floats | None = None) -> Floats:
         """The mean over the last axis of `totals`, which for a ratio is the geometric mean."""
         weights = self.weights if weights is None else weights
         values = totals[0] / totals[1]
         if self.comparison == "difference":
-            return _weighted_mean(values, weights)
+            return weighted_mean(values, weights)
         logs = np.where(totals[1] > 0, np.log(values), np.nan)
-        return np.exp(_weighted_mean(logs, weights) * POWERS[self.comparison])
+        return np.exp(weighted_mean(logs, weights) * POWERS[self.comparison])
 
     def overall(self) -> float:
         if (self.model == _HUGE).any():
             return np.inf
-        return float(self.score(self.totals(_WHOLE))[0])
+        return float(self.score(self.totals(WHOLE))[0])
 
     def table(self, model: str) -> pd.DataFrame:
         """The losses by date that the verdict is based on."""
         dates = self.origins.dates[np.unique(self.origins.date[self.is_scored])]
         values = model, dates, self.by_date(self.model), self.by_date(self.baseline)
         return pd.DataFrame(dict(zip(LOSS_COLUMNS, values, strict=True)))
-
-
-class Breakdowns:
-    """Where a result holds. Score and accuracy are taken on each series, then averaged as usual."""
-
-    def __init__(self, outcomes: Outcomes) -> None:
-        origins, targets = outcomes.origins, outcomes.targets
-        self._series, self._weights = origins.series, outcomes.weights
-        labels = {
-            "step": np.arange(1, targets.shape[1] + 1)[None],
-            "year": np.fmax.accumulate(targets, axis=1).astype("datetime64[Y]").astype(int) + 1970,
-            "group": origins.table["group"].fillna("no group").to_numpy()[:, None],
-        }
-        splits = []
-        for by, grid in labels.items():
-            codes, parts = pd.factorize(grid.ravel(), sort=True)
-            splits.append((by, codes.reshape(grid.shape), parts))
-        splits.append(("series", _WHOLE, origins.names))
-        self._splits = [(by, codes, parts) for by, codes, parts in splits if len(parts) > 1]
-
-    def rows(
-        self, model: str, losses: Losses | None, hits: Floats, seed: int | None = None
-    ) -> Iterator[tuple[str, str, str, float, float]]:
-        """By what, the part, the model, its score and its accuracy. A seed has a single row."""
-        for by, codes, parts in self._splits if seed is None else [("seed", _WHOLE, [seed])]:
-            counts = np.array([_sums(x, codes, self._series) for x in (hits, ~np.isnan(hits))])
-            # By series, the series axis holds the parts, and there is nothing to average.
-            axes, weights = ((0, 2, 1), np.ones(1)) if by == "series" else ((0, 1, 2), None)
-            right, moved = counts.transpose(axes)
-            accuracy = _weighted_mean(right / moved, self._weights if weights is None else weights)
-            score = np.full(len(parts), np.nan)
-            if losses and (not losses.is_by_date or by in ("year", "seed")):
-                found = losses.score(losses.totals(codes).transpose(axes), weights)
-                score[: len(found)] = found
-            for number, part in enumerate(parts):
-                yield by, str(part), model, score[number], accuracy[number]
 
 
 def evaluate(loss: Loss, outcomes: Sequence[Outcome], origins: Origins) -> tuple[Floats, bool]:
@@ -148,13 +112,13 @@ def relation(comparison: Comparison) -> str:
     return "minus" if comparison == "difference" else "divided by"
 
 
-def _weighted_mean(values: Floats, weights: Floats) -> Floats:
+def weighted_mean(values: Floats, weights: Floats) -> Floats:
     """Over the last axis, leaving out NaN."""
     counted = ~np.isnan(values) * weights
     return (np.where(counted > 0, values, 0) * counted).sum(axis=-1) / counted.sum(axis=-1)
 
 
-def _sums(values: Floats, parts: np.ndarray, series: Rows) -> Floats:
+def sums(values: Floats, parts: np.ndarray, series: Rows) -> Floats:
     """Adds (origins, steps) up to (parts, series). `parts` numbers each origin, step or both."""
     if parts.shape[1] == 1 or values.shape[1] == 1:
         values, parts = np.nansum(values, axis=1, keepdims=True), parts[:, :1]

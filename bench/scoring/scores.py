@@ -12,9 +12,10 @@ from bench.core.specs.metrics import MetricSpec, Outcome, Portfolio
 from bench.core.specs.tasks import TaskSpec
 from bench.core.wording import listed
 from bench.registry.plugins import Catalogue
+from bench.scoring.breakdowns import Breakdowns
 from bench.scoring.findings import Findings, MetricRecord, RunMetadata, TaskRecord
 from bench.scoring.judge import Judge
-from bench.scoring.losses import LOSS_COLUMNS, Breakdowns, Losses, hits, relation
+from bench.scoring.losses import LOSS_COLUMNS, Losses, hits, relation
 from bench.scoring.metric_values import MetricValue, Values, measure, remarks
 from bench.scoring.outcomes import Outcomes
 from bench.scoring.trading import Trader

@@ -1,8 +1,7 @@
-"""What chance can explain: the tests of losses, and the bootstrap's intervals and best models."""
+"""Whether a model's losses differ from the baseline's by more than chance."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,11 @@ from bench.core.contract import Floats
 from bench.core.specs.metrics import Outcome
 from bench.core.specs.tasks import TaskSpec
 from bench.scoring.losses import POWERS, Losses, evaluate
-from bench.scoring.outcomes import Origins
 
 LEVEL = 0.05
 MIN_DEGREES_OF_FREEDOM = 2
 MIN_ORIGINS = 30
 _ROUNDING = 1e-9
-_DRAWS = 1000
-_MOST_BATCHES = 2000
-_SEED = 0
 
 
 def degrees_of_freedom(origins: int, overlap: float) -> int:
@@ -133,79 +128,3 @@ def smallest_edge(noise: Collection[float], degrees: int, task: TaskSpec) -> flo
     critical = scipy.special.stdtrit(degrees, 1 - LEVEL / 2 / len(noise))
     ratio = (critical * float(np.median(known))) ** 2
     return float(1 - (1 + ratio) ** -POWERS[task.comparison])
-
-
-class Resampler:
-    """Draws blocks of whole dates, which keeps the dependence over time and between series."""
-
-    def __init__(self, origins: Origins, overlap: float) -> None:
-        self._overlap, dates = overlap, len(origins.dates)
-        self._has_enough_dates = degrees_of_freedom(dates, overlap) > 0
-        self._per_batch = math.ceil(dates / _MOST_BATCHES)  # neighbours are added up first
-        self._batch = origins.date // self._per_batch
-        self._batches = int(self._batch.max()) + 1
-        self._block = math.ceil(max(dates ** (1 / 3), 2 * overlap) / self._per_batch)
-
-    @cached_property
-    def _counts(self) -> Floats:
-        """(draws, batches): how often each was drawn."""
-        from arch.bootstrap import CircularBlockBootstrap
-
-        bootstrap = CircularBlockBootstrap(self._block, np.arange(self._batches), seed=_SEED)
-        draws = (bootstrap.update_indices() for _ in range(_DRAWS))
-        return np.array([np.bincount(drawn, minlength=self._batches) for drawn in draws], float)
-
-    def interval(self, losses: Losses) -> tuple[float, float]:
-        """By the draws' deviation and Student's t: with few blocks, percentiles are too close."""
-        if not self._has_enough_dates:
-            return np.nan, np.nan
-        totals, is_ratio = losses.totals(self._batch[:, None]), losses.comparison != "difference"
-        estimate = float(losses.score(totals.sum(axis=1)))
-        drawn = losses.score(self._counts @ totals)
-        drawn = np.log(drawn) if is_ratio else drawn
-        drawn, blocks = drawn[np.isfinite(drawn)], self._batches / self._block
-        if not len(drawn):
-            return estimate, estimate
-        critical = scipy.special.stdtrit(blocks - 1, 1 - LEVEL / 2)
-        margin = critical * drawn.std() * math.sqrt(blocks / (blocks - 1))
-        if is_ratio:
-            return estimate * math.exp(-margin), estimate * math.exp(min(margin, 100))
-        return estimate - margin, estimate + margin
-
-    def confidence_set(
-        self, differences: Mapping[str, Floats], baseline: Floats | None
-    ) -> pd.Series:
-        """Each model's p-value of being the best.
-
-        The bootstrap alone drops too many where horizons overlap. So a model must also lose to the
-        leader by the verdict's test, with Bonferroni's allowance for having picked the leader.
-        """
-        leader = min(differences.values(), key=np.mean)
-        reference = None if baseline is None else baseline + leader
-        pairwise = pd.Series(
-            {m: p_value(each - leader, self._overlap, reference) for m, each in differences.items()}
-        )
-        return self._by_range(differences).clip(lower=pairwise * (len(pairwise) - 1)).clip(upper=1)
-
-    def _by_range(self, differences: Mapping[str, Floats]) -> pd.Series:
-        """By Hansen, Lunde and Nason's range statistic."""
-        from arch.bootstrap import MCS
-
-        # arch raises on equal columns, and rounding alone must not tell two models apart.
-        distinct: list[Floats] = []
-        column = {}
-        for model, own in sorted(differences.items()):
-            same = (n for n, each in enumerate(distinct) if np.allclose(own, each, 1e-7, 1e-7))
-            column[model] = next(same, len(distinct))
-            if column[model] == len(distinct):
-                distinct.append(own)
-        if len(distinct) < 2:
-            return pd.Series(1.0, list(differences))
-        table = np.column_stack(distinct)
-        batched = np.add.reduceat(table, np.arange(0, len(table), self._per_batch))
-        try:
-            found = MCS(batched, LEVEL, _DRAWS, self._block, bootstrap="circular", seed=_SEED)
-            found.compute()
-        except ValueError:  # losses that differ by a constant, or hardly any
-            return pd.Series(np.nan, list(differences))
-        return pd.Series(column).map(found.pvalues["Pvalue"].astype(float))

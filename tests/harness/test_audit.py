@@ -249,3 +249,8 @@ def test_a_model_that_reads_only_a_covariate_uses_the_history_but_the_column_is_
     assert results(audit)["history"] == "ok"
     assert "checks the model's code, and not the data" in repr(audit)
     assert "cannot check whether a column already holds the future" in audit.checks[-1].detail
+
+
+def test_when_the_task_is_unknown_then_the_audit_is_refused():
+    with pytest.raises(bench.InputError, match="There is no task called 'directon'"):
+        bench.audit("naive", task="directon")

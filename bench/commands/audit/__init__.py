@@ -17,8 +17,7 @@ from bench.core.errors import InputError
 from bench.core.settings import make_settings
 from bench.core.wording import counted
 from bench.data.loading import dataset_from
-from bench.registry.plugins import open_registry
-from bench.registry.selection import collect_models, select_models
+from bench.registry.model_selection import select_one
 from bench.reports.page import Page
 
 
@@ -58,13 +57,9 @@ def audit(model: Any, dataset: Any = None, *, plugins: Any = (), **options: Any)
         dataset: Data that the model applies to. By default, simulated prices with covariates.
         options: `horizon` (3), `origins` (40), `season`, `seed`, `task`, and the data options.
     """
-    calls, specs = collect_models(model)
-    if len(calls) != 1 or calls == ["all"]:
-        raise InputError("Name one model to audit.")
-    registry = open_registry(plugins, specs)
-    member = select_models(calls, registry.models)[-1].member
-    assert member
+    label, member, registry = select_one(model, plugins, "An audit")
     settings = make_settings({"horizon": 3, "origins": 40, "refit": "never"}, options)
+    registry.tasks[settings.task]  # refuses an unknown task
     noise = random_walks(max(400, 2 * member.min_history), 1 if member.pool == "series" else 3)
     if dataset is None:
         data = changed(noise, with_data_issues)
@@ -74,10 +69,10 @@ def audit(model: Any, dataset: Any = None, *, plugins: Any = (), **options: Any)
         checks = tuple(Auditor(member, data, noise, settings).checks())
     if checks[0].result == "skipped":
         raise InputError(
-            f"{calls[0]} declined the data: {checks[0].detail}. "
+            f"{label} declined the data: {checks[0].detail}. "
             "Give it data that it applies to with --dataset."
         )
-    return Audit(calls[0], checks)
+    return Audit(label, checks)
 
 
 @contextmanager

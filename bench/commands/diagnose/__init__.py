@@ -22,8 +22,8 @@ from bench.core.settings import make_settings
 from bench.core.settings.data import DataSettings
 from bench.core.wording import listed
 from bench.data.loading import dataset_from
+from bench.registry.model_selection import select_one
 from bench.registry.plugins import open_registry
-from bench.registry.selection import select_one
 from bench.reports.page import Page
 from bench.toolkit.nonlinearity import MOST_ROWS
 

@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.backtest.adapter import ModelAdapter, predict_each
+from bench.backtest.adapter import ModelAdapter, checked, predict_each
 from bench.backtest.barrier import until
 from bench.backtest.block import Block
-from bench.backtest.forecast_checks import checked
 from bench.backtest.forecast_table import point_of
 from bench.backtest.isolation import run_isolated
 from bench.backtest.plan import Span, seen_by_models
@@ -29,8 +28,7 @@ from bench.core.settings import Settings
 from bench.registry.member import Member
 from bench.registry.plugins import Registry
 from bench.reports.page import Page
-from bench.workers.batch import import_libraries
-from bench.workers.process import Failure, WorkerStatus
+from bench.workers.process import Failure, WorkerStatus, import_libraries
 from bench.workers.worker import WorkerOptions, local_workers
 
 MOST_RESIDUALS = 25_000

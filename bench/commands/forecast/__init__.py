@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bench.backtest.adapter import joined
 from bench.backtest.evaluated import EvaluatedSeries
-from bench.backtest.forecast_table import forecast_table, joined_series, quantiles_of
+from bench.backtest.forecast_table import forecast_table, quantiles_of
 from bench.backtest.plan import Plan, Span, Tested, seen_by_models, window_start
 from bench.backtest.results import Problem
 from bench.commands.forecast.outlook import FOLDER, Outlook
@@ -150,7 +151,7 @@ def _final_forecasts(backtest: Work, final: Work, task: TaskSpec) -> dict[str, M
         if given.by_seed[0].parts().keys() != earlier.parts().keys():
             problem = Problem("failed", "gave other parts of a forecast than in the backtest")
             return given.stopped_by(problem, label)
-        whole = joined_series([earlier, given.by_seed[0]])[by_series]
+        whole = joined([earlier, given.by_seed[0]])[by_series]
         model = ModelForecasts([whole]).adapted(label, evaluated, task)
         if not model.by_seed:
             return model

@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bench.backtest.adapter import ModelAdapter
+from bench.backtest.adapter import ModelAdapter, joined
 from bench.backtest.barrier import until
 from bench.backtest.evaluated import EvaluatedSeries
-from bench.backtest.forecast_table import joined_series
 from bench.commands.score.reading import FORECAST_COLUMNS
 from bench.core.contract import QUANTILE_COLUMNS, Ahead, Floats, Forecast, History, Task, date_text
 from bench.core.errors import InputError, one_line
@@ -106,7 +105,7 @@ class ExternalModels:
                 forecasts.append(model.roll(history, ends, task))
             except Exception as error:
                 raise InputError(f"The baseline {member} failed with {one_line(error)}") from error
-        return joined_series(forecasts).parts()
+        return joined(forecasts).parts()
 
 
 def _agree(ours: dict[str, Floats], given: dict[str, Floats]) -> bool:
