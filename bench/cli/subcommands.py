@@ -70,7 +70,7 @@ def _run(
     atexit.register(gc.freeze)
     from bench.commands.study import each_run, preview_study
     from bench.reports.progress import preview_page
-    from bench.runs.study import read_study
+    from bench.runs.study_files import read_study
 
     verbose = options.pop("verbose", False)
     has_many_datasets = "study" in options and "datasets" in read_study(options["study"])

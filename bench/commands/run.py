@@ -22,7 +22,7 @@ from bench.registry.plugins import Registry, open_registry
 from bench.reports.progress import preview, watch_progress
 from bench.runs.assembly import Evaluation
 from bench.runs.from_backtest import run_of
-from bench.runs.study import one_study
+from bench.runs.study_files import one_study
 from bench.workers.cache.store import Store
 from bench.workers.schedule import run_blocks
 from bench.workers.work import Work

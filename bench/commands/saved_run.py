@@ -9,8 +9,8 @@ from bench.core.scratch import scratch_folder
 from bench.reports.leaderboard.figures import FIGURES
 from bench.reports.leaderboard.sections import board_page
 from bench.reports.page import Page
-from bench.runs.folder import PRIVATE_TABLES, PUBLIC_TABLES, is_run, read_run, write_run
-from bench.runs.run import RunData
+from bench.runs.run_data import RunData
+from bench.runs.run_folder import PRIVATE_TABLES, PUBLIC_TABLES, is_run, read_run, write_run
 
 BOARD = "leaderboard.md"
 PUBLIC_FILES = {BOARD, *(f"figures/{name}.png" for name in FIGURES), *PUBLIC_TABLES}

@@ -11,8 +11,8 @@ from bench.commands.saved_run import RUN_FOLDER, Run, save
 from bench.core.contract import PathLike
 from bench.core.folders import kept_on_error, unused_name
 from bench.reports.progress import preview
-from bench.runs.folder import board_name
-from bench.runs.study import boards_of
+from bench.runs.run_folder import board_name
+from bench.runs.study_files import boards_of
 
 
 def run_study(

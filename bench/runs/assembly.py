@@ -18,7 +18,7 @@ from bench.data.frequency import Frequency
 from bench.data.issues import jump_warnings
 from bench.data.risk_free import RiskFree, load_risk_free
 from bench.registry.plugins import Registry
-from bench.runs.run import RunData, make_record
+from bench.runs.run_data import RunData, make_record
 from bench.scoring.findings import RunMetadata
 from bench.scoring.outcomes import Origins, Outcomes
 from bench.scoring.scores import STATUS_COLUMNS, Scorer, choose_metrics

@@ -14,7 +14,7 @@ from bench.core.wording import listed
 from bench.data.dataset import Dataset
 from bench.registry.plugins import Registry
 from bench.runs.assembly import Evaluation, ModelForecasts, assemble
-from bench.runs.run import CHOICE_COLUMNS, RunData, Seeds, package_versions
+from bench.runs.run_data import CHOICE_COLUMNS, RunData, Seeds, package_versions
 from bench.scoring.findings import DoubtfulInputs, RunMetadata
 from bench.workers.work import Work
 

@@ -12,7 +12,7 @@ from bench.core.contract import Floats
 from bench.core.holding_returns import holding_returns
 from bench.core.settings import Settings
 from bench.core.specs.tasks import Panel
-from bench.runs.run import FORMAT_VERSION
+from bench.runs.run_data import FORMAT_VERSION
 from bench.scoring.losses import Losses
 from bench.scoring.outcomes import Outcomes
 from bench.scoring.verdict import LEVEL

@@ -25,4 +25,11 @@ class ShareOfRises(bench.Batched):
         return bench.Forecast(p_up=shares)
 
 
-SHARE_OF_RISES = bench.ModelSpec("share_of_rises", ShareOfRises, cost=0, in_all=False, cached=True)
+SHARE_OF_RISES = bench.ModelSpec(
+    "share_of_rises",
+    ShareOfRises,
+    source="The base rate, or climatological forecast",
+    cost=0,
+    in_all=False,
+    cached=True,
+)

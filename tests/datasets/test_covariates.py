@@ -7,7 +7,7 @@ from hypothesis import given, settings, strategies as st
 
 import bench
 from bench.core.settings import make_settings
-from bench.runs.study import read_study, study_text
+from bench.runs.study_files import read_study, study_text
 from support import dataset, days, panel, prices, walk
 
 

@@ -27,8 +27,9 @@ def test_labels_are_the_calls_as_typed_with_naive_first_and_no_repeats():
 def test_all_holds_every_model_that_needs_no_argument_but_the_exhaustive_search():
     left_out = {spec.name for spec in registry().models} - set(labels("all"))
     parts = {"residual", "ensemble", "boosted", "tuned", "log", "boxcox", "from_members"}
+    baselines = {"historical_mean", "share_of_rises"}
     by_name = {"statsforecast", "neuralforecast", "darts"}
-    assert left_out - {"chronos_any"} == parts | by_name | {"grid_sarima", "historical_mean"}
+    assert left_out - {"chronos_any"} == parts | by_name | {"grid_sarima", *baselines}
     assert labels("all, drift()")[-1] == "drift()"
 
 

@@ -41,11 +41,11 @@ def test_a_saved_run_loads_whole(run):
     run.save("out")
     assert set(contents("out")) == {
         *("leaderboard.md", "scores.csv", "breakdowns.csv", "study.toml", "run.json"),
-        *(f"figures/{name}.png" for name in FIGURES),
-        *("forecasts.parquet", "origins.parquet", "errors.json"),
+        *(f"figures/{name}.png" for name in FIGURES if name != "calibration"),
+        *("forecasts.parquet", "origins.parquet", "losses.parquet", "errors.json"),
     }
     loaded = bench.load("out")
-    for table in ("forecasts", "scores", "breakdowns", "origins"):
+    for table in ("forecasts", "scores", "breakdowns", "origins", "losses"):
         pd.testing.assert_frame_equal(getattr(loaded, table), getattr(run, table), check_exact=True)
     assert (loaded.settings, loaded.record, loaded.errors) == (run.settings, run.record, run.errors)
 
@@ -55,7 +55,7 @@ def test_report_rebuilds_the_same_board_and_scores(run):
     shutil.rmtree("out/figures")
     Path("out/leaderboard.md").unlink()
     write("out/notes.txt", "mine")
-    assert "No model beats" in CliRunner().invoke(app, "report out").stdout
+    assert "No model is significantly better" in CliRunner().invoke(app, "report out").stdout
     assert contents("out") == before | {"notes.txt": b"mine"}
     pd.testing.assert_frame_equal(bench.report("out").scores, run.scores, check_exact=True)
 
@@ -65,7 +65,7 @@ def test_report_by_other_metrics_leaves_the_run_alone(run):
     done = CliRunner().invoke(app, "report out --metrics smape --rank-by r2 --out other")
     assert ("smape" in done.stdout, "rel_mae" in done.stdout) == (True, False)
     assert contents("out") == before
-    assert list(bench.load("other").scores)[-2:] == ["r2", "smape"]
+    assert list(bench.load("other").scores)[-3:] == ["r2", "smape", "rel_rmse"]
 
 
 def test_when_a_script_asks_for_a_format_then_standard_output_holds_only_that(run):

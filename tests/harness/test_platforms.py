@@ -40,7 +40,7 @@ def _like_windows(monkeypatch, tmp_path):
 
 
 def test_a_run_is_saved_over_an_earlier_one_and_leaves_no_temporary_file():
-    prices().assign(ticker="日経").to_csv("p.csv", index=False)
+    prices().rename(columns={"close": "日経"}).to_csv("p.csv", index=False)
     bench.run("naive", "p.csv", out="out")
     options = ["--models", "drift, probe", "--plugin", write("probe.py", PROBE), "--out", "out"]
     done = subprocess.run(

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 import bench
 from bench.cli import app
 from bench.core.errors import DataWarning
-from bench.runs.study import boards_of
+from bench.runs.study_files import boards_of
 from support import prices, write
 
 SEVERAL = """

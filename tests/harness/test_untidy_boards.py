@@ -82,7 +82,7 @@ def test_when_dates_favour_a_model_and_series_do_not_then_it_is_not_called_bette
     assert found["rel_rmse"] > 1
     assert list(found[["verdict", "flag"]]) == ["unverified", "few series"]
     assert found["p_value"] < 0.05
-    assert "No model is shown to beat" in repr(run)
+    assert "No model is shown to be better" in repr(run)
 
 
 def test_when_a_model_only_follows_a_steady_rise_then_it_is_not_too_good():

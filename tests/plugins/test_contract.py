@@ -107,7 +107,7 @@ def same(first, second):
 
 def test_when_all_after_a_cutoff_is_multiplied_then_no_forecast_up_to_it_changes(call):
     # The target day itself is disturbed too: a filter's fitted value can hold part of it.
-    factor = np.where(np.arange(len(Y)) < ENDS[3], 1, 1000)
+    factor = np.where(np.arange(len(Y)) < ENDS[3], 1, 1000 + 100 * (np.arange(len(Y)) % 2))
     covariates = {name: values * factor for name, values in DATA.covariates.items()}
     real = forecast(call)
     changed = forecast(call, replace(DATA, y=Y * factor, covariates=covariates))

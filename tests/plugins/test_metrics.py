@@ -23,6 +23,7 @@ def outcome(y, y_hat, y_cutoff, kind="level", scale=1.0):
         y_hat=np.array(y_hat, dtype=float),
         y_cutoff=cutoff,
         scale=np.broadcast_to(scale, cutoff.shape),
+        is_return=kind == "stationary",
     )
 
 

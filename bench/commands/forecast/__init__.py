@@ -25,7 +25,7 @@ from bench.data.covariates import calendar_columns
 from bench.data.dataset import Dataset
 from bench.runs.assembly import ModelForecasts
 from bench.runs.from_backtest import model_forecasts
-from bench.runs.study import one_study
+from bench.runs.study_files import one_study
 from bench.workers.cache.store import Store
 from bench.workers.work import Work
 

@@ -13,7 +13,7 @@ from bench.commands.saved_run import BOARD, Run, load
 from bench.core.contract import PathLike
 from bench.core.errors import InputError
 from bench.core.folders import replace_text
-from bench.runs.folder import board_name, is_published
+from bench.runs.run_folder import board_name, is_published
 
 _RESERVED = ("runs", "replications", "readme.md")
 

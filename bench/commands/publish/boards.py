@@ -14,7 +14,7 @@ from bench.core.errors import InputError
 from bench.core.folders import FolderKind
 from bench.reports.page import Page
 from bench.reports.parts import Heading
-from bench.runs.folder import is_published, read_run, write_scores
+from bench.runs.run_folder import is_published, read_run, write_scores
 from bench.scoring.verdict import LEVEL
 
 ADDED = "added"

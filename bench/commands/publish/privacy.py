@@ -11,8 +11,8 @@ from bench.commands.saved_run import Run
 from bench.core.errors import InputError
 from bench.core.settings import Settings
 from bench.core.wording import listed, printable
-from bench.runs.run import Record
-from bench.runs.study import study_text
+from bench.runs.run_data import Record
+from bench.runs.study_files import study_text
 
 _ROOT = r"(?:~[\w.-]*|[A-Za-z]:)?[/\\]"
 # Each matches a path's folders but not its last name. Only a quoted path may hold spaces.

@@ -1,1 +1,1 @@
-"""What plugins register: models, datasets, metrics and commands."""
+"""What plugins register: models, datasets, metrics, tasks and commands."""

@@ -12,7 +12,7 @@ import pandas as pd
 from bench.core.specs.metrics import Outcome
 from bench.reports.leaderboard.sentences import compared
 from bench.reports.page import Page
-from bench.runs.run import RunData
+from bench.runs.run_data import RunData
 from bench.scoring.losses import parity
 from bench.scoring.outcomes import Outcomes
 from bench.scoring.scores import BUY_AND_HOLD

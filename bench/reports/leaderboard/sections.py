@@ -12,7 +12,7 @@ from bench.reports.leaderboard import sentences
 from bench.reports.leaderboard.figures import add_figures
 from bench.reports.leaderboard.tables import add_breakdowns, main_table, metrics_of, topic_table
 from bench.reports.page import Page
-from bench.runs.run import RunData
+from bench.runs.run_data import RunData
 
 _MOST_CHOICES = 40
 

@@ -8,7 +8,7 @@ import pandas as pd
 from bench.core.settings import Settings
 from bench.core.settings.fields import is_rate
 from bench.core.wording import counted, listed
-from bench.runs.run import RunData
+from bench.runs.run_data import RunData
 from bench.scoring.findings import Findings
 from bench.scoring.losses import relation
 from bench.scoring.scores import ALWAYS_UP, BUY_AND_HOLD

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bench.core.specs.metrics import Topic
 from bench.reports.page import Page
-from bench.runs.run import RunData
+from bench.runs.run_data import RunData
 from bench.scoring.findings import MetricRecord
 from bench.scoring.losses import parity
 from bench.scoring.scores import ALWAYS_UP, BUY_AND_HOLD

@@ -11,8 +11,8 @@ from bench.core.folders import read_marker, slug
 from bench.core.settings import DEFAULT_TASK, Settings, make_settings
 from bench.core.wording import listed
 from bench.runs.csv_files import read_saved_csv, write_csv
-from bench.runs.run import CHOICE_COLUMNS, FORMAT_VERSION, Record, RunData
-from bench.runs.study import read_study, study_text
+from bench.runs.run_data import CHOICE_COLUMNS, FORMAT_VERSION, Record, RunData
+from bench.runs.study_files import read_study, study_text
 from bench.runs.upgrade import upgrade
 
 PUBLIC_TABLES = {"breakdowns.csv", "choices.csv", "run.json", "scores.csv", "study.toml"}
