@@ -1,6 +1,5 @@
 """What happens inside a worker process: it runs the functions that it is sent, one at a time."""
 
-import gc
 import multiprocessing
 import os
 import pickle
@@ -8,12 +7,10 @@ import shutil
 import signal
 import sys
 import threading
-import time
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from importlib import import_module
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from queue import SimpleQueue
@@ -21,17 +18,13 @@ from queue import SimpleQueue
 import numpy as np
 import psutil
 
-from bench.backtest.block import FITTING, Block
-from bench.backtest.execution import run_block
-from bench.backtest.results import BlockResult, Problem
-from bench.core.contract import Rows, Task
+from bench.backtest.block import FITTING
+from bench.backtest.results import Problem
+from bench.core.contract import Rows
 from bench.core.errors import InputError, one_line
-from bench.registry.member import Member
 from bench.registry.plugins import PluginFile
 
 LOADING = -1  # in place of a stage's number, before a function's first stage and after its last
-# A batch returns its results after this long, so that a run which is killed loses little.
-_RETURN_AFTER_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -111,42 +104,6 @@ def run_pickled(function: bytes, plugins: Sequence[PluginFile], status: WorkerSt
         return Failure(problem, status.position)
     finally:
         status.start_stage(LOADING)
-
-
-def run_batch(
-    member: Member, blocks: Sequence[Block], task: Task, update: int | None, status: WorkerStatus
-) -> list[BlockResult]:
-    """Runs several blocks of one model, so that very short blocks are worth sending to a worker.
-
-    It may return after the first few, and stops at a problem. `task` has the run's seed.
-    """
-    import_libraries(member)
-    identity, results = member.identity(), []
-    deadline = time.monotonic() + _RETURN_AFTER_S
-    for number, block in enumerate(blocks):
-        status.start_stage(number)
-        seeded = replace(task, seed=block.seed(task.seed, identity))
-        result = run_block(member, block, seeded, update, status.reach_origin)
-        results.append(replace(result, identity=identity))
-        if isinstance(result.outcome, Problem) or time.monotonic() > deadline:
-            break
-    return results
-
-
-def import_libraries(member: Member) -> None:
-    """Imports what the model's specs require. Call it before the time limit starts."""
-    required = (module for relative in member.family() for module in relative.spec.requires)
-    if missing := [module for module in required if module not in sys.modules]:
-        # Objects made on import live for good, and searching them for garbage adds a fifth.
-        gc.collect()
-        gc.disable()
-        try:
-            for module in missing:
-                with suppress(OSError):  # a system library is missing, which the model explains
-                    import_module(module)
-        finally:
-            gc.freeze()
-            gc.enable()
 
 
 def kill_tree(pid: int) -> None:

@@ -14,9 +14,10 @@ from loky import cpu_count
 
 from bench.backtest.results import BlockResult, ModelResult
 from bench.registry.member import Member
+from bench.workers.batch import run_batch
 from bench.workers.cluster import Cluster, cluster_workers
 from bench.workers.interrupts import uninterrupted
-from bench.workers.process import Failure, run_batch
+from bench.workers.process import Failure
 from bench.workers.work import Work
 from bench.workers.worker import POLL_S, Worker, WorkerOptions, local_workers
 

@@ -28,7 +28,8 @@ from bench.core.settings import Settings
 from bench.registry.member import Member
 from bench.registry.plugins import Registry
 from bench.reports.page import Page
-from bench.workers.process import Failure, WorkerStatus, import_libraries
+from bench.workers.batch import import_libraries
+from bench.workers.process import Failure, WorkerStatus
 from bench.workers.worker import WorkerOptions, local_workers
 
 MOST_RESIDUALS = 25_000
