@@ -26,20 +26,11 @@ class EvaluatedSeries:
 
     @cached_property
     def origins(self) -> ForecastOrigins:
-        """What a task or a baseline may know of it.
-
-        Without a history, a copy of the series stands before it. That favours a baseline a little,
-        whereas one that had learnt from the first few rows alone would lose to noise.
-        """
+        """What a task may know of it."""
         y, ends = self.series.y, self.ends
-        if not self.has_history:
-            if self.kind == "stationary":
-                copy = y
-            else:  # joined to the first value without a jump
-                copy = y[:-1] * (y[0] / y[-1]) if y.min() > 0 else y[:-1] + (y[0] - y[-1])
-            y, ends = np.concatenate([copy, y]), ends + len(copy)
-        is_return = self.kind == "stationary" and y[: ends[0]].min() < 0 < y[: ends[0]].max()
-        return ForecastOrigins(y[: ends[-1]].copy(), ends, self.kind, bool(is_return))
+        known = y[: ends[0]] if self.has_history else y
+        is_return = self.kind == "stationary" and bool(known.min() < 0 < known.max())
+        return ForecastOrigins(y[: ends[-1]].copy(), ends, self.kind, is_return)
 
     @property
     def shares(self) -> Floats:

@@ -50,21 +50,22 @@ def in_target_units(plan: Plan, results: Sequence[ModelResult]) -> list[Forecast
 
 
 def adapted(
-    forecast: Forecast, evaluated: Sequence[EvaluatedSeries], task: TaskSpec
+    label: str, forecast: Forecast, evaluated: Sequence[EvaluatedSeries], task: TaskSpec
 ) -> Forecast | Problem:
     """Lets a task turn a model's forecasts into what it scores, without looking ahead.
 
     The first half of the first series is adapted again without the rest, and must not change.
     """
-    if task.adapt is None:
+    own = (each.adapt for each in task.baselines if each.model == label and each.adapt)
+    if (adapt := next(own, task.adapt)) is None:
         return forecast
     given = by_series(replace(forecast, point=point_of(forecast)), evaluated)
     first = evaluated[0].origins
     half = slice((len(first.ends) + 1) // 2)
     earlier = replace(first, y=first.y[: first.ends[half][-1]], ends=first.ends[half])
     try:
-        results = [*map(task.adapt, given, (each.origins for each in evaluated))]
-        for name, part in task.adapt(given[0][half], earlier).parts().items():
+        results = [*map(adapt, given, (each.origins for each in evaluated))]
+        for name, part in adapt(given[0][half], earlier).parts().items():
             if not np.allclose(part, results[0].parts()[name][half], 1e-9, 0, equal_nan=True):
                 return Problem("leak", f"the task {task.name} makes its {name} from later rows")
         return joined(results)

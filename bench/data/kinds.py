@@ -42,7 +42,9 @@ def series_kinds(table: LongTable, target: str, stated: Kind | None) -> list[Kin
 
 def kind_of(values: Floats) -> Kind:
     """Stationary if the mean predicts better than the last value: an autocorrelation below 1/2."""
-    if len(values) < 50:  # a short walk can look like noise
+    # A short walk can look like noise, but seldom keeps changing its sign as returns do.
+    is_like_returns = len(values) >= 12 and np.mean(values[1:] * values[:-1] < 0) >= 0.25
+    if len(values) < 50 and not is_like_returns:
         return "level"
     return "stationary" if values.var() < np.mean(np.diff(values) ** 2) else "level"
 

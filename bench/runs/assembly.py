@@ -63,7 +63,7 @@ class ModelForecasts:
     ) -> "ModelForecasts":
         forecasts = []
         for forecast in self.by_seed:
-            if isinstance(result := adapted(forecast, evaluated, task), Problem):
+            if isinstance(result := adapted(label, forecast, evaluated, task), Problem):
                 return self.stopped_by(result, label)
             forecasts.append(result)
         return replace(self, by_seed=forecasts)

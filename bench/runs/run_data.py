@@ -19,6 +19,7 @@ from bench.core.settings import Settings
 from bench.data.dataset import Dataset
 from bench.data.frequency import Frequency
 from bench.scoring.findings import Findings, RunMetadata
+from bench.scoring.losses import LOSS_COLUMNS
 
 FORMAT_VERSION = 2
 CHOICE_COLUMNS = ["model", "fitted_on", "cutoff", "name", "value"]
@@ -90,7 +91,7 @@ class RunData:
     forecasts: pd.DataFrame = field(default_factory=pd.DataFrame)
     scores: pd.DataFrame
     breakdowns: pd.DataFrame
-    losses: pd.DataFrame = field(default_factory=pd.DataFrame)
+    losses: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=LOSS_COLUMNS))
     origins: pd.DataFrame = field(default_factory=pd.DataFrame)
     repeats: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["model", "seed"]))
     choices: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CHOICE_COLUMNS))

@@ -99,7 +99,9 @@ def _against_averaging(outcome: Outcome, last_change: Floats) -> Outcome:
     baseline = outcome.baseline or outcome
     usual = np.broadcast_to(outcome.y_cutoff, outcome.y.shape)
     if outcome.kind == "stationary":  # its values are the changes, and only the next is affected
-        usual = baseline.y_hat
+        usual = (
+            baseline.y_hat if baseline.has("point") else np.full_like(usual, np.nanmean(outcome.y))
+        )
         last_change = np.where(outcome.steps == 1, outcome.y_cutoff - usual, 0)
     shift = _AUTOCORRELATION_OF_AVERAGES * last_change
     p_up = baseline.p_up

@@ -124,10 +124,19 @@ class Judge:
 
 
 def _against_the_commoner_direction(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """The commoner one in the whole test, which hindsight makes hard to beat."""
+    """The commoner one in the whole test, which hindsight makes hard to beat.
+
+    A series that reverts to its mean keeps its baseline, as anyone can predict its direction.
+    """
     moves = np.concatenate([outcome.moves() for outcome in outcomes])
     share = (1 + np.nansum(moves) / max(np.nansum(np.abs(moves)), 1)) / 2
-    return against(lambda each: replace(each, p_up=np.full_like(each.y, share)), outcomes)
+
+    def commoner(each: Outcome) -> Outcome:
+        if each.kind == "stationary" and not each.is_return:
+            return each.baseline or each
+        return replace(each, p_up=np.full_like(each.y, share))
+
+    return against(commoner, outcomes)
 
 
 def _unless_doubted(words: pd.Series, doubts: Doubts) -> pd.Series:

@@ -6,7 +6,7 @@ import numpy as np
 
 import bench
 from bench_tasks.chances import with_chance_of_rise
-from bench_tasks.value import HISTORICAL_MEAN
+from bench_tasks.share_of_rises import from_whole_series
 
 
 def brier_score(panel: bench.Panel) -> bench.Floats:
@@ -38,10 +38,17 @@ _BASE_RATE = bench.Control(
     _mean_chance_so_far,
 )
 
+_BASELINE = bench.Baseline("share_of_rises", "the share of rises so far", adapt=from_whole_series)
+_IF_STATIONARY = (
+    "On returns, up means above zero, and the baseline is the share of positive values so far. Any "
+    "other stationary series reverts to its mean, so its baseline is the share of earlier values "
+    "above the last one, and accuracy is tested against that too."
+)
+
 DIRECTION = bench.TaskSpec(
     "direction",
     brier_score,
-    [HISTORICAL_MEAN, bench.Baseline("share_of_rises", "the share of rises so far")],
+    [replace(_BASELINE, kinds=("stationary",), reason=_IF_STATIONARY), _BASELINE],
     summary="Up or down from the cutoff, judged by the Brier score against the share of rises.",
     score="rel_brier",
     loss_name="Brier score",

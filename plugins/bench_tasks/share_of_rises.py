@@ -15,14 +15,37 @@ class ShareOfRises(bench.Batched):
     def predict_many(
         self, history: bench.History, ends: bench.Rows, task: bench.Task
     ) -> bench.Forecast:
-        shares = np.empty((len(ends), task.horizon))
-        for step in range(1, task.horizon + 1):
-            before, after = history.y[:-step], history.y[step:]
-            moved, known = has_moved(before, after), np.maximum(ends - step, 0)
-            moves = np.append(0, moved.cumsum())[known]
-            rises = np.append(0, (moved & (after > before)).cumsum())[known]
-            shares[:, step - 1] = np.where(moves > 0, rises / np.maximum(moves, 1), 0.5)
-        return bench.Forecast(p_up=shares)
+        origins = bench.ForecastOrigins(history.y, ends, history.kind, is_return=False)
+        return bench.Forecast(p_up=_shares(origins, task.horizon))
+
+
+def from_whole_series(forecast: bench.Forecast, origins: bench.ForecastOrigins) -> bench.Forecast:
+    """The other models' chances draw on the whole series, so --window must not weaken this one."""
+    return bench.Forecast(p_up=_shares(origins, forecast.parts()["p_up"].shape[1]))
+
+
+def _shares(origins: bench.ForecastOrigins, horizon: int) -> bench.Floats:
+    shares = np.empty((len(origins.ends), horizon))
+    for step in range(1, horizon + 1):
+        rises, falls = (counts[origins.ends - 1] for counts in _counts(origins, step))
+        shares[:, step - 1] = np.where(rises + falls, rises / np.maximum(rises + falls, 1), 0.5)
+    return shares
+
+
+def _counts(origins: bench.ForecastOrigins, step: int) -> tuple[bench.Rows, bench.Rows]:
+    """At each row, how many of the outcomes so far count as rises, and how many as falls."""
+    import pandas as pd
+
+    y = origins.y
+    if origins.is_return:
+        return (y > 0).cumsum(), (y < 0).cumsum()
+    if origins.kind == "stationary":  # any earlier value could come next, whatever this one is
+        so_far = pd.Series(y).expanding()
+        above = so_far.rank(method="min", ascending=False) - 1
+        return above.to_numpy(np.int64), (so_far.rank(method="min") - 1).to_numpy(np.int64)
+    before = np.concatenate([y[:step], y[:-step]])
+    moved = has_moved(before, y)
+    return (moved & (y > before)).cumsum(), (moved & (y < before)).cumsum()
 
 
 SHARE_OF_RISES = bench.ModelSpec(

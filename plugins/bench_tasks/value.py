@@ -4,7 +4,7 @@ import numpy as np
 
 import bench
 
-HISTORICAL_MEAN = bench.Baseline(
+_HISTORICAL_MEAN = bench.Baseline(
     "historical_mean",
     "the historical mean",
     kinds=("stationary",),
@@ -24,7 +24,7 @@ def squared_distance(panel: bench.Panel) -> bench.Floats:
 VALUE = bench.TaskSpec(
     "value",
     squared_error,
-    [HISTORICAL_MEAN, bench.Baseline("naive", "the random walk")],
+    [_HISTORICAL_MEAN, bench.Baseline("naive", "the random walk")],
     summary="The next values, judged by their squared error against the random walk.",
     score="rel_rmse",
     comparison="root ratio",

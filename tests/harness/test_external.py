@@ -125,7 +125,7 @@ def test_when_the_tables_own_naive_has_holes_then_the_baseline_stands(run):
 def test_when_the_task_is_direction_then_a_runs_own_table_scores_as_the_run_did():
     run = bench.run("drift", DATA, task="direction", horizon=2, origins=60, jobs=1)
     columns = ["verdict", "rel_brier", "accuracy", "p_value"]
-    assert_alike(bench.score(run.forecasts, task="direction"), run, columns)
+    assert_alike(bench.score(run.forecasts, DATA, task="direction"), run, columns)
     bare = run.forecasts.query("model == 'drift'")[["model", "unique_id", "cutoff", "ds", "y_hat"]]
     assert_alike(bench.score(bare, DATA, task="direction"), run, columns)
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
-from scipy.stats import norm, ttest_1samp
+from scipy.stats import lognorm, norm, ttest_1samp
 from sklearn.calibration import calibration_curve as sklearn_calibration
 from sklearn.metrics import brier_score_loss
 
 import bench
+from bench.reports.charts import save_chart
 from bench.reports.leaderboard.figures import calibration_curve
 from bench_tasks.chances import with_chance_of_rise
 from direction_simulation import DirectionContest
@@ -154,10 +155,10 @@ def test_when_a_coin_beats_the_noisy_shares_of_many_short_series_then_it_is_not_
 def test_on_returns_up_means_above_zero():
     returns = pd.DataFrame({"ds": days(1500), "y": np.diff(np.log(walk(1501))) + 0.003})
     run = direction([Coin, "window_mean(100)"], returns)
-    scores, rows = by_model(run), run.forecasts.query("model == 'historical_mean'")
-    assert rows["p_up"].mean() == pytest.approx((returns["y"][:1350] > 0).mean(), abs=0.01)
+    scores, rows = by_model(run), run.forecasts.query("model == 'share_of_rises'")
+    assert rows["p_up"].iloc[-1] == pytest.approx((returns["y"][:-1] > 0).mean())
     brier = brier_score_loss(rows["y"] > 0, rows["p_up"])
-    assert scores.loc["historical_mean", ["verdict", "brier"]].tolist() == [
+    assert scores.loc["share_of_rises", ["verdict", "brier"]].tolist() == [
         "baseline",
         pytest.approx(brier),
     ]
@@ -166,11 +167,18 @@ def test_on_returns_up_means_above_zero():
     assert "not the chance of a positive return" in scores.loc["Coin", "detail"]
 
 
-def test_when_positive_noise_reverts_to_its_mean_then_knowing_that_is_no_win():
-    noise = pd.DataFrame({"ds": days(1500), "y": np.random.default_rng(0).normal(50, 1, 1500)})
-    scores = by_model(direction("window_mean(300)", noise))
-    assert scores.loc["window_mean(300)", "accuracy"] > 0.7
-    assert scores.loc["window_mean(300)", "verdict"] == "same"
+def test_when_skewed_noise_reverts_to_its_mean_then_knowing_its_distribution_is_no_win():
+    class Distribution(Last):
+        def predict(self, history, task):
+            return bench.Forecast(p_up=lognorm.sf(history.y[-1:], 1))
+
+    y = np.random.default_rng(0).lognormal(size=1500)
+    run = direction(Distribution, pd.DataFrame({"ds": days(1500), "y": y}))
+    known = by_model(run).loc["Distribution"]
+    assert known["accuracy"] > 0.7
+    assert (known["verdict"], known["accuracy_verdict"]) == ("same", "same")
+    last = run.forecasts.query("model == 'share_of_rises'")["p_up"].iloc[-1]
+    assert last == pytest.approx((y[:-2] > y[-2]).mean())
 
 
 def test_when_weekly_averages_of_a_random_walk_are_predicted_then_the_win_is_unverified():
@@ -213,11 +221,40 @@ def test_a_value_runs_forecasts_scored_for_direction_give_the_direction_run():
     pd.testing.assert_frame_equal(external.scores[columns], own.scores[columns])
 
 
-def test_without_a_dataset_an_edge_is_found_and_a_coin_does_not_win():
-    table = bench.run([Momentum, Coin], trending(), origins=1000).forecasts
-    verdicts = by_model(bench.score(table, task="direction", kind="price"))["verdict"]
-    assert (verdicts["Momentum"], verdicts["share_of_rises"]) == ("better", "baseline")
-    assert verdicts["Coin"] in ("same", "worse")
+def test_without_the_history_external_forecasts_are_refused():
+    table = bench.run("drift", prices(100)).forecasts
+    with pytest.raises(bench.InputError, match="Give it with --dataset"):
+        bench.score(table, task="direction")
+
+
+def test_a_window_does_not_weaken_the_baseline():
+    whole, windowed = (direction("naive", prices(400), window=rows) for rows in (None, 20))
+    pd.testing.assert_frame_equal(whole.forecasts, windowed.forecasts)
+
+
+def test_a_panel_of_prices_and_returns_is_scored():
+    returns = pd.DataFrame({"ds": days(400), "y": np.diff(np.log(walk(401)))})
+    mixed = panel(price=prices(400).rename(columns={"close": "y"}), returns=returns)
+    run = direction("drift", mixed)
+    assert run.record.test.kinds == ["level", "stationary"]
+    assert by_model(run).loc["share_of_rises", "verdict"] == "baseline"
+    assert by_model(run)["p_value"].drop("share_of_rises").notna().all()
+
+
+@pytest.mark.parametrize("task", ["value", "direction"])
+def test_when_nothing_moves_then_the_board_says_so_and_can_be_published(task, monkeypatch):
+    monkeypatch.setattr("bench.reports.charts.save_chart", save_chart)
+    run = bench.run("drift", prices(200, close=5.0), task=task, out="run")
+    assert "No model could be compared" in repr(run)
+    assert bench.publish("run")[0].exists()
+
+
+def test_on_a_short_series_of_returns_a_constant_is_no_better():
+    returns = pd.DataFrame({"ds": days(130), "y": np.diff(np.log(walk(131)))})
+    for task in ("value", "direction"):
+        run = bench.run("window_mean(25)", returns, task=task, origins=100)
+        assert run.record.test.kinds == ["stationary"]
+        assert "better" not in set(run.scores["verdict"])
 
 
 def test_the_next_chance_is_the_one_that_a_longer_backtest_gives():

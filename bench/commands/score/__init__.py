@@ -53,6 +53,11 @@ def score(
             raise InputError(f"--{option.replace('_', '-')} describes a dataset. Give a --dataset.")
     registry = open_registry(plugins)
     evaluation = Evaluation.of(settings, registry)
+    if dataset is None and evaluation.task.adapt:
+        raise InputError(
+            f"The task {settings.task} needs the series' history before the first cutoff. "
+            "Give it with --dataset."
+        )
     if out is not None:
         RUN_FOLDER.require_writable(Path(out))
     data = None if dataset is None else dataset_from(dataset, options, registry)

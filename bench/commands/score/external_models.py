@@ -11,7 +11,16 @@ from bench.backtest.adapter import ModelAdapter, joined
 from bench.backtest.barrier import until
 from bench.backtest.evaluated import EvaluatedSeries
 from bench.commands.score.reading import FORECAST_COLUMNS
-from bench.core.contract import QUANTILE_COLUMNS, Ahead, Floats, Forecast, History, Task, date_text
+from bench.core.contract import (
+    QUANTILE_COLUMNS,
+    Ahead,
+    Floats,
+    Forecast,
+    History,
+    Rows,
+    Task,
+    date_text,
+)
 from bench.core.errors import InputError, one_line
 from bench.core.wording import listed, printable
 from bench.registry.member import Member
@@ -94,11 +103,7 @@ class ExternalModels:
     def _run(self, member: Member, evaluated: Iterable[EvaluatedSeries]) -> dict[str, Floats]:
         forecasts, task = [], self._task
         for each in evaluated:
-            y, ends, dates = each.origins.y, each.origins.ends, each.series.dates
-            copied = pd.date_range(end=dates[0], periods=ends[0] - each.ends[0] + 1, freq="s")[:-1]
-            dates = copied.append(dates)
-            known, ahead = dates[: len(y)], Ahead(dates[len(y) :])
-            history = History(name=each.series.name, kind=each.kind, y=y, dates=known, ahead=ahead)
+            history, ends = _history(each)
             try:
                 model = ModelAdapter(member())
                 model.fit([until(history, int(ends[0]), task.horizon)], task)
@@ -106,6 +111,24 @@ class ExternalModels:
             except Exception as error:
                 raise InputError(f"The baseline {member} failed with {one_line(error)}") from error
         return joined(forecasts).parts()
+
+
+def _history(each: EvaluatedSeries) -> tuple[History, Rows]:
+    """For a baseline. Where the series has no history, a copy of it stands in for one.
+
+    That favours the baseline a little. One that learnt from a few rows alone would lose to noise.
+    """
+    y, dates = each.series.y, each.series.dates
+    if each.has_history:
+        copy = y[:0]
+    elif each.kind == "stationary":
+        copy = y
+    else:  # joined to the first value without a jump
+        copy = y[:-1] * (y[0] / y[-1]) if y.min() > 0 else y[:-1] + (y[0] - y[-1])
+    dates = pd.date_range(end=dates[0], periods=len(copy) + 1, freq="s")[:-1].append(dates)
+    y, ahead = np.concatenate([copy, y]), Ahead(dates[:0])
+    history = History(name=each.series.name, kind=each.kind, y=y, dates=dates, ahead=ahead)
+    return history, each.ends + len(copy)
 
 
 def _agree(ours: dict[str, Floats], given: dict[str, Floats]) -> bool:

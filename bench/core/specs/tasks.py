@@ -35,6 +35,9 @@ class ForecastOrigins:
     is_return: bool  # whether up means above zero
 
 
+Adaptation = Callable[[Forecast, ForecastOrigins], Forecast]
+
+
 @dataclass(frozen=True)
 class Baseline:
     """The model to beat on series of these `kinds`, and how a board speaks of it."""
@@ -44,6 +47,7 @@ class Baseline:
     _: KW_ONLY
     kinds: tuple[Kind, ...] = get_args(Kind)
     reason: str = ""
+    adapt: Adaptation | None = None  # for this model, in place of the task's
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ class TaskSpec:
     mean_name: str = "mean loss"
     loss_note: str = ""
     needs: Need = "point"
-    adapt: Callable[[Forecast, ForecastOrigins], Forecast] | None = None
+    adapt: Adaptation | None = None
     rivals: tuple[str, ...] = ()
     topics: tuple[Topic, ...] = get_args(Topic)
     metrics: tuple[str, ...] = ()

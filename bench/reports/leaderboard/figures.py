@@ -193,7 +193,7 @@ def calibration_curve(outcomes: Sequence[Outcome]) -> tuple[pd.Series, pd.Series
 
 def _zoom(axes: Axes, curves: list[Any]) -> float:
     """Lets other lines run off the bottom, which it returns."""
-    values = np.concatenate([[0], *curves])
+    values = np.concatenate([[0], *curves]).astype(float)
     values = values[np.isfinite(values)]
     bottom, top = axes.get_ylim()
     if span := np.ptp(values):

@@ -44,7 +44,7 @@ def verdict(run: RunData) -> str:
     """The board's finding."""
     judged, findings = compared(run), run.record.findings
     task, baseline = findings.task, findings.baseline_title
-    if judged.empty:
+    if judged[[task.score, "dm_stat"]].isna().all(axis=None):
         return f"No model could be compared with {baseline}."
     if judged["p_value"].isna().all():
         return f"There is too little test data to tell any model from {baseline}."
