@@ -7,13 +7,14 @@ from bench.backtest.evaluated import EvaluatedSeries
 from bench.core.contract import QUANTILES, Floats, Rows
 
 _LEVELS = np.array(QUANTILES)
-# How often a window is sorted while all its errors are replaced. More often would change little.
+# The quantiles are recomputed this many times while the window of errors moves by its own length.
+# Recomputing them more often would change little.
 _RENEWALS = 50
 _WINDOWS_AT_ONCE = 2000
 
 
 def error_quantiles(evaluated: EvaluatedSeries, y_hat: Floats) -> Floats:
-    """(origins, horizon, levels) around `y_hat`, which may go on past the series' last row."""
+    """Quantiles around `y_hat`, (origins, horizon, levels). Steps may pass the series' last row."""
     y, cutoffs = evaluated.series.y, evaluated.ends - 1
     first = int(evaluated.ends[0])
     unit = np.ones_like(y)
@@ -22,7 +23,7 @@ def error_quantiles(evaluated: EvaluatedSeries, y_hat: Floats) -> Floats:
     simple = y.cumsum() / np.arange(1, len(y) + 1) if evaluated.kind == "stationary" else y
     quantiles = np.empty((*y_hat.shape, len(_LEVELS)))
     for step in range(1, y_hat.shape[1] + 1):
-        # The window is longer for later steps, whose errors overlap and so say less.
+        # The window is longer for later steps, whose errors overlap and are less informative.
         size = min(250 + 50 * (step - 1), 1000)
         earlier = np.arange(max(0, first - step - size), max(0, first - step))
         prior = (y[earlier + step] - simple[earlier]) / unit[earlier]
@@ -36,7 +37,7 @@ def error_quantiles(evaluated: EvaluatedSeries, y_hat: Floats) -> Floats:
 
 
 def _quantiles(errors: Floats, prior: int, realised: Rows, size: int) -> Floats:
-    """Of the last `size` errors as each origin knew them, by the (n + 1) p rule."""
+    """Quantiles of the last `size` errors known at each origin, at the positions (n + 1) p."""
     every = size // _RENEWALS
     renewals = realised // every
     size = max(1, min(size, len(errors)))

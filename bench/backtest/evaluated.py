@@ -22,11 +22,11 @@ class EvaluatedSeries:
     ends: Rows
     kind: Kind
     tradable: bool
-    has_history: bool = True  # False if only a table of forecasts shows its values
+    has_history: bool = True  # False if its values are known only from a table of forecasts
 
     @cached_property
     def origins(self) -> ForecastOrigins:
-        """What a task may know of it."""
+        """The series up to its last cutoff, which is all that a task's `adapt` may see."""
         y, ends = self.series.y, self.ends
         known = y[: ends[0]] if self.has_history else y
         is_return = self.kind == "stationary" and bool(known.min() < 0 < known.max())
@@ -34,11 +34,11 @@ class EvaluatedSeries:
 
     @property
     def shares(self) -> Floats:
-        """At each origin, the divisor that gives a price per share as it was at the time."""
+        """At each origin, the divisor that undoes the split adjustment, giving the quoted price."""
         return self.series.shares_at(self.ends - 1)
 
     def steps(self, horizon: int) -> Rows:
-        """How many of each origin's steps have a row. Near a series' end, not all do."""
+        """The number of steps with an actual value at each origin; fewer near the series' end."""
         return np.minimum(len(self.series.y) - self.ends, horizon)
 
 

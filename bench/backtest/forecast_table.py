@@ -1,4 +1,4 @@
-"""Builds the forecast table, from which everything after it is computed."""
+"""Builds the forecast table, from which all scores and reports are computed."""
 
 import traceback
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,7 @@ def in_target_units(plan: Plan, results: Sequence[ModelResult]) -> list[Forecast
     factor = np.concatenate([np.full(len(rows), tested.factor) for tested, rows in pairs])
 
     def converted(values: Floats) -> Floats:
-        # As a move from the cutoff, so that "no change" survives the conversion exactly.
+        # Convert the change from the cutoff, so that a forecast of no change stays exactly that.
         return np.where(factor == 1, values.T, actual + (values.T - seen) / factor).T
 
     order = np.argsort(np.concatenate([block.places for block in results[0].blocks]))
@@ -52,9 +52,10 @@ def in_target_units(plan: Plan, results: Sequence[ModelResult]) -> list[Forecast
 def adapted(
     label: str, forecast: Forecast, evaluated: Sequence[EvaluatedSeries], task: TaskSpec
 ) -> Forecast | Problem:
-    """Lets a task turn a model's forecasts into what it scores, without looking ahead.
+    """Applies the task's `adapt` to a model's forecasts, and checks it for look-ahead.
 
-    The first half of the first series is adapted again without the rest, and must not change.
+    For the check, the first half of the first series' origins is adapted again without the later
+    data. The result must be the same.
     """
     own = (each.adapt for each in task.baselines if each.model == label and each.adapt)
     if (adapt := next(own, task.adapt)) is None:
@@ -82,7 +83,7 @@ def by_series(forecast: Forecast, evaluated: Sequence[EvaluatedSeries]) -> list[
 
 
 def point_of(forecast: Forecast) -> Floats | None:
-    """Without a point forecast, the median stands in."""
+    """The point forecast, or the median if the model gave only quantiles."""
     if forecast.point is None and forecast.quantiles is not None:
         return forecast.quantiles[..., QUANTILES.index(0.5)]
     return forecast.point
@@ -96,7 +97,8 @@ def forecast_table(
 ) -> pd.DataFrame:
     """A row per model, series, cutoff and step, in that order.
 
-    A step past its series' end has no row. Prices count per share as it was at the cutoff.
+    A step past its series' end has no row. Prices are per share as of the cutoff, so a split within
+    the horizon does not show as a move.
     """
     shares = np.concatenate([each.shares for each in evaluated])[:, None]
     exists = np.arange(horizon) < np.concatenate([e.steps(horizon) for e in evaluated])[:, None]
@@ -127,11 +129,11 @@ def forecast_table(
 
 
 def quantiles_of(forecast: Forecast, evaluated: Sequence[EvaluatedSeries]) -> Floats | None:
-    """The model's own, or else those that its errors give."""
+    """The model's own quantiles, or else quantiles estimated from its earlier errors."""
     if forecast.quantiles is not None or forecast.point is None or not evaluated[0].has_history:
         return forecast.quantiles
     points = (each.parts()["point"] for each in by_series(forecast, evaluated))
-    with np.errstate(all="ignore"):  # the intervals of a model that overflows do so too
+    with np.errstate(all="ignore"):  # if the forecasts overflow, so do their quantiles
         return np.concatenate([*map(error_quantiles, evaluated, points)])
 
 

@@ -27,7 +27,8 @@ def report(
 ) -> Run:
     """Scores a run's forecasts again, by other metrics or against another model. Nothing is fitted.
 
-    Plugin files named in a saved run are not loaded, as it may be a stranger's: pass `plugins`.
+    Plugin files named in a saved run are not loaded, since the run may come from someone else.
+    Pass them in `plugins`.
     """
     saved = run if isinstance(run, Run) else load(run)
     changes = {"metrics": metrics, "rank_by": rank_by, "baseline": baseline}
@@ -47,7 +48,7 @@ def report(
     scorer = Scorer(outcomes, task, chosen, settings, saved.record.metadata)
     scored = scorer.score(saved.scores, saved.repeats)
     scores = scored.scores
-    # A metric whose plugin is missing is kept as it was saved, unless it may no longer hold.
+    # A metric whose plugin is missing keeps its saved values, unless new settings could alter them.
     if settings.metrics is None and {baseline, *changes_of_trading.values()} == {None}:
         kept = [metric for metric in saved.record.findings.metrics if metric.name not in scores]
         scores = scores.merge(saved.scores[["model", *(metric.name for metric in kept)]])

@@ -27,7 +27,7 @@ from bench.workers.cache.store import Store
 from bench.workers.schedule import run_blocks
 from bench.workers.work import Work
 
-# Their import takes over a second, which the wait for the workers hides.
+# Importing these takes over a second, so it is done while waiting for the workers.
 _SCORING_LIBRARIES = ("statsmodels.tsa.stattools", "arch.bootstrap")
 
 
@@ -62,16 +62,18 @@ def run(
         study: A TOML file of settings, which the other arguments override.
         plugins: `.py` files, modules with hooks, or specs.
         out: A folder to save the run in. Without it only the cache is written.
-        no_cache: Fit every block afresh, and keep none.
+        no_cache: Fit every block again, and store none in the cache.
         refresh: Download a live dataset again.
-        dry_run: Fit nothing, and return a table of what there is to do.
+        dry_run: Fit nothing, and return a table of the planned work.
         progress: Show each model's progress on standard error.
-        verbose: Let through what models and their libraries print.
-        options: The command line's, such as `task="direction"`, `horizon=5` or `rank_by="mae"`.
+        verbose: Show what models and their libraries print.
+        options: Any option of the command line, such as `task="direction"`, `horizon=5` or
+            `rank_by="mae"`.
 
     Raises:
-        InputError: For bad input, before anything is fitted. A model's fault is its status instead.
-            If the finished run cannot be saved, it is the error's `result`.
+        InputError: For bad input, before anything is fitted. A model that fails raises nothing,
+            and gets a status in the scores. If the finished run cannot be saved, the error's
+            `result` attribute holds it.
     """
     if out is not None:
         RUN_FOLDER.require_writable(Path(out))
@@ -114,7 +116,7 @@ def prepare(
     refresh: bool,
     default_models: str | None = "all",
 ) -> Job:
-    """`stored` holds a study's settings, which the other arguments override."""
+    """Checks the input and loads the data. `stored` is a study, which the arguments override."""
     models = stored.get("models", default_models) if models is None else models
     calls, own_specs = ([], []) if models is None else collect_models(models)
     name, frame = name_or_frame(dataset)

@@ -38,7 +38,11 @@ class Run(RunData):
 
 
 def save(run: Run, folder: Path) -> Run:
-    """For a folder that was checked before the work. If it was taken since, another is used."""
+    """Saves the run in a folder that was checked before the backtest.
+
+    If something else has taken the folder since, the run is saved beside it, and an `InputError`
+    says where.
+    """
 
     def fill(new: Path, final: Path) -> None:
         write_run(run, new, final)
@@ -54,7 +58,7 @@ def load(folder: PathLike) -> Run:
 
 
 def rewrite_board(run: Run, folder: Path) -> None:
-    """Renews the page and its figures in a saved run, and touches nothing else."""
+    """Rewrites the board and its figures in a saved run's folder, and changes nothing else."""
     page = run.page()
     with reported(folder), scratch_folder(folder) as scratch:
         page.save(scratch / BOARD)

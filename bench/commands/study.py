@@ -1,4 +1,4 @@
-"""Runs a study that holds several datasets, each to a board of its own."""
+"""Runs a study that holds several datasets, and makes a board for each."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,7 +26,7 @@ def run_study(
     """A run for each of the study's datasets. All are loaded and checked before the first fit.
 
     Args:
-        out: Each run is saved as it ends, in a folder under this one that is named as its board.
+        out: Each run is saved when it finishes, in a subfolder named after its board.
         options: Those of `bench.run`. They override the study for every dataset.
     """
     runs: list[Run] = []
@@ -39,7 +39,7 @@ def run_study(
 def each_run(
     study: PathLike, out: PathLike | None, progress: bool, verbose: bool, **options: Any
 ) -> Iterator[tuple[Run, Path | None]]:
-    """Each run as it ends, not yet saved, with the folder that it is to have."""
+    """Yields each run when it finishes, not yet saved, with the folder to save it in."""
     jobs = _jobs(study, **options)
     folders = [None if out is None else Path(out, name) for name in jobs]
     for wanted in filter(None, folders):
@@ -49,7 +49,7 @@ def each_run(
 
 
 def preview_study(study: PathLike, **options: Any) -> pd.DataFrame:
-    """What `--dry-run` shows, board after board."""
+    """The table that `--dry-run` shows, for all of the study's boards."""
     tables = {name: preview(job.work) for name, job in _jobs(study, **options).items()}
     return pd.concat(tables, names=["board"]).reset_index("board")
 

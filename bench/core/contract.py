@@ -17,10 +17,11 @@ PathLike = str | os.PathLike[str]
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
 Kind = Literal["price", "level", "stationary"]
-# Whether a target is an average over its period or a revised figure, or only could be an average.
+# "yes" if a target is an average over its period or a revised figure; "maybe" if it could be an
+# average.
 Averaged = Literal["yes", "maybe", "no"]
 
-# One grid for all models; it holds the 80% and 95% prediction intervals.
+# The quantile levels of all models. They include the bounds of the 80% and 95% intervals.
 QUANTILES = (0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975)
 QUANTILE_COLUMNS = {f"q{level:g}": level for level in QUANTILES}
 
@@ -52,7 +53,7 @@ class History:
 class Task:
     """What to forecast."""
 
-    name: str = "value"  # of the run's TaskSpec
+    name: str = "value"  # the name of the run's TaskSpec
     horizon: int = 1
     quantiles: tuple[float, ...] = QUANTILES
     season: int = 1
@@ -62,7 +63,10 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Any of three parts, in the target's units. `predict_many` adds a leading axis of origins."""
+    """A point forecast, quantiles, the probability of a rise, or any combination of them.
+
+    Values are in the target's units. `predict_many` adds a leading axis of origins.
+    """
 
     point: Floats | None = None  # (horizon,)
     quantiles: Floats | None = None  # (horizon, levels)
@@ -79,13 +83,13 @@ class Forecast:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Details:
-    """What a fitted model's `details()` tells `bench diagnose`. Tables are columns by name."""
+    """What a model's `details()` gives `bench diagnose`. A table maps column names to values."""
 
     facts: Mapping[str, str | float] = field(default_factory=dict)
     tables: Mapping[str, Mapping[str, Sequence[Any] | Floats]] = field(default_factory=dict)
-    # Each is drawn with its first column across and a line for every other.
+    # Each is plotted with its first column on the x-axis and a line for each other column.
     curves: Mapping[str, Mapping[str, Sequence[float] | Floats]] = field(default_factory=dict)
-    estimated: int = 0  # ARMA coefficients, which the residuals' white-noise test allows for
+    estimated: int = 0  # the number of ARMA coefficients, for the residuals' white-noise test
 
 
 def date_text(date: pd.Timestamp) -> str:

@@ -6,9 +6,9 @@ from bench.core.contract import Floats, Rows
 
 
 def holding_returns(prices: Floats, starts: Rows, step: int) -> tuple[Floats, Floats]:
-    """From each start to the next, and the same when both trades are made one row later.
+    """The returns from each start to the next, and the same when trading one row later.
 
-    The last period lasts `step` rows, or to the last price. One that has no rows is NaN.
+    The last period lasts `step` rows, or ends at the last price. A period without rows gives NaN.
     """
     edges = np.append(starts, starts[-1:] + step)
 

@@ -26,7 +26,7 @@ from bench.scoring.scores import STATUS_COLUMNS, Scorer, choose_metrics
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """What forecasts are judged by."""
+    """The task, the metrics and the risk-free rate with which forecasts are scored."""
 
     task: TaskSpec
     metrics: Sequence[MetricSpec]
@@ -41,7 +41,7 @@ class Evaluation:
 
 @dataclass(frozen=True, eq=False)
 class ModelForecasts:
-    """A model's forecast with each seed, or none and the reason."""
+    """A model's forecasts, one per seed, or its status and the reason if it did not finish."""
 
     by_seed: Sequence[Forecast] = ()
     status: str = "ok"
@@ -78,7 +78,7 @@ def assemble(
     metadata: RunMetadata,
     notes: Sequence[str],
 ) -> RunData:
-    """`settings` must hold the horizon, the step and the season that the forecasts have."""
+    """Scores the forecasts as a run. `settings` must hold their horizon, step and season."""
     task, horizon = evaluation.task, settings.horizon
     models = {label: each.adapted(label, evaluated, task) for label, each in models.items()}
     firsts = {label: each.by_seed[0] for label, each in models.items() if each.by_seed}
@@ -121,7 +121,11 @@ def assemble(
 def _origins_per_year(
     origins: Origins, frequency: Frequency, step: int, shows_every_row: bool
 ) -> float:
-    """As is usual for the frequency, unless the test lasts a year or the step would mislead."""
+    """The number of origins in a year, which annualises the trading metrics.
+
+    It is counted from the cutoffs if the test lasts a year or more, or if `step` does not give the
+    distance between them. Otherwise it is the usual number for the frequency.
+    """
     years = (origins.dates[-1] - origins.dates[0]) / pd.Timedelta(days=365.25)
     if years >= 1 or (years and (origins.spacing > 1 or not shows_every_row)):
         return (len(origins.dates) - 1) / years

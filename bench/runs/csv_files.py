@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-# In many countries a spreadsheet cuts at semicolons, and then overlooks our quotes.
+# In many locales a spreadsheet splits cells at semicolons and ignores our quotes, so a cell may
+# start in the middle of a text.
 _CELL_START = r"(?:^|(?<=[;\t\r\n]))"
-# It runs a cell that starts with one of these. The apostrophe is the escape itself.
+# A spreadsheet runs a cell that starts with =, +, - or @ as a formula. The apostrophe is the
+# escape character, so it is escaped too.
 _RUNS = r"""(?=[\s"]*[=+\-@'])"""
 _RISKY = _CELL_START + _RUNS
 _ESCAPE = re.compile(_CELL_START + "'" + _RUNS)
@@ -20,7 +22,7 @@ def write_csv(table: pd.DataFrame, file: Path) -> None:
     safe = {
         name: texts[name].astype("string").str.replace(_RISKY, "'", regex=True) for name in texts
     }
-    # The csv module would leave a carriage return unquoted, and a reader start a row there.
+    # The csv module would leave a carriage return unquoted, and a reader would start a row there.
     has_return = any(column.str.contains("\r").any() for column in safe.values())
     quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
     table.assign(**safe).to_csv(file, index=False, quoting=quoting)

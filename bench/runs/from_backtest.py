@@ -1,4 +1,4 @@
-"""Gathers what the workers made into the input of a run's assembly."""
+"""Collects the workers' results and assembles a run from them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,8 +18,9 @@ from bench.runs.run_data import CHOICE_COLUMNS, RunData, Seeds, package_versions
 from bench.scoring.findings import DoubtfulInputs, RunMetadata
 from bench.workers.work import Work
 
-# A pooled fit sees every series' row of its date. With so few origins to a fit, it can pass a later
-# close on to enough forecasts to make a win, unless a row spans many months.
+# A pooled fit sees every series' value on its cutoff date, including markets that close later.
+# If it is refitted at least this often, that leak reaches enough forecasts to produce a false win.
+# The leak is negligible for rows longer than a month.
 _FEW_ORIGINS_PER_FIT, _LONGEST_ROW_DAYS = 10, 31
 
 
@@ -38,7 +39,7 @@ def run_of(
             if (inputs := _doubtful_inputs(result, work, dataset)) != DoubtfulInputs()
         },
     )
-    # Nothing is left to depend on the working directory or on what is installed.
+    # Make the saved settings independent of the working directory and of the installed models.
     settings = work.settings.model_copy(
         update={
             "models": tuple(members),
@@ -47,7 +48,7 @@ def run_of(
             "refit": plan.refit or "never",
             "season": plan.season,
             "fingerprint": dataset.fingerprint(),
-            "scheduler": None,  # a study that is passed on must not send its work here
+            "scheduler": None,  # someone who reruns the study must not use this cluster
         }
     )
     evaluated = [
@@ -66,7 +67,7 @@ def run_of(
 
 
 def model_forecasts(work: Work) -> dict[str, ModelForecasts]:
-    """By label. A model that went wrong with any seed went wrong."""
+    """Each model's forecasts, by label. A problem with any seed stops the whole model."""
     models = {}
     for label, results in groupby(work.results, lambda result: result.label):
         seeds = list(results)

@@ -1,4 +1,4 @@
-"""A finished run: its tables, and the record of how it came about."""
+"""A finished run: its tables, and the record of how it was made."""
 
 import platform
 from collections.abc import Iterable, Sequence
@@ -56,7 +56,7 @@ class Seeds(BaseModel):
 
 
 class Record(BaseModel):
-    """What `run.json` holds, which includes what the board says besides the scores."""
+    """The contents of `run.json`, including everything on the board other than the scores."""
 
     format: Literal["bench-run"] = "bench-run"
     format_version: int = FORMAT_VERSION
@@ -79,7 +79,7 @@ class RunData:
         forecasts: A row per model, series, cutoff and step.
         scores: A row per model, best first.
         breakdowns: Each model's score and accuracy by step, year, group, series and seed.
-        losses: Each model's loss and the baseline's at each cutoff, as the verdict takes them.
+        losses: Each model's loss and the baseline's at each cutoff, as used in the test.
         origins: A row per series and cutoff, with the series' kind and MASE's scale.
         repeats: The forecasts made with the further seeds of `--seeds`.
         choices: What each fit chose, such as an order or a tuned value.

@@ -39,7 +39,7 @@ def is_run(folder: Path) -> bool:
 
 
 def write_run(run: RunData, folder: Path, final: Path) -> None:
-    """Paths in the study are relative to `final`, which `folder` is about to become."""
+    """Writes into `folder`, later renamed to `final`. The study's paths are relative to `final`."""
     for name in _PARQUET:
         if len(table := getattr(run, name)):
             table.to_parquet(folder / f"{name}.parquet", index=False)
@@ -52,7 +52,7 @@ def write_run(run: RunData, folder: Path, final: Path) -> None:
 
 
 def write_scores(run: RunData, folder: Path) -> None:
-    """The tables that hold no prices."""
+    """Writes the tables that hold no prices, and so can be published."""
     write_csv(run.scores, folder / "scores.csv")
     write_csv(run.breakdowns, folder / "breakdowns.csv")
     if len(run.choices):
@@ -60,7 +60,7 @@ def write_scores(run: RunData, folder: Path) -> None:
 
 
 def read_run(folder: Path, forecasts: bool = True) -> RunData:
-    """Without `forecasts` the tables that hold prices are left empty; the page needs none."""
+    """Reads a run. `forecasts=False` skips the tables with prices; the board's text needs none."""
     if not (stored := _marker(folder)):
         raise InputError(f"{folder} is not a run's folder: it has no run.json written by bench.")
     if forecasts and stored.get("published"):
@@ -102,7 +102,7 @@ def read_run(folder: Path, forecasts: bool = True) -> RunData:
 
 
 def _require_whole(tables: dict[str, pd.DataFrame], settings: Settings, folder: Path) -> None:
-    """A CSV file that was cut short still reads, and the board would then lack models."""
+    """Refuses a truncated CSV file, which would parse without error but leave models out."""
     scores, parts = tables["scores"], tables["breakdowns"]
     counts = parts["model"][parts["by"] != "seed"].value_counts()
     counts = counts.reindex(scores["model"][scores["status"] == "ok"])

@@ -21,7 +21,7 @@ _NO_DATASET = "# The data was a DataFrame: add --dataset, or pass it to bench.ru
 
 
 def read_study(file: Path) -> dict[str, Any]:
-    """The file's settings, not yet validated. `datasets`, if it has any, holds those of each."""
+    """The file's settings, not yet validated. Any `datasets` becomes a list of settings."""
     try:
         values = tomllib.loads(file.expanduser().read_text(encoding="utf-8-sig"))
     except (OSError, RuntimeError) as error:
@@ -44,9 +44,10 @@ def read_study(file: Path) -> dict[str, Any]:
 
 
 def boards_of(file: Path, dataset: Any = None) -> list[dict[str, Any]]:
-    """The valid settings of each of the study's boards.
+    """The validated settings of each of the study's boards.
 
-    A `dataset` keeps only the boards on it. If there is none, the shared settings apply to it.
+    If `dataset` is given, only the boards on that dataset are kept. If the study has none on it,
+    the result is one board with the study's shared settings.
     """
     shared = read_study(file)
     entries = shared.pop("datasets", None)
@@ -68,7 +69,7 @@ def boards_of(file: Path, dataset: Any = None) -> list[dict[str, Any]]:
 
 
 def one_study(file: str | os.PathLike[str] | None, dataset: Any) -> dict[str, Any]:
-    """For a caller that makes one board."""
+    """The settings of a study's only board. A study with several boards is refused."""
     first, *others = boards_of(Path(file), dataset) if file else [{}]
     if others:
         raise InputError(
@@ -100,7 +101,7 @@ def _located(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         return _absolute(name, folder)
 
     def dataset(name: str) -> str:
-        # Only a path has a slash or a dot, but for a symbol after a prefix, as in `yahoo:BRK.B`.
+        # A slash or a dot marks a path, unless it follows a source prefix, as in `yahoo:BRK.B`.
         return file(name) if re.match(r"[^:]*[./\\]", name) else name
 
     if isinstance(values.get("models"), str):
@@ -109,7 +110,7 @@ def _located(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _renamed(values: dict[str, Any], dataset: Rename, file: Rename) -> dict[str, Any]:
-    """Changes the name of each dataset and other file. What is no text is left to be refused."""
+    """Renames each dataset and file. A value that is not text is left for validation to refuse."""
 
     def covariate(text: Any) -> Any:
         if not isinstance(text, str):
@@ -135,10 +136,13 @@ def _absolute(path: str, folder: Path) -> str:
 
 
 def study_text(settings: Settings, folder: Path, moved: Rename = str) -> str:
-    """The study for `folder`. The files in `settings` have absolute paths, which `moved` maps."""
+    """The TOML text of a study to be saved in `folder`.
+
+    The files in `settings` have absolute paths. `moved` maps each to its new location.
+    """
 
     def portable(name: str) -> str:
-        """With forward slashes, so that the study runs on any system."""
+        """A relative path with forward slashes, so that the study runs on any system."""
         name = moved(name)
         path = Path(name)
         if not path.is_absolute():

@@ -1,4 +1,4 @@
-"""Brings what format version 1 stored up to today's format, in memory.
+"""Converts a run of format version 1 to the current format, in memory.
 
 That version knew one task: the squared error of a point forecast, scored as rel_rmse.
 """
@@ -53,7 +53,10 @@ def upgrade(record: dict[str, Any], tables: dict[str, pd.DataFrame], settings: S
 
 
 def _verdicts(scores: pd.DataFrame, baselines: list[str]) -> pd.Series:
-    """Version 1 stored `same` for the baseline and for no test, and a flag beside a doubted win."""
+    """Converts the verdicts of version 1, which had no `baseline`, `untested` or `unverified`.
+
+    It stored `same` for the baseline and for an untested model, and a flag for a doubted win.
+    """
     is_doubted_win = scores["flag"].notna() & (scores["p_value"] < LEVEL) & (scores["dm_stat"] < 0)
     words = scores["verdict"].mask(scores["p_value"].isna(), "untested")
     words = words.mask(is_doubted_win, "unverified")
@@ -61,7 +64,10 @@ def _verdicts(scores: pd.DataFrame, baselines: list[str]) -> pd.Series:
 
 
 def _origins(table: pd.DataFrame, origins: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Every origin had its whole horizon. The trading returns follow from the forecast table."""
+    """Adds the columns that version 1 lacked, computing trading returns from the forecast table.
+
+    In that version every origin had actual values for its whole horizon.
+    """
     returns, has_both_signs = {}, {}
     for name, rows in table[table["model"] == table["model"].iloc[0]].groupby("unique_id"):
         known = [rows.set_index("cutoff")["y_cutoff"], rows.set_index("ds")["y"]]

@@ -1,4 +1,4 @@
-"""What needs the block bootstrap: intervals for the task's score, and the model confidence set."""
+"""The block bootstrap: confidence intervals for the task's score, and the model confidence set."""
 
 import math
 from collections.abc import Mapping
@@ -24,14 +24,14 @@ class Resampler:
     def __init__(self, origins: Origins, overlap: float) -> None:
         self._overlap, dates = overlap, len(origins.dates)
         self._has_enough_dates = degrees_of_freedom(dates, overlap) > 0
-        self._per_batch = math.ceil(dates / _MOST_BATCHES)  # neighbours are added up first
+        self._per_batch = math.ceil(dates / _MOST_BATCHES)  # dates summed into one batch
         self._batch = origins.date // self._per_batch
         self._batches = int(self._batch.max()) + 1
         self._block = math.ceil(max(dates ** (1 / 3), 2 * overlap) / self._per_batch)
 
     @cached_property
     def _counts(self) -> Floats:
-        """(draws, batches): how often each was drawn."""
+        """How often each bootstrap draw contains each batch of dates: (draws, batches)."""
         from arch.bootstrap import CircularBlockBootstrap
 
         bootstrap = CircularBlockBootstrap(self._block, np.arange(self._batches), seed=_SEED)
@@ -39,7 +39,10 @@ class Resampler:
         return np.array([np.bincount(drawn, minlength=self._batches) for drawn in draws], float)
 
     def interval(self, losses: Losses) -> tuple[float, float]:
-        """By the draws' deviation and Student's t: with few blocks, percentiles are too close."""
+        """A confidence interval for the score, from the bootstrap standard error and Student's t.
+
+        A percentile interval would be too narrow when there are few blocks.
+        """
         if not self._has_enough_dates:
             return np.nan, np.nan
         totals, is_ratio = losses.totals(self._batch[:, None]), losses.comparison != "difference"
@@ -58,10 +61,11 @@ class Resampler:
     def confidence_set(
         self, differences: Mapping[str, Floats], baseline: Floats | None
     ) -> pd.Series:
-        """Each model's p-value of being the best.
+        """Each model's p-value for the hypothesis that it is the best.
 
-        The bootstrap alone drops too many where horizons overlap. So a model must also lose to the
-        leader by the verdict's test, with Bonferroni's allowance for having picked the leader.
+        The bootstrap alone excludes too many models when horizons overlap. So a model is excluded
+        only if it also loses to the leader in the verdict's test, with a Bonferroni correction
+        because the leader was picked from the same data.
         """
         leader = min(differences.values(), key=np.mean)
         reference = None if baseline is None else baseline + leader
@@ -71,7 +75,7 @@ class Resampler:
         return self._by_range(differences).clip(lower=pairwise * (len(pairwise) - 1)).clip(upper=1)
 
     def _by_range(self, differences: Mapping[str, Floats]) -> pd.Series:
-        """By Hansen, Lunde and Nason's range statistic."""
+        """The model confidence set's p-values, from Hansen, Lunde and Nason's range statistic."""
         from arch.bootstrap import MCS
 
         # arch raises on equal columns, and rounding alone must not tell two models apart.
@@ -89,6 +93,6 @@ class Resampler:
         try:
             found = MCS(batched, LEVEL, _DRAWS, self._block, bootstrap="circular", seed=_SEED)
             found.compute()
-        except ValueError:  # losses that differ by a constant, or hardly any
+        except ValueError:  # the losses differ by a constant, or hardly differ
             return pd.Series(np.nan, list(differences))
         return pd.Series(column).map(found.pvalues["Pvalue"].astype(float))

@@ -1,4 +1,4 @@
-"""Where a result holds: by step, year, series, group and seed."""
+"""Each model's score and accuracy by step, year, series, group and seed."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from bench.scoring.outcomes import Outcomes
 
 
 class Breakdowns:
-    """The task's score and the accuracy are taken on each series, then averaged as usual."""
+    """Computes the score and accuracy of each part per series, then averages over the series."""
 
     def __init__(self, outcomes: Outcomes) -> None:
         origins, targets = outcomes.origins, outcomes.targets
@@ -31,10 +31,10 @@ class Breakdowns:
     def rows(
         self, model: str, losses: Losses | None, hits: Floats, seed: int | None = None
     ) -> Iterator[tuple[str, str, str, float, float]]:
-        """By what, the part, the model, its score and its accuracy. A seed has a single row."""
+        """Yields (split, part, model, score, accuracy) for each part, or once for a `seed`."""
         for by, codes, parts in self._splits if seed is None else [("seed", WHOLE, [seed])]:
             counts = np.array([sums(x, codes, self._series) for x in (hits, ~np.isnan(hits))])
-            # By series, the series axis holds the parts, and there is nothing to average.
+            # In the split by series each series is a part, so there is no average over series.
             axes, weights = ((0, 2, 1), np.ones(1)) if by == "series" else ((0, 1, 2), None)
             right, moved = counts.transpose(axes)
             accuracy = weighted_mean(right / moved, self._weights if weights is None else weights)

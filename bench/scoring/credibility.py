@@ -13,7 +13,8 @@ from bench.scoring.outcomes import Origins, Outcomes, against, at_step, without_
 from bench.scoring.verdict import LEVEL, p_value
 
 _MOST_CREDIBLE_LEAD = 0.15  # in accuracy, over always predicting the commoner direction
-_PLAINLY_TOO_GOOD, _FEWEST_ORIGINS = 0.5, 10  # where there are too few origins for a test
+# A gain above this, over at least this many origins, is flagged without a significance test.
+_PLAINLY_TOO_GOOD, _FEWEST_ORIGINS = 0.5, 10
 _TOO_GOOD = (
     "The result is too good to be credible on a traded price: {}. Look for look-ahead with "
     "`bench audit`, and for stale prices or errors with `bench inspect`."
@@ -24,7 +25,10 @@ _IF_NO_PRICE = " The series moves as a price does. If it is not a price, say so 
 def too_good(
     task: TaskSpec, outcomes: Sequence[Outcome], board: Outcomes, overlap: float, prices: list[str]
 ) -> list[Doubt]:
-    """A result on traded prices, or on presumed `prices`, that is more likely a mistake."""
+    """A doubt if the result on traded prices is so good that a mistake is the likelier cause.
+
+    `prices` names the series that are presumed to be traded prices because they move like one.
+    """
     origins, horizon = board.origins, board.y.shape[1]
     presumed = origins.names.isin(prices)
     traded = board.tradable | presumed[origins.series]
@@ -60,7 +64,7 @@ def _incredible_result(
 
 
 def _knowing_the_drift(outcome: Outcome) -> Outcome:
-    """A forecast that knows how the series moved on average in the test, and nothing else."""
+    """A benchmark that knows only the series' mean growth and share of rises in the test period."""
     y, last, moves = outcome.y, outcome.y_cutoff, outcome.moves()
     growth = np.nansum(y / last) / np.sum(~np.isnan(y))
     share = np.sum(moves > 0) / np.nansum(np.abs(moves))

@@ -1,4 +1,4 @@
-"""Why a win may come from the data or from hindsight. With any such doubt it is `unverified`."""
+"""Reasons to suspect that a win comes from bad data or hindsight. Each makes it `unverified`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,15 +16,16 @@ from bench.scoring.outcomes import Origins, against, without_origins
 
 Change = Callable[[Sequence[Outcome]], Sequence[Outcome]]
 
-# The changes of a random walk's period averages have this: Working (1960), Econometrica 28(4).
+# The lag-1 autocorrelation of the changes in a random walk's period averages.
+# See Working (1960), Econometrica 28(4).
 _AUTOCORRELATION_OF_AVERAGES = 0.25
 
 
 @dataclass(frozen=True)
 class Doubt:
     flag: str  # its short name in the scores
-    text: str  # the cause, and what settles it
-    needs_win: bool = True  # False if it spoils the model's scores whatever its verdict
+    text: str  # the cause, and how the user can resolve it
+    needs_win: bool = True  # False if it is reported without a win too, as it affects all scores
 
 
 SUSPECT_ROWS = Doubt(
@@ -46,7 +47,7 @@ FEW_SERIES = Doubt(
 
 
 def known_doubts(model: str, metadata: RunMetadata, targets: np.ndarray) -> Iterator[Doubt]:
-    """The doubts that follow from how the forecasts came about."""
+    """The doubts that follow from the model's inputs, its pretraining or an averaged target."""
     inputs = metadata.doubtful_inputs.get(model)
     if inputs and inputs.hindsight:
         yield Doubt(
@@ -82,7 +83,7 @@ def known_doubts(model: str, metadata: RunMetadata, targets: np.ndarray) -> Iter
 
 
 def further_tests(task: TaskSpec, origins: Origins, metadata: RunMetadata) -> dict[Doubt, Change]:
-    """The doubts that a model dispels by winning again, each on changed outcomes."""
+    """Maps each doubt to a change of the outcomes. A model clears the doubt if it still wins."""
     tests: dict[Doubt, Change] = {
         Doubt(each.flag, each.text): partial(against, each.forecast) for each in task.controls
     }
@@ -95,17 +96,17 @@ def further_tests(task: TaskSpec, origins: Origins, metadata: RunMetadata) -> di
 
 
 def _against_averaging(outcome: Outcome, last_change: Floats) -> Outcome:
-    """With the forecast that averaging alone would justify as its baseline."""
+    """Replaces the baseline by a forecast that uses the autocorrelation caused by averaging."""
     baseline = outcome.baseline or outcome
     usual = np.broadcast_to(outcome.y_cutoff, outcome.y.shape)
-    if outcome.kind == "stationary":  # its values are the changes, and only the next is affected
+    if outcome.kind == "stationary":  # the values are changes already, so only step 1 is affected
         usual = (
             baseline.y_hat if baseline.has("point") else np.full_like(usual, np.nanmean(outcome.y))
         )
         last_change = np.where(outcome.steps == 1, outcome.y_cutoff - usual, 0)
     shift = _AUTOCORRELATION_OF_AVERAGES * last_change
     p_up = baseline.p_up
-    if p_up is not None:  # as if the moves were normal
+    if p_up is not None:  # shift the probability, assuming normally distributed moves
         deviation = np.nanstd((outcome.y - usual) / outcome.unit, axis=0) * outcome.unit
         in_deviations = np.nan_to_num(shift / deviation, posinf=0, neginf=0)
         p_up = scipy.special.ndtr(scipy.special.ndtri(p_up) + in_deviations)

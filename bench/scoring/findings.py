@@ -1,4 +1,4 @@
-"""What scoring needs besides the tables, and what it finds besides the scores."""
+"""The run metadata that scoring reads, and the findings that it stores beside the scores."""
 
 from datetime import date
 
@@ -14,14 +14,14 @@ class DoubtfulInputs(BaseModel):
 
     hindsight: list[str] = []  # columns that are computed from the target's later rows
     untimed: list[str] = []  # columns whose time of publication is not known
-    other_series: bool = False  # of a panel whose closing times are not known
+    other_series: bool = False  # whether it read other series whose closing times are not known
 
 
 class RunMetadata(BaseModel):
-    """How the forecasts came about."""
+    """Facts about how the forecasts were made, which the forecast table does not show."""
 
     origins_per_year: float = 0.0
-    checked: bool = True  # for look-ahead, which external forecasts are not
+    checked: bool = True  # whether checked for look-ahead; False for external forecasts
     own_intervals: list[str] = []  # the models that gave their own quantiles
     pretrained_until: dict[str, date] = {}
     doubtful_inputs: dict[str, DoubtfulInputs] = {}  # by model
@@ -49,7 +49,7 @@ class TaskRecord(BaseModel):
 
 
 class Findings(BaseModel):
-    """Kept so that a board can be rebuilt without its forecasts or its plugins."""
+    """What a board needs besides the scores, so that it is rebuilt without forecasts or plugins."""
 
     task: TaskRecord
     metrics: list[MetricRecord]
@@ -59,7 +59,7 @@ class Findings(BaseModel):
     baseline_reason: str
     without_loss: list[str]  # the models that lack the part of a forecast that the task needs
     risk_free: float = 0.0  # the mean annual rate that cash earned
-    smallest_edge: float | None
+    smallest_edge: float | None  # the smallest improvement that the test can detect
     references: dict[str, dict[str, float]]  # the metrics of always-up and of buy-and-hold
     warnings: list[str]
     notes: list[str]

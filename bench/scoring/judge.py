@@ -28,7 +28,7 @@ class Judge:
     def __init__(
         self, task: TaskSpec, outcomes: Outcomes, overlap: float, metadata: RunMetadata
     ) -> None:
-        """`overlap` is the horizon over the number of rows between origins."""
+        """`overlap` is the horizon divided by the number of rows between origins."""
         self._task, self._outcomes, self._metadata = task, outcomes, metadata
         self._origins = outcomes.origins
         self._overlap = overlap * self._origins.spacing
@@ -55,7 +55,7 @@ class Judge:
             self._noise[model] = noisiness(task, outcomes, losses, overlap)
 
     def conclude(self) -> tuple[pd.DataFrame, list[str], float | None]:
-        """A row per model with its score and verdict; the warnings; and the smallest edge."""
+        """Each model's score and verdict, the warnings, and the smallest detectable improvement."""
         task, models = self._task, self._outcomes.models
         challengers = {model: self._differences[model] for model in self._noise}
         tests = verdicts(challengers, self._overlap, dict.fromkeys(models, self._reference))
@@ -65,7 +65,8 @@ class Judge:
         if tests["p_value"].notna().any():
             tests["mcs_p"] = self._resampler.confidence_set(self._differences, self._reference)
 
-        # The test weighs dates alike and the score weighs series alike. Both must agree.
+        # The test weights all dates equally, and the score weights all series equally.
+        # A model is better or worse only if the two agree on whether it leads the baseline.
         lead = parity(task.comparison) - tests[task.score]
         doubts = self._doubts_about(tests["verdict"], task)
         for model in tests.index[(tests["verdict"] == "better") & (lead < 0)]:
@@ -87,7 +88,7 @@ class Judge:
         return tests, warnings, smallest_edge(self._noise.values(), degrees, task)
 
     def _test_accuracy(self, task: TaskSpec, tests: pd.DataFrame, reported: Doubts) -> list[str]:
-        """Adds two columns, and gives the warnings that concern the accuracy alone."""
+        """Adds `accuracy_verdict` and `accuracy_p`, and returns the warnings not yet reported."""
         task = replace(task, loss=lambda panel: 1 - hits(panel.outcomes), comparison="difference")
         found = self._test(task, _against_the_commoner_direction)
         words = found["verdict"].reindex(tests.index)
@@ -98,7 +99,7 @@ class Judge:
         return [f"The accuracy of {warning}" for warning in _warnings(new)]
 
     def _test(self, task: TaskSpec, *changes: Change) -> pd.DataFrame:
-        """The verdicts of all challengers, after these changes to their outcomes."""
+        """Tests each model against the baseline again, after applying `changes` to its outcomes."""
         differences, references = {}, {}
         for model in self._noise:
             outcomes: Sequence[Outcome] = self._outcomes[model]
@@ -109,7 +110,7 @@ class Judge:
         return verdicts(differences, self._overlap, references)
 
     def _doubts_about(self, words: pd.Series, task: TaskSpec, *changes: Change) -> Doubts:
-        """Every doubt about a win, and for the other models those that spoil any score."""
+        """All doubts about each winner, and for other models those that apply without a win."""
         winners = set(words.index[words == "better"])
         doubts = {
             model: [doubt for doubt in found if model in winners or not doubt.needs_win]
@@ -124,9 +125,10 @@ class Judge:
 
 
 def _against_the_commoner_direction(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """The commoner one in the whole test, which hindsight makes hard to beat.
+    """Replaces the baseline by always predicting the more frequent direction of the test period.
 
-    A series that reverts to its mean keeps its baseline, as anyone can predict its direction.
+    That direction is chosen with hindsight, which makes it hard to beat. A mean-reverting series
+    other than returns keeps its own baseline, since its direction is easy to predict.
     """
     moves = np.concatenate([outcome.moves() for outcome in outcomes])
     share = (1 + np.nansum(moves) / max(np.nansum(np.abs(moves)), 1)) / 2

@@ -1,4 +1,4 @@
-"""A model's losses and its baseline's, in a form that can be added over series."""
+"""The losses of a model and of its baseline, scaled so that they can be summed over series."""
 
 from collections.abc import Callable, Sequence
 
@@ -15,15 +15,15 @@ Loss = Callable[[Panel], Floats]
 LOSS_COLUMNS = ["model", "cutoff", "loss", "baseline_loss"]
 POWERS = {"ratio": 1.0, "root ratio": 0.5}
 _HUGE = 1e100  # a loss that overflows or is undefined must still count against its model
-WHOLE = np.zeros((1, 1), int)  # a numbering of parts that puts all forecasts into one
+WHOLE = np.zeros((1, 1), int)  # a `parts` argument that puts every forecast into the same part
 
 
 class Losses:
-    """Each array is (origins, steps), and zero where nothing is scored.
+    """A model's and its baseline's losses as (origins, steps), zero where nothing is scored.
 
-    Losses that are compared as a ratio are in units of the baseline's mean on their series, so that
-    series of any size count alike. A loss per date is held by the date's first origin, as if the
-    panel were one series.
+    If the task compares losses as a ratio, they are divided by the baseline's mean loss on their
+    series, so that series of any scale count equally. If the task gives one loss per date, it is
+    stored at that date's first origin, and the panel is treated as a single series.
     """
 
     @np.errstate(all="ignore")
@@ -48,7 +48,7 @@ class Losses:
         self.baseline = baseline * self.factor
         self.is_scored = self.factor.sum(axis=1) > 0  # for each origin
         self.differences = self.by_date(self.model - self.baseline)
-        # The baseline's loss by date, if the model's is measured as a share of it.
+        # The baseline's loss by date, or None if the task compares losses by their difference.
         self.reference = None if comparison == "difference" else self.by_date(self.baseline)
 
     def by_date(self, values: Floats) -> Floats:
@@ -63,7 +63,7 @@ class Losses:
         return np.array([sums(each, parts, self.series) for each in pair])
 
     def score(self, totals: Floats, weights: Floats | None = None) -> Floats:
-        """The mean over the last axis of `totals`, which for a ratio is the geometric mean."""
+        """The score from `totals`, averaged over their last axis (geometrically for a ratio)."""
         weights = self.weights if weights is None else weights
         values = totals[0] / totals[1]
         if self.comparison == "difference":
@@ -84,7 +84,7 @@ class Losses:
 
 
 def evaluate(loss: Loss, outcomes: Sequence[Outcome], origins: Origins) -> tuple[Floats, bool]:
-    """A task's loss as (origins, steps), and whether it gave one value per date."""
+    """Returns a task's loss as (origins, steps), and whether the task gave one value per date."""
     panel = Panel(outcomes, origins.date)
     try:
         values = np.asarray(loss(panel), float)
@@ -113,13 +113,16 @@ def relation(comparison: Comparison) -> str:
 
 
 def weighted_mean(values: Floats, weights: Floats) -> Floats:
-    """Over the last axis, leaving out NaN."""
+    """The weighted mean over the last axis, ignoring NaN."""
     counted = ~np.isnan(values) * weights
     return (np.where(counted > 0, values, 0) * counted).sum(axis=-1) / counted.sum(axis=-1)
 
 
 def sums(values: Floats, parts: np.ndarray, series: Rows) -> Floats:
-    """Adds (origins, steps) up to (parts, series). `parts` numbers each origin, step or both."""
+    """Sums (origins, steps) into (parts, series). `parts` gives the part of each origin or step.
+
+    It may also give the part of each single forecast.
+    """
     if parts.shape[1] == 1 or values.shape[1] == 1:
         values, parts = np.nansum(values, axis=1, keepdims=True), parts[:, :1]
     shape = parts.max() + 1, series.max() + 1
@@ -129,7 +132,10 @@ def sums(values: Floats, parts: np.ndarray, series: Rows) -> Floats:
 
 
 def hits(outcomes: Sequence[Outcome]) -> Floats:
-    """(origins, horizon): 1 for the right direction, 1/2 for none, and NaN where nothing moved."""
+    """(origins, horizon): 1 if the direction was right, 0 if wrong, 1/2 if none was predicted.
+
+    It is NaN where the series did not move.
+    """
     moves = np.concatenate([outcome.moves() for outcome in outcomes])
     predicted = np.concatenate([outcome.calls() for outcome in outcomes])
     return np.where(moves == 0, np.nan, (1 + moves * predicted) / 2)

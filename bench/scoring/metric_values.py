@@ -1,4 +1,4 @@
-"""Computes the plugins' metrics. One that raises an error spoils no other."""
+"""Computes the plugins' metrics. An error in one metric does not affect the others."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from bench.scoring.outcomes import without_gaps
 @dataclass(frozen=True)
 class MetricValue:
     value: float = np.nan
-    series: int = 0  # on which it is defined
+    series: int = 0  # the number of series on which the metric is defined
     undefined: tuple[str, ...] = ()
     failure: str = ""
 
@@ -40,7 +40,7 @@ def measure(
 
 
 def _average(metric: MetricSpec, subjects: Mapping[str, Outcome | Portfolio]) -> MetricValue:
-    """Over the series where the metric is defined. An infinite value is a value, and counts."""
+    """Averages a metric over the series on which it is not NaN. Infinite values are included."""
     try:
         by_series = {name: float(metric.compute(each)) for name, each in subjects.items()}
     except Exception as error:
@@ -59,7 +59,7 @@ def _average(metric: MetricSpec, subjects: Mapping[str, Outcome | Portfolio]) ->
 
 
 def remarks(metrics: Sequence[MetricRecord], values: Values) -> list[str]:
-    """Which metrics failed, and which means leave series out."""
+    """Notes for the board on which metrics failed, and which averages leave out some series."""
     holders: dict[str, list[str]] = defaultdict(list)
     left_out: dict[str, int] = defaultdict(int)
     for model, each in values.items():

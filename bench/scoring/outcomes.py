@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from bench.core.contract import QUANTILE_COLUMNS, Floats
 from bench.core.specs.metrics import Need, Outcome
 
-_FULL_WEIGHT_SHARE = 0.1  # of the squared moves of the panel's median series
+# A series has full weight if its squared moves sum to at least this share of the median series'.
+_FULL_WEIGHT_SHARE = 0.1
 
 
 class Origins:
-    """The table of origins, as the numbers by which they are grouped."""
+    """The table of origins, with integer codes for grouping them by series and by date."""
 
     def __init__(self, table: pd.DataFrame) -> None:
         self.table = table
@@ -24,14 +25,15 @@ class Origins:
         bounds = np.searchsorted(self.series, np.arange(len(self.names) + 1))
         self.parts = [*map(slice, bounds[:-1], bounds[1:])]
         self.firsts = table.iloc[bounds[:-1]]
-        # The usual number of dates from a series' origin to its next. Series may take turns.
+        # The median number of panel dates between consecutive origins of one series.
+        # It is above 1 if the series have their cutoffs on different dates.
         gaps = np.diff(self.date)[np.diff(self.series) == 0]
         self.spacing = int(np.median(gaps)) if len(gaps) else 1
         self.steps = table["steps"].to_numpy()  # fewer than the horizon near a series' end
         self._exists = np.arange(self.steps.max()) < self.steps[:, None]
 
     def by_date(self, values: Floats) -> Floats:
-        """The mean over series at each date, so that those which move together count once."""
+        """The mean over series at each date, so that correlated series are one observation."""
         known = ~np.isnan(values)
         counts = np.bincount(self.date[known])
         return np.bincount(self.date[known], values[known])[counts > 0] / counts[counts > 0]
@@ -47,7 +49,7 @@ class Origins:
 
 
 class Outcomes:
-    """Each model's outcomes, a series each, beside the baseline's."""
+    """Gives each model's outcomes, one per series, with the baseline's outcome attached."""
 
     def __init__(self, forecasts: pd.DataFrame, origins: pd.DataFrame, needs: Need) -> None:
         self._forecasts, self.origins, self._needs = forecasts, Origins(origins), needs
@@ -71,7 +73,7 @@ class Outcomes:
         return model in self._rows and self[str(model)][0].has(self._needs)
 
     def compare_with(self, baselines: Sequence[str]) -> None:
-        """Names a model for each series. If one cannot be scored, no outcome has a baseline."""
+        """Sets the baseline model of each series. If any cannot be scored, none is attached."""
         self.baselines = baselines
         if all(map(self.can_be_scored, set(baselines))):
             alone = {name: self[name] for name in set(baselines)}
@@ -82,14 +84,14 @@ class Outcomes:
         return self.of(self._forecasts.iloc[self._rows[model]])
 
     def of(self, rows: pd.DataFrame) -> list[Outcome]:
-        """From one model's rows of a forecast table, in the order of the origins."""
+        """The outcomes from one model's rows of a forecast table, in the order of the origins."""
         grid = self.origins.grid
         arrays: dict[str, Any] = self._arrays | {"y_hat": grid(rows["y_hat"])}
         if "p_up" in rows and rows["p_up"].notna().all():
             arrays["p_up"] = grid(rows["p_up"])
         if any(name in rows and rows[name].notna().all() for name in QUANTILE_COLUMNS):
             by_level = np.stack([grid(rows[name]) for name in QUANTILE_COLUMNS])
-            arrays["quantiles"] = np.moveaxis(by_level, 0, -1)  # far faster than stacking there
+            arrays["quantiles"] = np.moveaxis(by_level, 0, -1)  # faster than np.stack(axis=-1)
         levels = tuple(QUANTILE_COLUMNS.values()) if "quantiles" in arrays else ()
         arrays = {name: _read_only(values) for name, values in arrays.items()}
         return [
@@ -99,7 +101,10 @@ class Outcomes:
 
 
 def without_gaps(outcome: Outcome) -> Outcome:
-    """For metrics. If a series ends within a horizon, each forecast gets a row of its own."""
+    """Removes the missing steps for metrics, by reshaping the arrays to one row per forecast.
+
+    Steps are missing only if the series ends within a horizon. Otherwise nothing changes.
+    """
     exists = ~np.isnan(outcome.y)
     if exists.all():
         return outcome
@@ -123,14 +128,14 @@ def _with_arrays(outcome: Outcome, change: Callable[[NDArray[Any]], NDArray[Any]
 
 
 def against(forecast: Callable[[Outcome], Outcome], outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """With this forecast in place of the baseline's."""
+    """Replaces each outcome's baseline by `forecast(outcome)`."""
     return [replace(each, baseline=forecast(each)) for each in outcomes]
 
 
 def without_origins(
     outcomes: Sequence[Outcome], dropped: NDArray[np.bool_], origins: Origins
 ) -> list[Outcome]:
-    """With the actual values of these origins missing, so that nothing is scored there."""
+    """Sets the actual values of the `dropped` origins to NaN, so that they are not scored."""
     kept = []
     for outcome, part in zip(outcomes, origins.parts, strict=True):
         y = np.where(dropped[part, None], np.nan, outcome.y)
@@ -140,14 +145,14 @@ def without_origins(
 
 
 def _weights(origins: Origins, y: Floats, last: Floats) -> Floats:
-    """1 for each series, but less for one that moves far less than the others of its kind.
+    """Each series' weight: 1, or less if it moves far less than the others of its kind.
 
-    That may be for standing still or for having few origins. Either way, beside its baseline's tiny
-    errors any other error would decide a mean of ratios.
+    Such a series is nearly constant or has few origins. In both cases its baseline's errors are
+    tiny, so a ratio to them would dominate the mean over series.
     """
     series, firsts = origins.series, origins.firsts
     sizes = np.bincount(series, np.abs(last)) / np.bincount(series)
-    # Returns have no level to go by, only their moves before the test period.
+    # Returns have no level to divide by, so they are scaled by their moves before the test period.
     is_scaled = (firsts["kind"] == "stationary") & (firsts["scale"] > 0)
     sizes = np.where(is_scaled, firsts["scale"], sizes)
     moves = pd.Series(np.bincount(series, (y - last) ** 2) / np.where(sizes > 0, sizes, 1) ** 2)
@@ -157,5 +162,5 @@ def _weights(origins: Origins, y: Floats, last: Floats) -> Floats:
 
 
 def _read_only(values: NDArray[Any]) -> NDArray[Any]:
-    """One metric must not be able to change what the next one sees."""
+    """A read-only view, so that one metric cannot change what the next one sees."""
     return np.broadcast_to(values, values.shape)  # a view that cannot be written to

@@ -38,7 +38,10 @@ class Scored:
 def choose_metrics(
     settings: Settings, task: TaskSpec, catalogue: Catalogue[MetricSpec]
 ) -> list[MetricSpec]:
-    """The ranking metric and those asked for, or else the task's. Its score is not among them."""
+    """The ranking metric plus the requested ones, or by default the task's.
+
+    The task's own score is left out, since it is computed from the losses.
+    """
     reserved = [*RESERVED_COLUMNS, f"{task.score}_low", f"{task.score}_high"]
     usual = [m.name for m in catalogue if m.topic in task.topics and m.name not in reserved]
     names = [settings.rank_by or task.score, *(settings.metrics or [*task.metrics, *usual])]
@@ -49,7 +52,7 @@ def choose_metrics(
 
 
 def require_baseline(name: str, finished: Sequence[str]) -> None:
-    """For forecasts that exist already, to which the baseline cannot be added."""
+    """Refuses a baseline that has no forecasts, for commands that cannot fit a model."""
     if name not in finished:
         raise InputError(
             f"There are no forecasts of {name!r} to compare with.{suggestion(name, finished)} "
@@ -130,7 +133,7 @@ class Scorer:
     def _ranks(self, scores: pd.DataFrame, values: Values, name: str) -> pd.Series:
         if name not in scores:
             return pd.Series(pd.NA, scores.index, "Int64")
-        # A mean over fewer series than the other models' cannot be compared with theirs.
+        # A model whose mean covers fewer series than the others' is not comparable: it has no rank.
         covered = scores["model"].map({model: each[name].series for model, each in values.items()})
         keys = scores[name].where(covered == covered.max())
         if metric := next((metric for metric in self.metrics if metric.name == name), None):
@@ -176,7 +179,7 @@ class Scorer:
         )
 
     def _metric_records(self) -> list[MetricRecord]:
-        """In the order of the board's columns."""
+        """Describes each metric, in the order of the board's columns."""
         task, settings = self.task, self.settings
         summary = f"The model's {task.mean_name} {relation(task.comparison)} the baseline's."
         summary = f"{summary} {task.loss_note}".strip()

@@ -16,9 +16,9 @@ from bench.scoring.outcomes import Outcomes
 
 
 class Trader:
-    """A position is chosen at each origin and held until the series' next.
+    """Simulates trading: a position is chosen at each origin and held until the series' next one.
 
-    After a series' last origin, the open positions are held until their forecasts are due.
+    After a series' last origin, each open position is held until its forecast's target date.
     """
 
     def __init__(self, outcomes: Outcomes, settings: Settings, origins_per_year: float) -> None:
@@ -52,7 +52,10 @@ class Trader:
         return self._portfolio(np.ones(self._counts.sum())) if self.can_trade else None
 
     def _positions(self, outcome: Outcome, periods: int) -> Floats:
-        """Each forecast of the last step gets an equal part of the capital until it is due."""
+        """The position in each period: the mean of the directions whose horizons are still open.
+
+        Each origin contributes the predicted direction of its last step.
+        """
         last_steps = (~np.isnan(outcome.y)).sum(axis=1) - 1
         directions = outcome.calls()[np.arange(len(last_steps)), last_steps]
         wanted = directions.clip(-1 if self._settings.strategy == "long_short" else 0)
@@ -87,7 +90,7 @@ class Trader:
 
 
 def _holding_periods(outcomes: Outcomes, step: int) -> pd.DataFrame:
-    """The origins, and after each series' last one the further periods of its horizon."""
+    """A row per holding period: one per origin, plus those in each series' last horizon."""
     origins = outcomes.origins
     table = origins.table[["cutoff", "held_return", "late_return", "risk_free"]]
     tables = [table.assign(series=origins.series)]

@@ -21,8 +21,8 @@ _ROUNDING = 1e-9
 def degrees_of_freedom(origins: int, overlap: float) -> int:
     """How many cosine terms estimate the variance; 0 if there are too few origins for a test.
 
-    The first bound is from Lazarus, Lewis, Stock and Watson (2018). The second keeps the shortest
-    cosine slower than the dependence that overlapping horizons bring.
+    The first bound is from Lazarus, Lewis, Stock and Watson (2018). The second keeps the period of
+    every cosine longer than the autocorrelation that overlapping horizons cause.
     """
     terms = int(min(0.4 * origins ** (2 / 3), origins / (6 * max(overlap, 1))))
     return terms if origins >= MIN_ORIGINS and terms >= MIN_DEGREES_OF_FREEDOM else 0
@@ -31,14 +31,14 @@ def degrees_of_freedom(origins: int, overlap: float) -> int:
 def diebold_mariano(differences: Floats, overlap: float) -> tuple[float, float]:
     """The statistic with Harvey, Leybourne and Newbold's correction, and its two-sided p-value.
 
-    `overlap` is the horizon over the step.
+    `overlap` is the horizon divided by the number of rows between origins.
     """
     from statsmodels.tsa.stattools import diebold_mariano_test
 
     horizon = math.ceil(overlap)
     if len(differences) <= 2 * horizon:
         return np.nan, np.nan
-    if np.abs(differences).max() < _ROUNDING:  # the baseline again
+    if np.abs(differences).max() < _ROUNDING:  # the model's losses equal the baseline's
         return 0.0, 1.0
     if np.ptp(differences) < _ROUNDING * np.abs(differences).max():
         return math.copysign(math.inf, differences[0]), 0.0
@@ -56,22 +56,28 @@ def diebold_mariano(differences: Floats, overlap: float) -> tuple[float, float]:
 
 
 def p_value(differences: Floats, overlap: float, baseline: Floats | None = None) -> float:
-    """The larger of both tests', NaN with too few origins. `baseline` is the loss subtracted."""
+    """The larger p-value of the two tests in `_tests`, or NaN with too few origins.
+
+    `baseline` is the loss that was subtracted from the model's to give `differences`.
+    """
     return _tests(differences, overlap, baseline)[-1]
 
 
 def _tests(
     differences: Floats, overlap: float, baseline: Floats | None
 ) -> tuple[float, float, float]:
-    """The usual test rejects too often at long horizons, and wherever losses persist.
+    """The Diebold-Mariano statistic, its p-value, and the larger of that and a second p-value.
 
-    With the equal-weighted cosine variance the statistic is Student's t in those cases too.
+    The Diebold-Mariano test rejects too often at long horizons and when losses are autocorrelated.
+    The second test uses the equal-weighted cosine variance, with which the statistic follows
+    Student's t in those cases too.
     """
     statistic, usual = diebold_mariano(differences, overlap)
     if not (terms := degrees_of_freedom(len(differences), overlap)):
         return statistic, usual, np.nan
     noise = differences
-    if baseline is not None:  # volatility moves both losses, and their steady ratio is no noise
+    # Volatility scales both losses, so only deviations from their mean ratio count as noise.
+    if baseline is not None:
         both = differences + 2 * baseline
         noise = differences - differences.mean() / both.mean() * both
     by_cosines = abs(differences.mean()) / _standard_error(noise, terms)
@@ -100,10 +106,11 @@ def verdicts(
 
 
 def noisiness(task: TaskSpec, outcomes: Sequence[Outcome], losses: Losses, overlap: float) -> float:
-    """The standard error of a model's gain, per unit of its distance from the baseline.
+    """The standard error of a model's gain, divided by the root of its distance from the baseline.
 
-    It reflects what makes evidence weak here: few origins, overlap, volatile periods, and series
-    that move together. It is NaN for a model that never differs from the baseline.
+    The distance is the mean of `TaskSpec.distance`. The result grows with whatever weakens the
+    test: few origins, overlapping horizons, volatile periods and correlated series. It is NaN for a
+    model that never differs from the baseline.
     """
     if task.distance is None or task.comparison not in POWERS:
         return np.nan
@@ -117,10 +124,10 @@ def noisiness(task: TaskSpec, outcomes: Sequence[Outcome], losses: Losses, overl
 
 
 def smallest_edge(noise: Collection[float], degrees: int, task: TaskSpec) -> float | None:
-    """The true improvement in the task's score that is called better half of the time.
+    """The true improvement in the task's score that the test detects with 50% power.
 
-    A model that rightly explains a share R of the loss is at a distance of R from the baseline, so
-    its statistic is about sqrt(R) over the noisiness.
+    A model that correctly explains a share R of the loss is at a distance of R from the baseline,
+    so its test statistic is about sqrt(R) divided by its `noisiness`.
     """
     known = [value for value in noise if math.isfinite(value)]
     if not known:

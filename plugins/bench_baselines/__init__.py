@@ -91,7 +91,7 @@ def bench_models() -> list[bench.ModelSpec]:
         baseline("naive", Naive),
         baseline("drift", Drift),
         baseline("window_mean", WindowMean),
-        # Not in `all`, as it means nothing on prices. A run on a stationary series adds it.
+        # Not in `all`, since it is useless on prices. The task `value` adds it for stationary data.
         baseline("historical_mean", HistoricalMean, in_all=False),
         baseline("seasonal_naive", SeasonalNaive),
     ]

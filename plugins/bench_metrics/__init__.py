@@ -1,4 +1,4 @@
-"""The built-in metrics. Each pools all origins and steps of one series; NaN is undefined."""
+"""The built-in metrics. Each pools all origins and steps of one series, and is NaN if undefined."""
 
 import bench
 from bench_metrics import direction, errors, intervals, trading

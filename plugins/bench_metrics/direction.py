@@ -59,7 +59,7 @@ def f1(outcome: bench.Outcome) -> float:
 
 
 def mcc(outcome: bench.Outcome) -> float:
-    return _correlation(_counts(outcome), if_constant=0.0)  # which says nothing of the move
+    return _correlation(_counts(outcome), if_constant=0.0)  # a constant forecast has no skill
 
 
 def _correlation(counts: _Counts, if_constant: float) -> float:
@@ -72,9 +72,10 @@ def _correlation(counts: _Counts, if_constant: float) -> float:
 
 
 def pt_p(outcome: bench.Outcome) -> float:
-    """On step 1 alone: later steps overlap, and the test takes its rows as independent.
+    """The one-sided Pesaran-Timmermann p-value, at step 1 only.
 
-    Its statistic is the Matthews correlation times the root of the number of rows.
+    Later steps overlap, and the test assumes independent rows. Its statistic is the Matthews
+    correlation times the square root of the number of rows.
     """
     moves, predicted = (each[outcome.steps == 1] for each in (outcome.moves(), outcome.calls()))
     counts = _tally(moves[predicted != 0], predicted[predicted != 0])
@@ -82,7 +83,7 @@ def pt_p(outcome: bench.Outcome) -> float:
 
 
 def _chances(outcome: bench.Outcome) -> tuple[bench.Floats, bench.Floats]:
-    """The chance of a rise where the series rose, and where it fell."""
+    """The forecast probabilities of a rise, split by whether the series then rose or fell."""
     if (chances := outcome.chance_of_rise) is None:
         return np.empty(0), np.empty(0)
     moves = outcome.moves()

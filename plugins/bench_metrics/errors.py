@@ -64,7 +64,7 @@ def rel_mae(outcome: bench.Outcome) -> float:
 
 
 def _is_constant(values: bench.Floats) -> bool:
-    """The variance will not tell: rounding in the mean leaves it a little above zero."""
+    """Compares the extremes, since rounding can leave a constant's variance slightly above zero."""
     return bool(values.min() == values.max())
 
 

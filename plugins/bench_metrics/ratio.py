@@ -1,8 +1,8 @@
-"""Division as metrics need it."""
+"""Division that gives NaN for a zero denominator."""
 
 import numpy as np
 
 
 def ratio(top: float | np.floating, bottom: float | np.floating) -> float:
-    """Undefined, and neither zero nor infinite, where there is nothing to divide by."""
+    """`top / bottom`, or NaN if `bottom` is zero, since the metric is then undefined."""
     return float(top / bottom) if bottom else np.nan

@@ -24,7 +24,10 @@ def sharpe(portfolio: bench.Portfolio) -> float:
 
 
 def sharpe_se(portfolio: bench.Portfolio) -> float:
-    """By the delta method for independent returns of any skew and kurtosis."""
+    """The Sharpe ratio's standard error, by the delta method.
+
+    It assumes independent returns, which may have any skew and kurtosis.
+    """
     returns = portfolio.returns - portfolio.cash
     value, standard = _sharpe_per_period(returns), (returns - returns.mean()) / returns.std()
     influence = standard - value * (standard**2 - 1) / 2

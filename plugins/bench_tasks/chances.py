@@ -1,8 +1,8 @@
-"""Turns a point forecast into the chance of a rise, by filtered historical simulation.
+"""Turns a point forecast into the probability of a rise, by filtered historical simulation.
 
-The chance is the share of earlier errors with which the forecast would have ended in a rise. Each
-error counts relative to the size of the one-step errors before it, so that calm and wild periods
-can be pooled.
+Each earlier error is added to the forecast, and the probability is the share of the results that
+are rises. The errors are first standardised by the size of the one-step errors before them, so that
+calm and volatile periods can be pooled.
 """
 
 from dataclasses import replace
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 import bench
 
-_HALF_LIFE = 20  # one-step errors
+_HALF_LIFE = 20  # of the volatility estimate, counted in one-step errors
 # The model's errors are sorted again whenever their number has grown by half.
 _RESORTED_AT = np.unique((10 * 1.5 ** np.arange(50)).astype(np.int64))
 
@@ -29,21 +29,24 @@ def with_chance_of_rise(forecast: bench.Forecast, origins: bench.ForecastOrigins
             "it gives only the chance that a return exceeds the last one, which is not the "
             "chance of a positive return. Run it on the prices"
         )
-    with np.errstate(all="ignore"):  # a flat series has errors of no size
+    with np.errstate(all="ignore"):  # on a constant series the errors' scale is zero
         return replace(forecast, p_up=_chances(forecast.point, origins))
 
 
 def _chances(point: bench.Floats, origins: bench.ForecastOrigins) -> bench.Floats:
-    """Until the model has errors of its own, the moves before the first cutoff stand in."""
+    """The probability of a rise, (origins, horizon).
+
+    The series' moves before the first cutoff stand in for errors that the model has not made yet.
+    """
     import pandas as pd
 
     y, cutoffs = origins.y, origins.ends - 1
     first = int(cutoffs[0])
-    start = np.zeros_like(y) if origins.is_return else y  # above which a value has risen
+    start = np.zeros_like(y) if origins.is_return else y  # a value above this is a rise
     is_positive_price = origins.kind == "price" and (y[: first + 1] > 0).all()
     unit = np.where(y == 0, np.nan, np.abs(y)) if is_positive_price else np.ones_like(y)
 
-    # Here and below, the rows before the first cutoff are followed by the origins.
+    # These arrays hold the rows before the first cutoff, followed by one entry per origin.
     rows = np.concatenate([np.arange(first), cutoffs])
     expected = np.concatenate([start[:first], point[:-1, 0]])
     sizes = np.abs(y[rows[:-1] + 1] - expected) / unit[rows[:-1]]
@@ -56,7 +59,7 @@ def _chances(point: bench.Floats, origins: bench.ForecastOrigins) -> bench.Float
         predicted = np.nan_to_num(
             (point[:, step - 1] - start[cutoffs]) / scale[first:], posinf=0, neginf=0
         )
-        # The earlier moves hold the series' drift already, so the model's own is taken out.
+        # The earlier moves already include the series' drift, so the model's drift is subtracted.
         drift = predicted.cumsum() / np.arange(1, len(predicted) + 1)
         counts = _count_above(moves[: max(first + 1 - step, 0)], drift - predicted)
 

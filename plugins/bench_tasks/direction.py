@@ -1,4 +1,4 @@
-"""The task `direction`: is the chance of a rise forecast better than by the share of rises?"""
+"""The task `direction`: does a model's probability of a rise beat the past share of rises?"""
 
 from dataclasses import replace
 
@@ -29,7 +29,8 @@ def _mean_chance_so_far(outcome: bench.Outcome) -> bench.Outcome:
     return replace(outcome, p_up=_chances(outcome).cumsum(axis=0) / counts)
 
 
-# The share of rises is an estimate. Over many series or a long test, even a fair coin beats it.
+# The baseline's share of rises has estimation error. Over many series or a long test, even a
+# constant probability of 50% can beat it, so a winner must beat this control too.
 _BASE_RATE = bench.Control(
     "base rate",
     "The model does not beat the running mean of its own probabilities, so it may know only how "
@@ -60,5 +61,5 @@ DIRECTION = bench.TaskSpec(
     metrics=("brier", "accuracy"),
     controls=[_BASE_RATE],
     distance=squared_distance,
-    credible_gain=1 - 0.93**2,  # as for `value`, whose 7% is of the root of its mean loss
+    credible_gain=1 - 0.93**2,  # the 7% limit on RMSE in `value`, as a limit on a mean square
 )

@@ -20,7 +20,10 @@ class ShareOfRises(bench.Batched):
 
 
 def from_whole_series(forecast: bench.Forecast, origins: bench.ForecastOrigins) -> bench.Forecast:
-    """The other models' chances draw on the whole series, so --window must not weaken this one."""
+    """Recomputes the baseline from the whole series, whatever `--window` is.
+
+    The other models' probabilities use the whole series, so a window would handicap the baseline.
+    """
     return bench.Forecast(p_up=_shares(origins, forecast.parts()["p_up"].shape[1]))
 
 
@@ -39,7 +42,7 @@ def _counts(origins: bench.ForecastOrigins, step: int) -> tuple[bench.Rows, benc
     y = origins.y
     if origins.is_return:
         return (y > 0).cumsum(), (y < 0).cumsum()
-    if origins.kind == "stationary":  # any earlier value could come next, whatever this one is
+    if origins.kind == "stationary":  # count the earlier values above and below the current one
         so_far = pd.Series(y).expanding()
         above = so_far.rank(method="min", ascending=False) - 1
         return above.to_numpy(np.int64), (so_far.rank(method="min") - 1).to_numpy(np.int64)

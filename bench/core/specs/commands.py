@@ -1,4 +1,4 @@
-"""What a plugin says of a command."""
+"""The spec with which a plugin registers a command."""
 
 import re
 from collections.abc import Callable

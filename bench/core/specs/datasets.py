@@ -1,4 +1,4 @@
-"""What a plugin says of a dataset, and what a user says of a table."""
+"""The specs with which a plugin registers data, and the user's options for reading a table."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class DatasetSpec:
     """A dataset: `load()` gives `ds`, `y`, and optionally `unique_id`, `group` and covariates.
 
     Market columns (`close`, `adj_close`, ...) may stand in for `y`. The frame's `attrs` may hold
-    `notes` for the board, `kind`, `exchange` (a name of exchange_calendars'), `revised` (as in
+    `notes` for the board, `kind`, `exchange` (an exchange_calendars code), `revised` (as in
     `SourceSpec`), and `markets`, the columns that are quoted elsewhere and so may close later.
     """
 
@@ -34,10 +34,10 @@ class DatasetSpec:
 
 @dataclass(frozen=True)
 class SourceSpec:
-    """Claims a prefix: `--dataset name:SYMBOL` calls `load("SYMBOL")`.
+    """A data source with a prefix: `--dataset name:SYMBOL` calls `load("SYMBOL")`.
 
-    What a `live` source gives is kept as a snapshot, and it is called again only on `--refresh`.
-    A `revised` source gives statistics, which may be averaged, published late or revised.
+    The data of a `live` source is saved as a snapshot, and loaded again only on `--refresh`. A
+    `revised` source gives statistics, which may be averaged, published late or revised.
     """
 
     name: str
@@ -54,7 +54,7 @@ class SourceSpec:
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """What the user said about a table. `None` leaves the choice to the reader."""
+    """The user's options for reading a table. `None` leaves the choice to the reader plugin."""
 
     target: str | None = None
     date_column: str | None = None

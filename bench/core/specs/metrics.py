@@ -1,4 +1,4 @@
-"""What a plugin says of a metric, and what the metric is computed from."""
+"""The spec with which a plugin registers a metric, and the inputs that a metric gets."""
 
 from __future__ import annotations
 
@@ -36,12 +36,12 @@ class Outcome:
     p_up: Floats | None = None  # (origins, horizon)
     quantiles: Floats | None = None  # (origins, horizon, levels)
     levels: tuple[float, ...] = ()
-    baseline: Outcome | None = None  # what it is compared with; None is the value at the cutoff
+    baseline: Outcome | None = None  # if None, the value at the cutoff serves as the baseline
     weight: float = 1.0  # in a mean over series; less for one that hardly moves in the test period
-    # Anyone can tell whether a return will exceed the last one, so for returns up means above zero.
+    # For returns, up means above zero: whether one exceeds the last is too easy to predict.
     is_return: bool = False
     p_up_from_zero: bool = False  # whether `p_up` of a return is the chance that it is positive
-    listed_steps: Rows | None = None  # (forecasts, 1), where each forecast has a row of its own
+    listed_steps: Rows | None = None  # (forecasts, 1): the steps, if there is a row per forecast
 
     @property
     def steps(self) -> Rows:
@@ -52,20 +52,20 @@ class Outcome:
 
     @property
     def chance_of_rise(self) -> Floats | None:
-        """`p_up`, if it is about the same direction as `moves` is."""
+        """`p_up`, or `None` if it defines a rise differently from `moves`, as on returns."""
         return self.p_up if self.p_up_from_zero or not self.is_return else None
 
     @cached_property
     def unit(self) -> Floats:
-        """(origins, 1): the price at the cutoff for a price, else 1.
+        """The divisor of the errors, (origins, 1): the price at the cutoff for a price, else 1.
 
-        In plain units a few high-priced days would decide every comparison.
+        Without it, the days with the highest prices would dominate every comparison.
         """
         by_price = self.kind == "price" and bool((self.y_cutoff > 0).all())
         return self.y_cutoff if by_price else np.ones_like(self.y_cutoff)
 
     def comparable_errors(self) -> tuple[Floats, Floats]:
-        """The model's errors and the baseline's, over `unit`."""
+        """The model's errors and the baseline's, both divided by `unit`."""
         baseline = self.baseline.y_hat if self.baseline else self.y_cutoff
         return (self.y - self.y_hat) / self.unit, (self.y - baseline) / self.unit
 
@@ -74,7 +74,7 @@ class Outcome:
         return self._signs(self.y)
 
     def calls(self) -> Floats:
-        """The predicted directions, by the chance of a rise if there is one. 0 is neither."""
+        """The predicted directions: 1 up, -1 down, 0 neither. `chance_of_rise` decides if given."""
         if (chance := self.chance_of_rise) is not None:
             return np.sign(chance - 0.5)
         return self._signs(self.y_hat)
@@ -100,7 +100,7 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Portfolio:
-    """What trading on one model's predicted directions gave, with equal weights on the series."""
+    """The result of trading on one model's predicted directions, with equally weighted series."""
 
     dates: NDArray[np.datetime64]  # (periods,): the cutoff at which each position was chosen
     returns: Floats  # (periods,), after costs and with the interest on cash
@@ -110,7 +110,7 @@ class Portfolio:
     late: Portfolio | None = None  # the same positions, taken one row after the cutoff
 
     def wealth(self) -> Floats:
-        """From 1: (periods + 1,). Nothing is left after a short that loses more than everything."""
+        """The value of 1 invested, (periods + 1,). It stays at 0 after a loss of 100% or more."""
         return np.cumprod(np.concatenate([[1.0], np.maximum(1 + self.returns, 0)]))
 
 
@@ -120,10 +120,13 @@ class MetricSpec:
 
     Attributes:
         needs: What an outcome must have; without it the metric is undefined.
-        average: How the values of several series are combined. `"none"` leaves that undefined.
+        average: How the values of several series are combined. With `"none"`, the metric is
+            undefined on a panel.
         headline: Whether the main table shows it when `--metrics` is not given.
-        topic: The table that holds it. A metric of `"money"` gets a `Portfolio` for an outcome.
-        ideal: If the best value is neither the lowest nor the highest, ranks go by distance to it.
+        topic: The board's table that shows it. A trading metric (`"money"`) gets a `Portfolio`
+            instead of an `Outcome`.
+        ideal: The best value, if that is neither the lowest nor the highest. Models are then
+            ranked by their distance from it.
         style: A format such as `".1%"`.
     """
 

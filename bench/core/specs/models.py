@@ -1,4 +1,4 @@
-"""What a plugin says of a model."""
+"""The spec with which a plugin registers a model."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -10,7 +10,7 @@ from bench.core.specs.rules import is_identifier, require
 
 @dataclass(frozen=True)
 class Preset:
-    """A factory that is a call of other registered models, such as `residual(arima, lstm)`."""
+    """A factory given as a call of other registered models, such as `residual(arima, lstm)`."""
 
     call: str
 
@@ -22,16 +22,16 @@ class ModelSpec:
     Attributes:
         factory: A callable, a `"module:Class"` that only workers import, or a `Preset`.
         source: The library or paper that it comes from.
-        requires: Modules that a worker imports before a block's clock starts.
-        min_history: With fewer training rows the model is skipped unbuilt.
+        requires: Modules that a worker imports before it starts timing a block.
+        min_history: With fewer training rows the model is skipped without being built.
         random: Whether the forecasts depend on the seed.
         cost: Rough seconds for one fit on 5,000 rows. Costly blocks start first.
         in_all: Whether `--models all` runs it, provided that it needs no arguments.
-        cached: Whether its fits may be reused, as its forecasts depend on no file, service or
-            variable outside its own code. A preset follows the models that it calls.
+        cached: Whether its fits may be reused. Set it only if its forecasts depend on no file,
+            service or variable outside its own code. A preset is cached if all its models are.
         pooled: Whether it has `fit_panel`, and so fits once over all series of a panel. Its call
             then takes `pool="all"`, `"group"` or `"series"`, which the factory never sees.
-        takes_weights: Whether `fit` heeds `history.weights`.
+        takes_weights: Whether `fit` uses `history.weights`.
         pretrained_until: The last date that its pretraining may have seen.
     """
 

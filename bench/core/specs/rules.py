@@ -6,7 +6,7 @@ from bench.core.errors import InputError
 
 
 def require(spec: object, **rules: tuple[bool, str]) -> None:
-    """A spec checks itself, so that a mistake breaks its plugin and not a finished run."""
+    """Validates a spec's fields, so that a mistake fails when the plugin loads, not after a run."""
     text = {name: (isinstance(getattr(spec, name), str), "text") for name in ("name", "summary")}
     for field, (holds, rule) in [*text.items(), *rules.items()]:
         if not holds:

@@ -1,4 +1,4 @@
-"""What a plugin says of a task: the question that a board answers."""
+"""The spec with which a plugin registers a task: the question that a board answers."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -15,7 +15,7 @@ Comparison = Literal["ratio", "root ratio", "difference"]
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """One model's results on all series. Their origins are counted one series after another."""
+    """One model's results on all series. The origins of the series are concatenated in order."""
 
     outcomes: Sequence[Outcome]
     date: Rows  # (origins,): the position of each cutoff among the panel's dates
@@ -40,7 +40,7 @@ Adaptation = Callable[[Forecast, ForecastOrigins], Forecast]
 
 @dataclass(frozen=True)
 class Baseline:
-    """The model to beat on series of these `kinds`, and how a board speaks of it."""
+    """The model to beat on series of these `kinds`, and its description on the board."""
 
     model: str
     title: str
@@ -55,29 +55,30 @@ class Control:
     """A further forecast that a winner must beat, or its verdict is `unverified`."""
 
     flag: str  # the short name of the cause, for the scores
-    text: str  # the cause and what settles it, for the board
-    forecast: Callable[[Outcome], Outcome]  # from the model's outcome to the control's
+    text: str  # the cause and how to resolve it, for the board
+    forecast: Callable[[Outcome], Outcome]  # builds the control's outcome from the model's
 
 
 @dataclass(frozen=True)
 class TaskSpec:
-    """A question, as the loss that is tested and the baselines that it is tested against.
+    """A forecasting task: the loss to test, and the baselines to test it against.
 
     Attributes:
         loss: Gives a value per date, (dates,), or one per forecast, (origins, horizon), which
-            bench averages. Lower is better. Where the baseline's is NaN, none is scored.
+            bench averages. Lower is better. Nothing is scored where the baseline's is NaN.
         baselines: Each series is compared with the first whose `kinds` include its own.
         score: The column that compares a model's mean loss with the baseline's.
-        comparison: How it does so. Only `"difference"` suits a loss that can be negative.
-        loss_name: The loss in a sentence, such as "absolute error".
+        comparison: How `score` compares them. A loss that can be negative needs `"difference"`.
+        loss_name: The name of the loss in the board's sentences, such as "absolute error".
         mean_name: What `score` compares, such as "MAE".
         loss_note: A further sentence for the board's definition of `score`.
         needs: The part of a forecast that the loss reads. A model without it is `untested`.
         adapt: Turns a model's forecasts of one series into what the task needs, or raises
             `Decline`. Row `i` of the result may use only what origin `i` knows.
-        rivals: Further models that stand on every board.
+        rivals: Further models that are added to every run.
         topics: The topics whose metrics are computed by default.
         metrics: The metrics that follow `score` in the main table.
+        controls: Further forecasts that a winner must beat, or its verdict is `unverified`.
         distance: The loss that the model would have if the baseline's forecast came true. With
             it, a board states the smallest improvement that it can detect.
         credible_gain: A larger improvement on traded prices is `unverified`. None sets no limit.
@@ -116,7 +117,7 @@ class TaskSpec:
         )
 
     def models_for(self, kinds: Iterable[Kind]) -> list[str]:
-        """The models that every board on series of these kinds holds."""
+        """The models that are added to every run on series of these kinds."""
         return [*self.rivals, *sorted({self.baseline_for(kind).model for kind in kinds})]
 
     def baseline_for(self, kind: Kind) -> Baseline:

@@ -1,4 +1,4 @@
-"""The board's figures. Which there are follows from the scores alone."""
+"""The board's figures. The scores alone decide which figures a board has."""
 
 from __future__ import annotations
 
@@ -27,8 +27,9 @@ _MOST_LINES = 6
 _MOST_ROWS = 60
 _LAST_ORIGINS = 120
 _CALIBRATION_BINS = 10
-_FAR_BEHIND = 1.1  # a ratio to the baseline's loss, beyond which a model sets no figure's scale
-_BEHIND = {"color": "0.7", "linewidth": 4}  # still seen under a model that always predicts a rise
+_FAR_BEHIND = 1.1  # a model with a higher score is ignored when the axis limits are chosen
+# Buy-and-hold's line is wide, so that it stays visible under a model that always predicts a rise.
+_BEHIND = {"color": "0.7", "linewidth": 4}
 _WHITE_BOX = {"facecolor": "white", "linewidth": 0, "pad": 1}
 _INTERVALS = {"95% interval": ("q0.025", "q0.975", 0.12), "80% interval": ("q0.1", "q0.9", 0.2)}
 _COLOURS = {
@@ -120,7 +121,7 @@ class _Drawing:
     def relative_error(self, figure: Figure) -> None:
         rows, axes, score = self.intervals, figure.subplots(), self._task.score
         low, high, level = rows[self._low], rows[f"{score}_high"], parity(self._task.comparison)
-        # A few hopeless models must not squeeze the others into a dot.
+        # Limit the axis, so that a few very poor models do not make the other intervals unreadable.
         spread = np.maximum(high - level, level - low).clip(upper=1e6)
         reach = max(4 * float(np.median(spread[self._sets_the_scale(rows)])), 1e-4)
         left, right = min(low.min(), level), max(min(high.max(), level + reach), level)
@@ -160,7 +161,7 @@ class _Drawing:
         _legend(figure, lines)
 
     def _sets_the_scale(self, scores: pd.DataFrame) -> pd.Series:
-        """The models near the baseline, or all of them if none is."""
+        """Which models set the axis limits: those near the baseline, or all if none is near."""
         near = ~(scores[self._task.score] > _FAR_BEHIND)
         return near | (not near.any())
 
@@ -182,7 +183,7 @@ class _Drawing:
 
 
 def calibration_curve(outcomes: Sequence[Outcome]) -> tuple[pd.Series, pd.Series]:
-    """The mean chance and the share of rises, in bins that hold about equally many forecasts."""
+    """The mean forecast probability and the observed share of rises, in equal-sized bins."""
     moves = np.concatenate([outcome.moves().ravel() for outcome in outcomes])
     chances = np.concatenate([np.ravel(outcome.p_up) for outcome in outcomes])  # type: ignore[arg-type]
     rows = pd.DataFrame({"chance": chances, "rose": moves > 0})[np.abs(moves) == 1]
@@ -192,7 +193,7 @@ def calibration_curve(outcomes: Sequence[Outcome]) -> tuple[pd.Series, pd.Series
 
 
 def _zoom(axes: Axes, curves: list[Any]) -> float:
-    """Lets other lines run off the bottom, which it returns."""
+    """Fits the y-axis to `curves` and returns its lower limit. Other lines may fall below it."""
     values = np.concatenate([[0], *curves]).astype(float)
     values = values[np.isfinite(values)]
     bottom, top = axes.get_ylim()

@@ -47,7 +47,7 @@ def board_page(run: RunData, details: bool) -> Page:
 
 
 def board_json(run: RunData) -> str:
-    """The board for scripts. An undefined number is null."""
+    """The board as JSON, for scripts. An undefined number is null."""
 
     def rows(table: pd.DataFrame) -> Any:
         return json.loads(table.to_json(orient="records", double_precision=15))

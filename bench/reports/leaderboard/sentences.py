@@ -32,7 +32,8 @@ def compared(run: RunData) -> pd.DataFrame:
 def problems(run: RunData) -> list[tuple[str, str]]:
     """The status and cause of each model that did not finish."""
     unfinished = run.scores[run.scores["status"] != "ok"]
-    # Declining the only series at its first cutoff is declining the whole task.
+    # A model that declines the only series at its first cutoff declines the whole task,
+    # so the message need not say where.
     whole = f" on {run.record.data.name} at cutoff {run.record.test.first_cutoff}"
     return [
         (status, detail.replace(whole, "", 1) if status == "skipped" else detail)
@@ -41,7 +42,7 @@ def problems(run: RunData) -> list[tuple[str, str]]:
 
 
 def verdict(run: RunData) -> str:
-    """The board's finding."""
+    """The headline of the board: which models are significantly better or worse."""
     judged, findings = compared(run), run.record.findings
     task, baseline = findings.task, findings.baseline_title
     if judged[[task.score, "dm_stat"]].isna().all(axis=None):
@@ -87,7 +88,7 @@ def warnings(run: RunData) -> list[str]:
 
 
 def facts(run: RunData) -> Iterator[tuple[str, str]]:
-    """What was tested and how, as a topic and a text each."""
+    """What was tested and how, as pairs of a label and a text."""
     data, test, findings = run.record.data, run.record.test, run.record.findings
     span = f"{data.target} ({listed(test.kinds)}), {data.first_date} to {data.last_date}"
     series = f"{data.series:,} series, " if data.series > 1 else ""

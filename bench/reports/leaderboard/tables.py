@@ -1,4 +1,4 @@
-"""The board's tables, of the scores and of the parts of the test in which a result holds."""
+"""The board's tables: the scores, and their breakdowns by step, year, group, series and seed."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _MOST_COLUMNS = 12
 
 
 def metrics_of(run: RunData, topic: Topic) -> list[MetricRecord]:
-    """Those that some model has a value for."""
+    """The topic's metrics for which at least one model has a value."""
     metrics = run.record.findings.metrics
     return [m for m in metrics if m.topic == topic and run.scores[m.name].notna().any()]
 
@@ -47,11 +47,14 @@ def main_table(page: Page, run: RunData) -> None:
 def topic_table(
     page: Page, run: RunData, metrics: list[MetricRecord], order: str = "", **extra: pd.Series
 ) -> None:
-    """The models that have any of a topic's metrics, under the row of its reference strategy."""
+    """Adds a table of a topic's metrics, with always-up or buy-and-hold first where it applies.
+
+    A model that has none of these metrics is left out.
+    """
     names, topic = [metric.name for metric in metrics], metrics[0].topic
     rows = run.scores[["model"]].assign(**extra).join(run.scores[names])
     rows = rows[rows[names].notna().any(axis=1)].assign(_strong=run.scores["verdict"] == "baseline")
-    if order in rows:  # best first: intervals go by a loss, and the other topics by a gain
+    if order in rows:  # best first: lower is better for intervals, higher for the other topics
         rows = rows.sort_values(order, ascending=topic == "bands", kind="stable")
     reference = _REFERENCES.get(topic, "")
     if values := run.record.findings.references.get(reference):
@@ -65,7 +68,7 @@ def topic_table(
 
 
 def add_breakdowns(page: Page, run: RunData) -> None:
-    """Each table stays small, whatever the run's size."""
+    """Adds a table per breakdown. One with too many columns is thinned or summarised."""
     task = run.record.findings.task
     tables = {by: _wide(run, by, task.score) for by in ("step", "year", "group", "series", "seed")}
     tables = {by: table for by, table in tables.items() if len(table)}
@@ -82,7 +85,7 @@ def add_breakdowns(page: Page, run: RunData) -> None:
         elif len(table.columns) > _MOST_COLUMNS:
             _summary(page, table, by, parity(task.comparison))
         else:
-            parts = table.rename(columns={"model": "model "})  # a series may be called so
+            parts = table.rename(columns={"model": "model "})  # a series may be named "model"
             page.table({"model": table.index, **parts}, dict.fromkeys(parts, ",.3f"))
 
 
