@@ -111,7 +111,7 @@ def test_the_readme_links_every_page_of_the_manual():
 
 
 def test_the_readme_shows_rows_of_the_published_board():
-    rows = re.findall(r"^\| \**\d+\** \|.*", text_of("README.md"), re.MULTILINE)
+    rows = re.findall(r"^\| \**\d+\** \|.*|^\*\*.*\*\*$", text_of("README.md"), re.MULTILINE)
     assert rows
     board = text_of("results/sp500/leaderboard.md")
     assert [row for row in rows if row not in board] == []

@@ -30,8 +30,8 @@ class Doubt:
 
 SUSPECT_ROWS = Doubt(
     "suspect rows",
-    "The win is gone without the rows that the data checks found suspect. `bench inspect` lists "
-    "them. Correct those rows, or test on a period without them.",
+    "The model no longer wins if the rows that the data checks found suspect are left out. "
+    "`bench inspect` lists them. Correct those rows, or test on a period without them.",
 )
 AVERAGE = Doubt(
     "average",

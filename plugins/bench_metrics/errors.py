@@ -73,12 +73,15 @@ def specs() -> list[bench.MetricSpec]:
     main, spec = bench.MetricSpec, partial(bench.MetricSpec, headline=False)
     return [
         main(
-            "rel_rmse", rel_rmse, summary=f"RMSE over the baseline's. {shares}", average="geometric"
+            "rel_rmse",
+            rel_rmse,
+            summary=f"RMSE divided by the baseline's. {shares}",
+            average="geometric",
         ),
         spec(
             "rel_mae",
             rel_mae,
-            summary="MAE over the baseline's, scaled as rel_rmse is.",
+            summary="MAE divided by the baseline's, scaled as rel_rmse is.",
             average="geometric",
         ),
         main("rmse", rmse, summary="Root of the mean squared error, in the target's units."),
@@ -89,11 +92,11 @@ def specs() -> list[bench.MetricSpec]:
         spec(
             "mase",
             mase,
-            summary="Mean absolute error over the seasonal naive one up to each cutoff.",
+            summary="MAE divided by that of the seasonal naive forecast up to each cutoff.",
         ),
         spec("smape", smape, summary="Symmetric percentage error, from 0 to 200."),
         spec("mse", mse, summary="Mean squared error."),
-        spec("nrmse", nrmse, summary="RMSE over the mean absolute actual value."),
+        spec("nrmse", nrmse, summary="RMSE divided by the mean absolute actual value."),
         spec("r2", r2, True, summary="Share of variance explained; near 1 for naive on any price."),
         spec("pearson", pearson, True, summary="Correlation of forecasts and actual values."),
     ]

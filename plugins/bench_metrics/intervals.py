@@ -54,7 +54,7 @@ def specs() -> list[bench.MetricSpec]:
         spec(
             "rel_pinball",
             rel_pinball,
-            summary="Pinball loss over the baseline's, scaled as rel_rmse is.",
+            summary="Pinball loss divided by the baseline's, scaled as rel_rmse is.",
             average="geometric",
         ),
         spec(

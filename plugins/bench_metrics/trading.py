@@ -51,7 +51,12 @@ def specs() -> list[bench.MetricSpec]:
     spec = partial(bench.MetricSpec, topic="money", needs=("direction",))
     offered = [
         (annual_return, True, ".1%", "Compound return in a year, after costs."),
-        (sharpe, True, ".2f", "Annualised mean return above cash, over its standard deviation."),
+        (
+            sharpe,
+            True,
+            ".2f",
+            "Annualised mean return above cash, divided by its standard deviation.",
+        ),
         (sharpe_se, False, ".2f", "The Sharpe ratio's standard error."),
         (max_drawdown, False, ".1%", "The deepest fall from an earlier peak."),
         (turnover, False, ",.1f", "How many times the capital is bought or sold in a year."),

@@ -7,7 +7,7 @@ from bench_tasks.chances import has_moved
 
 
 class ShareOfRises(bench.Batched):
-    """The share of all moves so far, over as many rows as the step, that were rises."""
+    """The chance of a rise is how often the series has risen so far, for each length of step."""
 
     def fit(self, history: bench.History, task: bench.Task) -> None:
         """Nothing to estimate."""
